@@ -1,0 +1,31 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(abspath $(VENV))/bin
+
+.PHONY: demo test format
+
+demo: $(VENV)/.installed
+	cd samples/engineering-team && "$(BIN)/ant" apply --local --yes *.md
+
+test: $(VENV)/.installed-dev
+	"$(BIN)/ruff" check .
+	"$(BIN)/ruff" format --check .
+	"$(BIN)/mypy"
+	"$(BIN)/lint-imports"
+	"$(BIN)/pytest" -q -n auto
+
+format: $(VENV)/.installed-dev
+	"$(BIN)/ruff" format .
+	"$(BIN)/ruff" check --fix .
+
+$(VENV)/pyvenv.cfg:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "ant needs Python 3.11 or later: try make PYTHON=python3.12")'
+	$(PYTHON) -m venv "$(VENV)"
+
+$(VENV)/.installed: pyproject.toml | $(VENV)/pyvenv.cfg
+	"$(BIN)/pip" install --quiet --disable-pip-version-check --editable .
+	@touch $@
+
+$(VENV)/.installed-dev: pyproject.toml | $(VENV)/pyvenv.cfg
+	"$(BIN)/pip" install --quiet --disable-pip-version-check --editable ".[dev]"
+	@touch $@ $(VENV)/.installed
