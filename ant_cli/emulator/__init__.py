@@ -1,0 +1,14 @@
+"""A local server for the Managed Agents API. It shares no code with the client, so it can check it.
+
+A request passes through `server` (uvicorn), `app` (HTTP), `headers`, and then one handler from
+`resources`, which runs inside one `store` transaction. To serve more of the API, add a module to
+`resources` and list its endpoints in `app`.
+"""
+
+from .app import create_app
+from .errors import EmulatorError
+from .placeholders import add_placeholder
+from .server import serve
+from .store import Store
+
+__all__ = ["EmulatorError", "Store", "add_placeholder", "create_app", "serve"]

@@ -1,0 +1,88 @@
+"""The ASGI application: routing, one transaction a request, and what every response has in common."""
+
+import logging
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route, Router
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from .endpoints import Call, Endpoint
+from .errors import EmulatorError, Refusal
+from .headers import check_betas, check_caller
+from .ids import new_id
+from .resources import agents, deployments, environments, memory_stores, models, skills, vaults
+from .store import Store
+
+_ENDPOINTS = (
+    *agents.ENDPOINTS,
+    *deployments.ENDPOINTS,
+    *environments.ENDPOINTS,
+    *memory_stores.ENDPOINTS,
+    *models.ENDPOINTS,
+    *skills.ENDPOINTS,
+    *vaults.ENDPOINTS,
+)
+
+_log = logging.getLogger(__name__)
+
+
+def create_app(store: Store) -> ASGIApp:
+    by_path: dict[str, dict[str, Endpoint]] = {}
+    for endpoint in _ENDPOINTS:
+        by_path.setdefault(endpoint.path, {})[endpoint.method] = endpoint
+    routes = [_route(store, path, by_method) for path, by_method in by_path.items()]
+    router = Router(routes, redirect_slashes=False, default=_no_such_route)
+
+    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await router(scope, receive, send)
+        request_id = new_id("req")
+        common = {"request-id": request_id}
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(common)
+            await send(message)
+
+        try:
+            check_caller(Headers(scope=scope))
+            common["anthropic-organization-id"] = store.organization_id
+            common["anthropic-workspace-id"] = store.workspace_id
+            return await router(scope, receive, send_with_headers)
+        except Exception as error:
+            refusal = _as_refusal(error)
+        response = JSONResponse(refusal.envelope(request_id), refusal.status)
+        return await response(scope, receive, send_with_headers)
+
+    return app
+
+
+def _route(store: Store, path: str, by_method: dict[str, Endpoint]) -> Route:
+    async def respond(request: Request) -> Response:
+        endpoint = by_method.get(request.method)
+        if endpoint is None:
+            raise Refusal(405, f"{path} takes only {', '.join(by_method)}")
+        check_betas(request.headers, endpoint.beta)
+        body = await endpoint.read_body(request) if endpoint.read_body else {}
+        with store.transaction(write=endpoint.method != "GET") as tables:
+            result = endpoint.handle(Call(tables, request.path_params, request.query_params, body))
+        return result if isinstance(result, Response) else JSONResponse(result)
+
+    # With no methods named, all reach `respond`; Starlette's own 405 has no error envelope.
+    return Route(path, respond, methods=())
+
+
+async def _no_such_route(scope: Scope, receive: Receive, send: Send) -> None:
+    raise Refusal(404, f"the emulator does not serve {scope['path']}")
+
+
+def _as_refusal(error: Exception) -> Refusal:
+    if isinstance(error, Refusal):
+        return error
+    if isinstance(error, EmulatorError):
+        return Refusal(500, str(error))
+    _log.error("Unexpected failure", exc_info=error)
+    # Only the class: the exception's text could quote the request.
+    return Refusal(500, f"the emulator failed with {type(error).__name__}")

@@ -1,0 +1,36 @@
+"""The two ways to fail: the emulator cannot run, or the API says no."""
+
+_ERROR_TYPES = {
+    401: "authentication_error",
+    403: "permission_error",
+    404: "not_found_error",
+    413: "request_too_large",
+    500: "api_error",
+}
+
+
+class EmulatorError(Exception):
+    """The emulator cannot start or use its database. The text is written for users."""
+
+
+class Refusal(Exception):
+    """An error response. Messages name fields but never quote their values, which may be secrets."""
+
+    def __init__(self, status: int, message: str, code: str | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+        self.code = code
+
+    def envelope(self, request_id: str) -> dict[str, object]:
+        error: dict[str, object] = {
+            # Reports of live responses give this type to the version conflict (409) as well.
+            "type": _ERROR_TYPES.get(self.status, "invalid_request_error"),
+            "message": str(self),
+        }
+        if self.code:
+            error["details"] = {"error_code": self.code}
+        return {"type": "error", "error": error, "request_id": request_id}
+
+
+def invalid(path: str, problem: str, code: str | None = None) -> Refusal:
+    return Refusal(400, f"{path or 'body'}: {problem}", code)

@@ -1,0 +1,43 @@
+"""The headers that a request must carry."""
+
+import re
+
+from starlette.datastructures import Headers
+
+from .errors import Refusal, invalid
+from .shapes import one_of
+
+AGENTS_BETA = "managed-agents-2026-04-01"
+MEMORY_BETA = "agent-memory-2026-07-22"
+
+_BETA = one_of(
+    AGENTS_BETA,
+    MEMORY_BETA,
+    "files-api-2025-04-14",
+    "oauth-2025-04-20",
+    "oidc-federation-2026-04-01",
+    "skills-2025-10-02",
+)
+_VERSION = one_of("2023-06-01", "2026-10-21")
+_LOOPBACK = re.compile(r"(localhost|127(\.[0-9]{1,3}){3}|\[::1\])(:[0-9]+)?", re.IGNORECASE)
+
+
+def check_caller(headers: Headers) -> None:
+    # Any key is accepted, so this is what stops a web page that points its own name at 127.0.0.1.
+    if not _LOOPBACK.fullmatch(headers.get("host", "")):
+        raise Refusal(403, "host: the emulator answers only to a loopback name, such as 127.0.0.1")
+    scheme, _, token = headers.get("authorization", "").partition(" ")
+    if not headers.get("x-api-key") and not (scheme.lower() == "bearer" and token.strip()):
+        raise Refusal(401, "send a key in x-api-key or as a bearer token; the emulator accepts any")
+    if "anthropic-version" not in headers:
+        raise invalid("anthropic-version", "this header is required")
+    _VERSION(headers["anthropic-version"], "anthropic-version")
+
+
+def check_betas(headers: Headers, needed: str | None) -> None:
+    names = (name.strip() for line in headers.getlist("anthropic-beta") for name in line.split(","))
+    sent = {_BETA(name, "anthropic-beta") for name in names if name}
+    if needed and needed not in sent:
+        raise invalid("anthropic-beta", f"this endpoint needs {needed}")
+    if needed == MEMORY_BETA and AGENTS_BETA in sent:
+        raise invalid("anthropic-beta", f"this endpoint takes {MEMORY_BETA} instead of {AGENTS_BETA}")

@@ -1,0 +1,72 @@
+"""Environments."""
+
+from ..errors import invalid
+from ..shapes import Json, array, boolean, one_of, record, tagged, text
+from ..tables import Tables
+from .kind import Kind, Revision, merged
+from .verbs import endpoints
+
+_MANAGERS = ("apt", "cargo", "gem", "go", "npm", "pip")
+
+_LIMITED = record(
+    optional={
+        "allow_mcp_servers": boolean,
+        "allow_package_managers": boolean,
+        "allowed_hosts": array(text(1)),
+    }
+)
+_CLOUD = record(
+    optional={
+        "networking": tagged({"unrestricted": record(), "limited": _LIMITED}),
+        "packages": record(optional={"type": one_of("packages"), **dict.fromkeys(_MANAGERS, array(text(1)))}),
+    }
+)
+
+
+def _settle(_tables: Tables, revision: Revision) -> Json:
+    stored = revision.before.get("config")
+    sent = revision.sent.get("config") or stored or {"type": "cloud"}
+    if stored and stored["type"] != sent["type"]:
+        raise invalid("config.type", "cannot change after creation", "invalid_config_type_change")
+    config = _cloud_config(stored or {}, sent) if sent["type"] == "cloud" else sent
+    return revision.after | {"config": config}
+
+
+def _cloud_config(stored: Json, sent: Json) -> Json:
+    no_packages = {"type": "packages", **{manager: [] for manager in _MANAGERS}}
+    packages = stored.get("packages", no_packages) | sent.get("packages", {})
+    networking = stored.get("networking", {"type": "unrestricted"})
+    networking = merged(networking, sent.get("networking", networking))
+    if networking["type"] == "limited":
+        hosts = [host.lower() for host in networking.get("allowed_hosts", [])]
+        closed = {"allow_mcp_servers": False, "allow_package_managers": False}
+        networking = closed | networking | {"allowed_hosts": hosts}
+        if packages != no_packages and not networking["allow_package_managers"]:
+            raise invalid(
+                "config.packages", "limited networking needs allow_package_managers to install them"
+            )
+    return {"type": "cloud", "networking": networking, "packages": packages}
+
+
+def _present(environment: Json) -> Json:
+    # No SDK type lists `state`, but live responses carry it, and clients must put up with such fields.
+    return environment | {"state": "archived" if environment["archived_at"] else "active"}
+
+
+ENVIRONMENT = Kind(
+    name="environment",
+    prefix="env",
+    required={"name": text(1)},
+    optional={
+        "config": tagged({"cloud": _CLOUD, "self_hosted": record()}),
+        "description": text(),
+        "scope": one_of("organization"),  # API organizations cannot use "account".
+    },
+    defaults={"description": None, "scope": "organization"},
+    error_codes={"archived": "environment_archived", "metadata": "invalid_metadata"},
+    metadata_erasers=(None, ""),
+    settle=_settle,
+    present=_present,
+)
+
+ENDPOINTS = endpoints(ENVIRONMENT)

@@ -1,0 +1,162 @@
+"""Skills and their versions. They are uploaded and deleted, never updated or archived, so no `Kind` fits."""
+
+from starlette.responses import Response
+
+from ..bodies import Upload, read_form
+from ..endpoints import Call, Endpoint
+from ..errors import Refusal, invalid
+from ..ids import new_id
+from ..queries import choice, page
+from ..shapes import Json, matching, record
+from ..tables import Selection, Tables
+from .bundles import Bundle, bundle
+
+SKILLS = "skill"
+_VERSIONS = "skill_version"
+_MAX_PAGE = 1000
+
+_CREATE = record(
+    {"files": bundle}, {"display_name": matching(r"[^\r\n]{0,255}", "one line of at most 255 characters")}
+)
+_NEW_VERSION = record({"files": bundle})
+
+PLACEHOLDER = bundle(
+    [Upload("placeholder/SKILL.md", b"---\ndescription: Stands in for a skill kept elsewhere.\n---\n")],
+    "files",
+)
+
+
+def insert(tables: Tables, skill_id: str, files: Bundle, display_name: str) -> Json:
+    skill = {
+        "id": skill_id,
+        "type": "skill",
+        "display_name": display_name,
+        "source": {"type": "custom"},
+        "created_at": tables.now,
+    }
+    return _point_at(tables, skill, _add_version(tables, skill_id, files))
+
+
+def check_reference(tables: Tables, reference: Json, path: str) -> None:
+    """Anthropic's own skills are not stored here, so any reference to one passes."""
+    skill_id, version = reference["skill_id"], reference["version"]
+    if reference["type"] == "anthropic" or tables.is_placeholder(skill_id):
+        return
+    if tables.get(SKILLS, skill_id) is None:
+        raise invalid(f"{path}.skill_id", f"skill {skill_id} not found")
+    if version != "latest" and _version_of(tables, skill_id, version) is None:
+        raise invalid(f"{path}.version", f"skill {skill_id} has no such version")
+
+
+def _add_version(tables: Tables, skill_id: str, files: Bundle) -> Json:
+    version_id = new_id("skver")
+    version = {
+        "id": version_id,
+        "type": "skill_version",
+        "skill_id": skill_id,
+        "name": files.name,
+        "description": files.description,
+        "created_at": tables.now,
+    }
+    tables.put(_VERSIONS, version_id, version, parent=skill_id)
+    tables.put_content(version_id, files.zipped())
+    return version
+
+
+def _point_at(tables: Tables, skill: Json, latest: Json) -> Json:
+    saved = skill | {"latest_version_id": latest["id"], "updated_at": tables.now}
+    tables.put(SKILLS, saved["id"], saved)
+    return saved
+
+
+def _version_of(tables: Tables, skill_id: str, version_id: str) -> Json | None:
+    version = tables.get(_VERSIONS, version_id)
+    return version if version and version["skill_id"] == skill_id else None
+
+
+def _versions_of(skill: Json) -> Selection:
+    return Selection(_VERSIONS, parent=skill["id"])
+
+
+def _find(call: Call) -> Json:
+    skill = call.tables.get(SKILLS, call.path["id"])
+    if skill is None:
+        raise Refusal(404, f"skill {call.path['id']} not found")
+    return skill
+
+
+def _find_version(tables: Tables, skill: Json, version_id: str) -> Json:
+    version = _version_of(tables, skill["id"], version_id)
+    if version is None:
+        raise Refusal(404, f"skill {skill['id']} has no version with the id {version_id}")
+    return version
+
+
+def _create(call: Call) -> Json:
+    form = _CREATE(call.body, "")
+    return insert(call.tables, new_id("skill"), form["files"], form.get("display_name") or form["files"].name)
+
+
+def _listing(call: Call) -> Json:
+    source = choice(call.query, "source", "custom", "anthropic", "anthropic_example", "plugin")
+    if source not in (None, "custom"):
+        return {"data": [], "next_page": None}
+    return page(call, Selection(SKILLS), _MAX_PAGE)
+
+
+def _delete(call: Call) -> Json:
+    skill = _find(call)
+    for stored in (*call.tables.newest(_versions_of(skill)), skill):
+        call.tables.delete(stored["id"])
+    return {"id": skill["id"], "skill_id": skill["id"], "type": "skill_deleted"}
+
+
+def _create_version(call: Call) -> Json:
+    skill = _find(call)
+    files = _NEW_VERSION(call.body, "")["files"]
+    name = _find_version(call.tables, skill, skill["latest_version_id"])["name"]
+    if files.name != name:
+        raise invalid("files", f"the skill's name is fixed by its first upload, as {name}")
+    version = _add_version(call.tables, skill["id"], files)
+    _point_at(call.tables, skill, version)
+    return version
+
+
+def _list_versions(call: Call) -> Json:
+    return page(call, _versions_of(_find(call)), _MAX_PAGE)
+
+
+def _retrieve_version(call: Call) -> Json:
+    skill, named = _find(call), call.path["version"]
+    return _find_version(call.tables, skill, skill["latest_version_id"] if named == "latest" else named)
+
+
+def _delete_version(call: Call) -> Json:
+    skill = _find(call)
+    version_id = _find_version(call.tables, skill, call.path["version"])["id"]
+    others = [other for other in call.tables.newest(_versions_of(skill), 2) if other["id"] != version_id]
+    if not others:
+        raise Refusal(400, "cannot delete a skill's only version; delete the skill instead")
+    call.tables.delete(version_id)
+    if version_id == skill["latest_version_id"]:
+        _point_at(call.tables, skill, others[0])
+    return {"id": version_id, "skill_version_id": version_id, "type": "skill_version_deleted"}
+
+
+def _download(call: Call) -> Response:
+    version = _find_version(call.tables, _find(call), call.path["version"])
+    headers = {"content-disposition": f'attachment; filename="{version["name"]}.zip"'}
+    return Response(call.tables.content(version["id"]), media_type="application/zip", headers=headers)
+
+
+ENDPOINTS = [
+    Endpoint("POST", "/v1/skills", _create, read_body=read_form),
+    Endpoint("GET", "/v1/skills", _listing),
+    Endpoint("GET", "/v1/skills/{id}", _find),
+    Endpoint("DELETE", "/v1/skills/{id}", _delete),
+    Endpoint("POST", "/v1/skills/{id}/versions", _create_version, read_body=read_form),
+    Endpoint("GET", "/v1/skills/{id}/versions", _list_versions),
+    Endpoint("GET", "/v1/skills/{id}/versions/{version}", _retrieve_version),
+    Endpoint("DELETE", "/v1/skills/{id}/versions/{version}", _delete_version),
+    Endpoint("GET", "/v1/skills/{id}/versions/{version}/content", _download),
+]

@@ -1,0 +1,123 @@
+"""The schema and every query on resources. A record is a JSON object in a named collection."""
+
+import json
+import sqlite3
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import NamedTuple
+
+from .shapes import Json
+from .timestamps import later_than
+
+SCHEMA = (
+    "CREATE TABLE instance (organization_id TEXT NOT NULL, workspace_id TEXT NOT NULL, clock TEXT NOT NULL)",
+    """CREATE TABLE records (
+        serial INTEGER PRIMARY KEY,
+        key TEXT NOT NULL UNIQUE,
+        collection TEXT NOT NULL,
+        added_at TEXT NOT NULL,
+        parent TEXT,
+        status TEXT,
+        archived INTEGER NOT NULL,
+        body TEXT NOT NULL
+    )""",
+    # An index for each way to list, so that a page costs the same however much is stored.
+    "CREATE INDEX every_record ON records (collection, added_at)",
+    "CREATE INDEX live_records ON records (collection, added_at) WHERE NOT archived",
+    "CREATE INDEX by_parent ON records (collection, parent, added_at) WHERE parent IS NOT NULL",
+    "CREATE INDEX by_status ON records (collection, status, added_at) WHERE status NOTNULL AND NOT archived",
+    "CREATE TABLE contents (key TEXT PRIMARY KEY REFERENCES records (key) ON DELETE CASCADE, data BLOB)",
+    "CREATE TABLE placeholders (key TEXT PRIMARY KEY REFERENCES records (key) ON DELETE CASCADE)",
+)
+
+
+class Position(NamedTuple):
+    """A place in a listing. It stays valid when the record there is deleted."""
+
+    added_at: str
+    serial: int
+
+
+@dataclass(frozen=True)
+class Selection:
+    collection: str
+    parent: str | None = None
+    status: str | None = None
+    include_archived: bool = False
+    since: str | None = None
+    until: str | None = None
+
+
+class Tables:
+    """The database as one transaction sees it."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._execute = connection.execute
+
+    @cached_property
+    def now(self) -> str:
+        """The time of this transaction: later than that of any before it, in any process."""
+        (previous,) = self._execute("SELECT clock FROM instance").fetchone()
+        now = later_than(previous, datetime.now(UTC))
+        self._execute("UPDATE instance SET clock = ?", (now,))
+        return now
+
+    def get(self, collection: str, key: str) -> Json | None:
+        row = self._execute(
+            "SELECT body FROM records WHERE key = ? AND collection = ?", (key, collection)
+        ).fetchone()
+        return json.loads(row[0]) if row else None
+
+    def put(self, collection: str, key: str, record: Json, parent: str | None = None) -> None:
+        archived = record.get("archived_at") is not None
+        self._execute(
+            """INSERT INTO records (key, collection, added_at, parent, status, archived, body)
+            VALUES (?, ?, ?, ?, ?, ?, ?)
+            ON CONFLICT (key) DO UPDATE SET parent = excluded.parent, status = excluded.status,
+                archived = excluded.archived, body = excluded.body""",
+            (key, collection, self.now, parent, record.get("status"), archived, json.dumps(record)),
+        )
+
+    def delete(self, key: str) -> None:
+        self._execute("DELETE FROM records WHERE key = ?", (key,))
+
+    def newest(self, selection: Selection, limit: int = -1) -> list[Json]:
+        return [record for _, record in self.scan(selection, limit)]
+
+    def scan(
+        self, selection: Selection, limit: int, after: Position | None = None
+    ) -> list[tuple[Position, Json]]:
+        """Records with their positions, newest first."""
+        clauses: dict[str, tuple[object, ...]] = {
+            "collection = ?": (selection.collection,),
+            "parent = ?": (selection.parent,),
+            "status = ?": (selection.status,),
+            "(added_at, serial) < (?, ?)": after or (None,),
+            "added_at >= ?": (selection.since,),
+            "added_at <= ?": (selection.until,),
+            "NOT archived": (None,) if selection.include_archived else (),
+        }
+        used = {clause: values for clause, values in clauses.items() if None not in values}
+        rows = self._execute(
+            f"""SELECT added_at, serial, body FROM records WHERE {" AND ".join(used)}
+            ORDER BY added_at DESC, serial DESC LIMIT ?""",
+            [*(value for values in used.values() for value in values), limit],
+        )
+        return [(Position(added_at, serial), json.loads(body)) for added_at, serial, body in rows]
+
+    def count_live(self, collection: str) -> int:
+        query = "SELECT count(*) FROM records INDEXED BY live_records WHERE collection = ? AND NOT archived"
+        return int(self._execute(query, (collection,)).fetchone()[0])
+
+    def put_content(self, key: str, data: bytes) -> None:
+        self._execute("INSERT INTO contents VALUES (?, ?)", (key, data))
+
+    def content(self, key: str) -> bytes:
+        return bytes(self._execute("SELECT data FROM contents WHERE key = ?", (key,)).fetchone()[0])
+
+    def mark_placeholder(self, key: str) -> None:
+        self._execute("INSERT INTO placeholders VALUES (?)", (key,))
+
+    def is_placeholder(self, key: str) -> bool:
+        return self._execute("SELECT 1 FROM placeholders WHERE key = ?", (key,)).fetchone() is not None
