@@ -112,7 +112,7 @@ MCP_SERVERS = array(
 def filled_in(tool: Json) -> Json:
     if tool["type"] == "custom":
         return tool
-    defaults: Json = {"enabled": True, "permission_policy": {"type": _DEFAULT_POLICIES[tool["type"]]}}
+    defaults = {"enabled": True, "permission_policy": {"type": _DEFAULT_POLICIES[tool["type"]]}}
     defaults |= tool.get("default_config", {})
     configs = [defaults | config for config in tool.get("configs", [])]
     if tool["type"] == _BUILT_IN:
@@ -131,8 +131,8 @@ def _filled_in_built_in(config: Json) -> Json:
 
 def can_read(tools: list[Json]) -> bool:
     for _, toolset in _of_type(tools, _BUILT_IN):
-        configs = {config["name"]: config for config in toolset["configs"]}
-        if configs.get("read", toolset["default_config"])["enabled"]:
+        enabled = {config["name"]: config["enabled"] for config in toolset["configs"]}
+        if enabled.get("read", toolset["default_config"]["enabled"]):
             return True
     return False
 
