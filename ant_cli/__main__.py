@@ -1,0 +1,3 @@
+from ant_cli.cli.main import run
+
+run()

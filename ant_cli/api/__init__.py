@@ -1,0 +1,1 @@
+"""HTTP: the only package that talks to the API, or to GitHub."""

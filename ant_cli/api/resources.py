@@ -1,0 +1,65 @@
+"""Reading and writing resources of any kind. Skills, which are uploads, have their own module."""
+
+import asyncio
+from collections.abc import Collection
+
+from ant_cli.api.client import Api, Request
+from ant_cli.api.errors import ApiError
+from ant_cli.api.transport import segment
+from ant_cli.kinds import Kind
+from ant_cli.values import JsonObject
+
+
+def route(kind: Kind, resource_id: str, *rest: str) -> str:
+    return "/".join((kind.route, *map(segment, (resource_id, *rest))))
+
+
+async def unless_missing(api: Api, request: Request) -> JsonObject | None:
+    try:
+        return await api.call(request)
+    except ApiError as error:
+        if error.status == 404:
+            return None
+        raise
+
+
+async def read(api: Api, kind: Kind, resource_id: str) -> JsonObject | None:
+    return await unless_missing(api, Request("GET", route(kind, resource_id), kind.beta))
+
+
+async def read_many(api: Api, kind: Kind, ids: Collection[str]) -> dict[str, JsonObject]:
+    """Those of `ids` that exist, in as few round trips as can be had.
+
+    One round trip fetches either a page of the list or as many single resources as run at once. Pages are
+    read for as long as they are the better of the two, so a large workspace costs one wasted page at most.
+    """
+    found: dict[str, JsonObject] = {}
+    wanted = set(ids)
+    if len(wanted) > api.concurrency:
+        async for page in api.pages(kind.route, kind.beta):
+            hits = {item["id"]: item for item in page if item.get("id") in wanted}
+            found |= hits
+            wanted -= hits.keys()
+            if len(hits) < api.concurrency or len(wanted) <= api.concurrency:
+                break
+    rest = sorted(wanted)
+    singles = await asyncio.gather(*(read(api, kind, resource_id) for resource_id in rest))
+    return found | {resource_id: item for resource_id, item in zip(rest, singles, strict=True) if item}
+
+
+async def create(api: Api, kind: Kind, body: JsonObject) -> JsonObject:
+    return with_id(await api.call(Request("POST", kind.route, kind.beta, json=body, creates=True)))
+
+
+async def update(api: Api, kind: Kind, resource_id: str, body: JsonObject) -> JsonObject:
+    return with_id(await api.call(Request("POST", route(kind, resource_id), kind.beta, json=body)))
+
+
+async def archive(api: Api, kind: Kind, resource_id: str) -> None:
+    await unless_missing(api, Request("POST", route(kind, resource_id, "archive"), kind.beta))
+
+
+def with_id(response: JsonObject) -> JsonObject:
+    if not isinstance(response.get("id"), str):
+        raise ApiError("the response has no id", in_doubt=True)
+    return response

@@ -1,0 +1,54 @@
+"""Whether a failed request is sent again, and when."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+
+from ant_cli.api.errors import ApiError
+
+MAX_FAILURES = 4
+# How long one request may spend, in all, on waits that the server asked for.
+MAX_WAIT_SECONDS = 600
+_SHORTEST_WAIT_SECONDS = 0.01
+
+
+@dataclass
+class Retries:
+    """The retries of one request. `repeatable` is false where acting twice would make two resources."""
+
+    repeatable: bool
+    _failures: int = 0
+    _waited: float = 0
+
+    def delay_after(self, error: ApiError, now: float) -> float | None:
+        """Seconds to wait, or None to give up."""
+        advice = error.headers.get("x-should-retry")
+        passing = error.status in (None, 408, 429) or error.in_doubt
+        if advice == "false" or not (passing or advice == "true") or (error.in_doubt and not self.repeatable):
+            return None
+        asked = _asked_delay(error.headers, now)
+        # Being told when to come back is pacing, not failure.
+        if asked is None or error.status != 429:
+            self._failures += 1
+        delay = 0.25 * 2**self._failures if asked is None else max(asked, _SHORTEST_WAIT_SECONDS)
+        self._waited += delay
+        return delay if self._failures < MAX_FAILURES and self._waited <= MAX_WAIT_SECONDS else None
+
+
+def _asked_delay(headers: Mapping[str, str], now: float) -> float | None:
+    if (milliseconds := _number(headers.get("retry-after-ms", ""))) is not None:
+        return milliseconds / 1000
+    after = headers.get("retry-after", "")
+    try:
+        return parsedate_to_datetime(after).timestamp() - now
+    except ValueError:
+        return _number(after)
+
+
+def _number(text: str) -> float | None:
+    try:
+        number = float(text)
+    except ValueError:
+        return None
+    return number if math.isfinite(number) else None

@@ -1,0 +1,1 @@
+"""Commands. They wire the other packages together, and import the heavy ones only when they run."""

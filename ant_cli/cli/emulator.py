@@ -1,0 +1,28 @@
+"""`ant emulator`."""
+
+import threading
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer(help="A local stand-in for the API, for trying things and for tests.")
+
+
+@app.command(epilog="Example: ant emulator serve --port 0 --database agents.sqlite3")
+def serve(
+    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes any free port.")] = 8787,
+    database: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Keep resources in this SQLite file, not in memory.")
+    ] = None,
+) -> None:
+    """Serve the emulator on loopback, for any client, until interrupted."""
+    from ant_cli.cli.interrupts import on_interrupt
+    from ant_cli.cli.local import running_emulator
+    from ant_cli.views.screen import Screen
+
+    screen, stop = Screen(), threading.Event()
+    with on_interrupt(stop.set), running_emulator(database, port) as (_, base_url):
+        screen.err.say(f"The emulator is listening on {base_url}. Ctrl-C stops it. To use it:")
+        typer.echo(f"export ANTHROPIC_BASE_URL={base_url} ANTHROPIC_API_KEY=emulator")
+        stop.wait()

@@ -1,0 +1,88 @@
+"""From the global options to a place to work: the project's folder, its lockfile, and a connection."""
+
+import asyncio
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from ant_cli.api.client import Api
+from ant_cli.api.credentials import Credentials, emulator_credentials, find_credentials
+from ant_cli.api.github import GitHub
+from ant_cli.cli.options import Options
+from ant_cli.problems import Failure, Location, notice
+from ant_cli.project.github_skills import fetch_skill
+from ant_cli.project.layout import LOCAL_DATABASE, LOCKFILE_NAME, STATE_FOLDER, Layout, find_layout
+from ant_cli.project.loader import Project, load_project
+from ant_cli.project.lockfile import Lockfile, read_lockfile
+from ant_cli.project.resources import Resource
+from ant_cli.views.requests import RequestLog
+from ant_cli.views.screen import Screen
+from ant_cli.views.text import display_path
+
+
+@dataclass(frozen=True)
+class Connection:
+    api: Api
+    # One event loop for the command, entered once for each step, so that prompts can come between.
+    runner: asyncio.Runner
+
+
+class Target:
+    def __init__(self, options: Options, screen: Screen) -> None:
+        self.options = options
+        self.screen = screen
+        self.layout: Layout = find_layout(Path.cwd(), lock_file=options.lock_file, local=options.local)
+
+    def tracked_keys(self, lock: Lockfile) -> list[str]:
+        """With --local, what the real lockfile tracks counts too: that is the project being rehearsed."""
+        keys = list(lock.entries)
+        if self.options.local:
+            with suppress(Failure):
+                keys.extend(read_lockfile(self.layout.root / LOCKFILE_NAME).entries)
+        return keys
+
+    def load(self, paths: Sequence[str], *, upgrade: bool = False) -> tuple[Lockfile, Project]:
+        """Raises the problems of the lockfile and of the files together."""
+        try:
+            lock, problems = read_lockfile(self.layout.lockfile), []
+        except Failure as error:
+            lock, problems = Lockfile(), list(error.problems)
+        github = GitHub(os.environ)
+
+        def fetch(url: str, location: Location) -> Resource:
+            return fetch_skill(url, location, None if upgrade else lock.entries.get(url), github)
+
+        try:
+            project = load_project(self.layout, Path.cwd(), paths, self.tracked_keys(lock), fetch)
+        except Failure as error:
+            raise Failure(*problems, *error.problems) from None
+        if problems:
+            raise Failure(*problems)
+        return lock, project
+
+    @contextmanager
+    def connect(self, project: Project, concurrency: int) -> Iterator[Connection]:
+        with ExitStack() as stack:
+            if self.options.local:
+                credentials = stack.enter_context(self._emulator(project))
+            else:
+                credentials = find_credentials(os.environ, self.options.base_url)
+            runner = stack.enter_context(asyncio.Runner())
+            api = Api(credentials, concurrency, RequestLog(self.screen, debug=self.options.debug))
+            stack.callback(lambda: runner.run(api.close()))
+            yield Connection(api, runner)
+
+    @contextmanager
+    def _emulator(self, project: Project) -> Iterator[Credentials]:
+        from ant_cli.cli.local import running_emulator, stand_in_for_pasted_ids
+
+        self.layout.make_state_folder()
+        with running_emulator(self.layout.root / LOCAL_DATABASE) as (store, base_url):
+            state = display_path(self.layout.root / STATE_FOLDER)
+            in_use = notice(
+                f"using the local emulator, with its state in {state}/; nothing reaches Anthropic"
+            )
+            self.screen.problems([in_use, *stand_in_for_pasted_ids(store, project)])
+            yield emulator_credentials(base_url)

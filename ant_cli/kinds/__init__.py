@@ -1,0 +1,66 @@
+"""Each kind of resource as data. The rest of the package derives its behaviour from these values."""
+
+import re
+
+from ant_cli.kinds.agent import AGENT
+from ant_cli.kinds.deployment import DEPLOYMENT
+from ant_cli.kinds.environment import ENVIRONMENT
+from ant_cli.kinds.shape import MANAGED_AGENTS_BETA, METADATA, PLAIN, Kind, Prose, Setting, plain
+
+__all__ = [
+    "AGENT",
+    "DEPLOYMENT",
+    "ENVIRONMENT",
+    "KINDS",
+    "MEMORY_STORE",
+    "SKILL",
+    "VAULT",
+    "Kind",
+    "kind_of_id",
+    "rank",
+]
+
+SKILL = Kind(
+    name="skill",
+    id_prefix="skill",
+    beta=None,
+    settings=Setting(members=plain("display_name")),
+    name_field="display_name",
+    named_by_stem=False,
+    version_field="latest_version_id",
+    fixed=(("name",), ("display_name",)),
+    removal="delete",
+)
+
+MEMORY_STORE = Kind(
+    name="memory_store",
+    id_prefix="memstore",
+    beta="agent-memory-2026-07-22",
+    # This description is cleared with "", where the other kinds take null.
+    settings=Setting(members={"name": PLAIN, "description": Setting(default=""), "metadata": METADATA}),
+    prose=Prose("description"),
+)
+
+VAULT = Kind(
+    name="vault",
+    id_prefix="vlt",
+    beta=MANAGED_AGENTS_BETA,
+    settings=Setting(members={"display_name": PLAIN, "metadata": METADATA}),
+    name_field="display_name",
+    named_by_stem=False,
+)
+
+# In the order that a plan lists them: what is referred to comes before what refers to it.
+KINDS = {kind.name: kind for kind in (SKILL, ENVIRONMENT, MEMORY_STORE, VAULT, AGENT, DEPLOYMENT)}
+
+_BY_ID_PREFIX = {kind.id_prefix: kind for kind in KINDS.values()}
+_ID = re.compile(rf"({'|'.join(_BY_ID_PREFIX)})_(?:[a-z]+_)?[A-Za-z0-9]{{24}}")
+
+
+def rank(kind: Kind) -> int:
+    return list(KINDS).index(kind.name)
+
+
+def kind_of_id(text: str) -> Kind | None:
+    match = _ID.fullmatch(text)
+    return _BY_ID_PREFIX[match[1]] if match else None

@@ -1,0 +1,114 @@
+"""The vocabulary in which a kind of resource is described."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from ant_cli.values import Json, JsonObject
+
+MANAGED_AGENTS_BETA = "managed-agents-2026-04-01"
+
+
+class Unset(Enum):
+    """What it means for a file to leave a setting out, where a fixed default does not say it."""
+
+    KEPT = auto()  # The server picks a value on create, and no update can ask for that value again.
+    LATEST = auto()  # The server pins the newest version each time the setting is sent.
+    SECRET = auto()  # The server never returns it, so there is nothing to compare.
+
+
+@dataclass(frozen=True)
+class Setting:
+    """One setting as the server stores it. A key that no Setting or file names belongs to the server."""
+
+    # What a create stores if the file leaves it out. Beside Unset.KEPT, only what it usually stores.
+    default: Json = None
+    unset: Unset | None = None
+    # An object's members: `members` always, plus the entry of `variants` that its `type` selects.
+    members: Mapping[str, "Setting"] = field(default_factory=dict)
+    variants: Mapping[str, Mapping[str, "Setting"]] = field(default_factory=dict)
+    # The member that a bare string stands for: `model: x` is `model: {id: x}`.
+    shorthand: str | None = None
+    # A list's elements.
+    item: "Setting | None" = None
+    # Stored as sent, so every key and every empty value counts.
+    verbatim: bool = False
+    # Whatever else the server does to the value, such as defaults that depend on a sibling.
+    normalize: Callable[[Json], Json] | None = None
+
+    def members_of(self, value: JsonObject) -> Mapping[str, "Setting"]:
+        return {**self.members, **self.variants.get(str(value.get("type")), {})}
+
+
+PLAIN = Setting()
+METADATA = Setting(default={}, verbatim=True)
+STRINGS = Setting(default=[], item=PLAIN)
+
+
+def plain(*names: str) -> dict[str, Setting]:
+    return dict.fromkeys(names, PLAIN)
+
+
+@dataclass(frozen=True)
+class ReferenceForm:
+    """How a reference is sent: the bare id, or an object with a `type` and the id under `id_key`."""
+
+    type: str | None = None
+    id_key: str | None = None
+    versioned: bool = False
+
+
+@dataclass(frozen=True)
+class Site:
+    """A place in a file where paths and ids stand for other resources."""
+
+    path: tuple[str, ...]
+    target: str
+    form: ReferenceForm
+    many: bool
+
+
+@dataclass(frozen=True)
+class Prose:
+    """Where the text below the frontmatter goes."""
+
+    field: str
+    wrap: Callable[[str], Json] = str
+
+
+@dataclass(frozen=True, eq=False)
+class Kind:
+    name: str
+    id_prefix: str
+    beta: str | None
+    settings: Setting
+    name_field: str = "name"
+    prose: Prose | None = None
+    # Whether a file can be of this kind by its name alone, as `agent-triage.md` is.
+    named_by_stem: bool = True
+    # Lists in which a string is the path of a file to splice in.
+    includes: tuple[str, ...] = ()
+    sites: tuple[Site, ...] = ()
+    # The response field that holds the version. Without one, `updated_at` shows outside edits.
+    version_field: str | None = None
+    # Settings that no update can change.
+    fixed: tuple[tuple[str, ...], ...] = ()
+    # Left out of `remote_hash`, beside the id and timestamps. A step into a list visits each element.
+    unhashed: tuple[tuple[str, ...], ...] = ()
+    removal: str = "archive"
+
+    @property
+    def folder(self) -> str:
+        return f"{self.name}s"
+
+    @property
+    def route(self) -> str:
+        return f"/v1/{self.folder}"
+
+    @property
+    def label(self) -> str:
+        return self.name.replace("_", " ")
+
+    @property
+    def with_article(self) -> str:
+        return f"{'an' if self.name[0] in 'aeiou' else 'a'} {self.label}"

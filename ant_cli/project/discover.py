@@ -1,0 +1,101 @@
+"""Finding resource files: globs, folder walks, and a cache so that no file is parsed twice."""
+
+import glob
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from ant_cli.kinds import SKILL, Kind
+from ant_cli.problems import Failure, Location, closest, failure
+from ant_cli.project.documents import Document, is_data, is_markdown, read_document, unreadable
+from ant_cli.project.inference import claims_to_be_resource, infer, infer_from_path
+from ant_cli.project.layout import LOCKFILE_NAME, absolute
+
+SKILL_FILE = "SKILL.md"
+TOOLING_FOLDERS = frozenset({"node_modules", "vendor", "__pycache__", "venv", "dist", "build"})
+
+_NEGATION = re.compile(r"\[([!^])([^\]]*)\]")
+
+
+def is_glob(base: Path, pattern: str) -> bool:
+    """A name that the shell has already expanded, such as `[draft] notes.md`, means itself."""
+    return glob.has_magic(pattern) and not os.path.exists(base / pattern)
+
+
+def expand(base: Path, pattern: str, location: Location | None) -> list[Path]:
+    """The existing paths that a path or glob stands for; there is always at least one."""
+    if not is_glob(base, pattern):
+        path = absolute(base, pattern)
+        if not os.path.exists(path):
+            raise failure(f"{pattern} does not exist", _missing_remedy(path, pattern, location), location)
+        return [path]
+    # Globs are Go's, where [^a] negates and [!a] does not.
+    translated = _NEGATION.sub(lambda m: f"[!{m[2]}]" if m[1] == "^" else f"[{m[2]}!]", pattern)
+    matches = [] if "\0" in pattern else glob.glob(translated, root_dir=base, include_hidden=True)
+    if not matches:
+        remedy = "check the pattern; `**` does not cross folders, but a folder named by itself is searched"
+        raise failure(f"{pattern} matches nothing", remedy, location)
+    return [absolute(base, match) for match in sorted(matches)]
+
+
+def _missing_remedy(path: Path, written: str, location: Location | None) -> str:
+    siblings = glob.glob("*", root_dir=path.parent) if os.path.isdir(path.parent) else []
+    if near := closest(path.name, siblings):
+        return f"did you mean {os.path.join(os.path.dirname(written.rstrip('/')), near)}?"
+    return "create it, or correct the path" + (", which is relative to this file" if location else "")
+
+
+def skill_folder(path: Path) -> Path | None:
+    """The skill that a path names, either by its folder or by its SKILL.md."""
+    folder = path.parent if path.name == SKILL_FILE else path
+    return folder if os.path.isfile(folder / SKILL_FILE) else None
+
+
+def is_candidate(path: Path) -> bool:
+    return (is_markdown(path) or is_data(path)) and path.name != LOCKFILE_NAME and os.path.isfile(path)
+
+
+class Files:
+    """The files of one load."""
+
+    def __init__(self) -> None:
+        self._documents: dict[Path, Document | Failure] = {}
+
+    def document(self, path: Path) -> Document:
+        if path not in self._documents:
+            try:
+                self._documents[path] = read_document(path)
+            except Failure as error:
+                self._documents[path] = error
+        document = self._documents[path]
+        if isinstance(document, Failure):
+            raise Failure(*document.problems)
+        return document
+
+    def kind_of(self, path: Path) -> Kind:
+        return SKILL if skill_folder(path) else infer(self.document(path)).kind
+
+    def is_resource(self, path: Path) -> bool:
+        """Whether a walk takes this file. It takes a broken one in a kind's folder, to report it."""
+        if not is_candidate(path):
+            return False
+        try:
+            return claims_to_be_resource(self.document(path))
+        except Failure:
+            return infer_from_path(path) is not None
+
+    def walk(self, top: Path) -> Iterator[Path]:
+        """Skill folders and resource files under `top`."""
+
+        def refuse(error: OSError) -> None:
+            raise unreadable(Path(error.filename), error)
+
+        for name, folders, files in os.walk(top, onerror=refuse):
+            folder = Path(name)
+            if SKILL_FILE in files:
+                folders.clear()
+                yield folder
+                continue
+            folders[:] = sorted(f for f in folders if not f.startswith(".") and f not in TOOLING_FOLDERS)
+            yield from filter(self.is_resource, (folder / file for file in sorted(files)))

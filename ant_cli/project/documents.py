@@ -1,0 +1,110 @@
+"""One file to its fields and its prose."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from frontmatter.default_handlers import YAMLHandler
+
+from ant_cli.problems import Failure, Location, Problem, failure
+from ant_cli.project.located import LocatedMapping
+from ant_cli.project.yaml_reader import read_yaml
+from ant_cli.values import Json
+
+MARKDOWN_SUFFIXES = (".md", ".markdown")
+DATA_SUFFIXES = (".yml", ".yaml", ".json")
+MAX_FILE_BYTES = 8 * 2**20
+
+# Unicode white space as Go trims it. Python's own set adds U+001C to U+001F, which would change hashes.
+_WHITESPACE = (
+    "\t\n\v\f\r \x85\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a"
+    "\u2028\u2029\u202f\u205f\u3000"
+)
+_FENCE = YAMLHandler(re.compile(r"^---[^\S\n]*$", re.MULTILINE))
+# An indented `---` may be part of a block of text, so it closes the frontmatter only if nothing else does.
+_INDENTED_FENCE = YAMLHandler(re.compile(r"^[^\S\n]*---[^\S\n]*$", re.MULTILINE))
+_CONFLICT_MARKER = re.compile(r"^<{7} ", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Document:
+    path: Path
+    data: Json
+    prose: str = ""
+    prose_line: int = 1
+    # Markdown with no frontmatter at all, which an empty block is not.
+    prose_only: bool = False
+    warnings: Sequence[Problem] = ()
+
+
+def is_markdown(path: Path) -> bool:
+    return path.suffix.lower() in MARKDOWN_SUFFIXES
+
+
+def is_data(path: Path) -> bool:
+    return path.suffix.lower() in DATA_SUFFIXES
+
+
+def read_document(path: Path) -> Document:
+    return parse_document(read_text(path), path)
+
+
+def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
+    try:
+        with path.open("rb") as file:
+            content = file.read(limit + 1)
+    except OSError as error:
+        raise unreadable(path, error) from None
+    if len(content) > limit:
+        remedy = "make it smaller, or move it out of the project if it is not a resource"
+        raise failure(f"the file is over the limit of {limit // 2**20} MiB", remedy, Location(path))
+    return decode(content, path)
+
+
+def unreadable(path: Path, error: OSError) -> Failure:
+    return failure(f"cannot be read: {error.strerror}", "check the path and its permissions", Location(path))
+
+
+def decode(content: bytes, path: Path) -> str:
+    try:
+        return re.sub(r"\r\n?", "\n", content.decode("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise failure("the file is not UTF-8 text", "save it as UTF-8", Location(path, line)) from None
+
+
+def refuse_merge_conflict(text: str, path: Path, remedy: str, first_line: int = 1) -> None:
+    if marker := _CONFLICT_MARKER.search(text):
+        line = first_line + text.count("\n", 0, marker.start())
+        raise failure("the file has an unresolved merge conflict", remedy, Location(path, line))
+
+
+def parse_document(text: str, path: Path) -> Document:
+    if not is_markdown(path):
+        data, warnings = _parse_fields(text, path, first_line=1)
+        return Document(path, data, warnings=warnings)
+
+    content = text.lstrip(" \t\n")
+    if not _FENCE.detect(content):
+        return Document(path, LocatedMapping(), text.strip(_WHITESPACE), prose_only=True)
+    fence_line = text.count("\n", 0, len(text) - len(content)) + 1
+    fields, prose = _split(content, Location(path, fence_line))
+    data, warnings = _parse_fields(fields, path, fence_line)
+    prose_line = text.count("\n", 0, len(text) - len(prose.lstrip(_WHITESPACE))) + 1
+    return Document(path, data, prose.strip(_WHITESPACE), prose_line, warnings=warnings)
+
+
+def _split(content: str, opening: Location) -> tuple[str, str]:
+    for fence in (_FENCE, _INDENTED_FENCE):
+        try:
+            return fence.split(content)
+        except ValueError:
+            continue
+    raise failure("the frontmatter is never closed", "end it with a line that holds only `---`", opening)
+
+
+def _parse_fields(text: str, path: Path, first_line: int) -> tuple[Json, list[Problem]]:
+    refuse_merge_conflict(text, path, "keep one side, and delete the markers", first_line)
+    data, warnings = read_yaml(text, path, first_line)
+    return LocatedMapping() if data is None else data, warnings

@@ -1,0 +1,87 @@
+"""Which kind of resource a file is, and what it is called when it does not say."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from ant_cli.kinds import AGENT, KINDS, SKILL, VAULT, Kind
+from ant_cli.problems import Failure, Location, closest, failure
+from ant_cli.project.documents import Document, is_markdown
+from ant_cli.project.located import LocatedMapping
+from ant_cli.values import describe_type
+
+_FILE_KINDS = {name: kind for name, kind in KINDS.items() if kind is not SKILL}
+_BY_FOLDER = {kind.folder: kind for kind in _FILE_KINDS.values()}
+_KIND_STEM = re.compile(
+    rf"({'|'.join(kind.name for kind in KINDS.values() if kind.named_by_stem)})(?:[-_.](.+))?",
+    re.IGNORECASE | re.ASCII,
+)
+
+
+@dataclass(frozen=True)
+class Inferred:
+    kind: Kind
+    default_name: str
+
+
+def infer_from_path(path: Path) -> Inferred | None:
+    if kind := _BY_FOLDER.get(path.parent.name.lower()):
+        return Inferred(kind, path.stem)
+    if match := _KIND_STEM.fullmatch(path.stem):
+        return Inferred(KINDS[match[1].lower()], match[2] or path.parent.name)
+    return None
+
+
+def infer(document: Document) -> Inferred:
+    """The kind of a file that was asked for by name."""
+    path, data = document.path, document.data
+    if not isinstance(data, LocatedMapping):
+        message = f"expected `key: value` fields, but found {describe_type(data)}"
+        raise failure(message, "write one field on each line, such as `name: reviewer`", Location(path, 1))
+    if declared := _declared_type(data):
+        if declared not in _FILE_KINDS:
+            raise _unknown_type(document, declared)
+        return Inferred(_FILE_KINDS[declared], path.stem)
+    if inferred := infer_from_path(path):
+        return inferred
+    if is_markdown(path):
+        return Inferred(AGENT, path.stem)
+    raise failure(
+        "cannot tell which kind of resource this is",
+        f"add `type:` with one of {', '.join(_FILE_KINDS)}, or move it to a folder such as agents/",
+        Location(path, 1),
+    )
+
+
+def claims_to_be_resource(document: Document) -> bool:
+    """Whether a file that was only come across, in a folder or by a reference's glob, should be loaded."""
+    path, data = document.path, document.data
+    if not isinstance(data, dict) or document.prose_only:
+        return False
+    if _declared_type(data) in KINDS:
+        return True
+    inferred = infer_from_path(path)
+    if inferred is None or not (data or is_markdown(path)):
+        return False
+    # Folders called vaults/ often hold other tools' secrets.
+    return inferred.kind is not VAULT or ("display_name" in data and set(data) <= set(VAULT.settings.members))
+
+
+def is_documentation(document: Document) -> bool:
+    """Markdown with no frontmatter cannot be an agent, which needs a model; nor is a README anything else."""
+    return document.prose_only and (infer(document).kind is AGENT or document.path.stem.lower() == "readme")
+
+
+def _declared_type(data: dict[str, object]) -> str:
+    declared = data.get("type")
+    return "" if declared is None else str(declared).strip()
+
+
+def _unknown_type(document: Document, declared: str) -> Failure:
+    location = document.data.at["type"]
+    if declared == SKILL.name:
+        remedy = "move it to a folder of its own as SKILL.md, and name the folder"
+        return failure("a skill is a folder that holds a SKILL.md, not a single file", remedy, location)
+    near = closest(declared.lower(), _FILE_KINDS)
+    remedy = f"did you mean `{near}`?" if near else f"use one of {', '.join(_FILE_KINDS)}, or remove the line"
+    return failure("`type` is not a kind of resource", remedy, location)

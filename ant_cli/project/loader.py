@@ -1,0 +1,137 @@
+"""Loading a project: the files that were named, those that are tracked, and everything they refer to."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ant_cli.problems import Failure, Location, Problem, failure, has_errors, notice
+from ant_cli.project.bodies import build_body
+from ant_cli.project.discover import Files, expand, is_candidate, skill_folder
+from ant_cli.project.documents import DATA_SUFFIXES, MARKDOWN_SUFFIXES
+from ant_cli.project.includes import splice_includes
+from ant_cli.project.inference import infer, is_documentation
+from ant_cli.project.layout import LOCKFILE_NAME, Layout, is_url
+from ant_cli.project.located import LocatedList
+from ant_cli.project.order import cycles, dependency_order
+from ant_cli.project.references import Linker
+from ant_cli.project.resources import Resource
+from ant_cli.project.skills import read_skill
+
+FetchSkill = Callable[[str, Location], Resource]
+
+
+@dataclass(frozen=True)
+class Project:
+    layout: Layout
+    # By key, in dependency order.
+    resources: dict[str, Resource]
+    warnings: Sequence[Problem]
+    # Tracked keys outside the root whose whole folder is missing, so the file may never have been deleted.
+    out_of_reach: frozenset[str] = frozenset()
+
+
+def load_project(
+    layout: Layout, cwd: Path, arguments: Iterable[str], tracked: Iterable[str], fetch_skill: FetchSkill
+) -> Project:
+    """Raises one Failure with every problem in every file."""
+    loader = _Loader(layout, fetch_skill)
+    out_of_reach = set()
+    for key in tracked:
+        path = layout.path_for(key)
+        if not is_url(key) and (skill_folder(path) or is_candidate(path)):
+            loader.want(key)
+        elif key.startswith("../") and not os.path.isdir(path.parent):
+            out_of_reach.add(key)
+    for argument in arguments:
+        loader.want_argument(cwd, argument)
+    loader.load_wanted()
+
+    # A broken file is met once for each file that refers to it.
+    problems = list(dict.fromkeys([*loader.problems, *cycles(loader.resources)]))
+    if has_errors(problems):
+        raise Failure(*problems)
+    return Project(layout, dependency_order(loader.resources), problems, frozenset(out_of_reach))
+
+
+def untracked_keys(layout: Layout, tracked: Iterable[str]) -> list[str]:
+    """The resources under the root that the lockfile does not know."""
+    return sorted({layout.key_for(path) for path in Files().walk(layout.root)}.difference(tracked))
+
+
+class _Loader:
+    def __init__(self, layout: Layout, fetch_skill: FetchSkill) -> None:
+        self.resources: dict[str, Resource] = {}
+        self.problems: list[Problem] = []
+        self._layout = layout
+        self._fetch_skill = fetch_skill
+        self._files = Files()
+        self._lockfiles = (layout.lockfile, layout.root / LOCKFILE_NAME)
+        self._wanted: dict[str, Location | None] = {}
+        self._queue: deque[str] = deque()
+
+    def want(self, key: str, referenced_at: Location | None = None) -> None:
+        if key not in self._wanted:
+            self._wanted[key] = referenced_at
+            self._queue.append(key)
+
+    def want_argument(self, cwd: Path, argument: str) -> None:
+        try:
+            if is_url(argument):
+                raise failure(f"{argument} is a URL, not a path", "list it in the `skills` of an agent")
+            paths = expand(cwd, argument, None)
+        except Failure as error:
+            self.problems.extend(error.problems)
+            return
+        for path in paths:
+            try:
+                for found in self._resources_at(path):
+                    self.want(self._layout.key_for(found))
+            except Failure as error:
+                self.problems.extend(error.problems)
+
+    def load_wanted(self) -> None:
+        while self._queue:
+            key = self._queue.popleft()
+            try:
+                self.resources[key] = resource = self._load(key)
+            except Failure as error:
+                self.problems.extend(error.problems)
+                continue
+            for reference in resource.references:
+                self.want(reference.key, reference.location)
+
+    def _resources_at(self, path: Path) -> Iterator[Path]:
+        if folder := skill_folder(path):
+            yield folder
+        elif os.path.isdir(path):
+            yield from self._files.walk(path)
+        elif path in self._lockfiles or path.name == LOCKFILE_NAME:
+            self.problems.append(notice("skipped, since it is a lockfile", location=Location(path)))
+        elif not is_candidate(path):
+            remedy = f"name files that end in {', '.join(MARKDOWN_SUFFIXES + DATA_SUFFIXES)}, or folders"
+            raise failure("this is not a resource file", remedy, Location(path))
+        elif self._layout.key_for(path) not in self._wanted and is_documentation(self._files.document(path)):
+            self.problems.append(notice("skipped, since it has no frontmatter", location=Location(path)))
+        else:
+            yield path
+
+    def _load(self, key: str) -> Resource:
+        if is_url(key) and (referenced_at := self._wanted[key]):
+            return self._fetch_skill(key, referenced_at)
+        path = self._layout.path_for(key)
+        if folder := skill_folder(path):
+            return read_skill(key, folder, self._lockfiles)
+
+        document = self._files.document(path)
+        self.problems.extend(document.warnings)
+        inferred = infer(document)
+        body = build_body(document, inferred, self.problems)
+        for field in inferred.kind.includes:
+            if isinstance(entries := body.get(field), LocatedList):
+                body[field] = splice_includes(entries, path.parent, self._files, self.problems)
+        linker = Linker(path, self._layout, self._files, self.problems)
+        for site in inferred.kind.sites:
+            body = linker.link(body, site)
+        return Resource(key, inferred.kind, path, body)

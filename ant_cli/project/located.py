@@ -1,0 +1,50 @@
+"""Mappings and lists that remember where each of their values was written."""
+
+from collections.abc import Iterable
+
+from ant_cli.problems import Location
+from ant_cli.values import FieldPath, Json, holds
+
+
+class LocatedMapping(dict[str, Json]):
+    def __init__(self, members: Iterable[tuple[str, Json, Location]] = ()) -> None:
+        super().__init__()
+        self.at: dict[str, Location] = {}
+        for key, value, location in members:
+            self.put(key, value, location)
+
+    def put(self, key: str, value: Json, location: Location) -> None:
+        self[key] = value
+        self.at[key] = location
+
+    def located(self) -> list[tuple[str, Json, Location]]:
+        return [(key, value, self.at[key]) for key, value in self.items()]
+
+    def copy(self) -> "LocatedMapping":
+        return LocatedMapping(self.located())
+
+
+class LocatedList(list[Json]):
+    def __init__(self, items: Iterable[tuple[Json, Location]] = ()) -> None:
+        super().__init__()
+        self.at: list[Location] = []
+        for value, location in items:
+            self.put(value, location)
+
+    def put(self, value: Json, location: Location) -> None:
+        self.append(value)
+        self.at.append(location)
+
+    def located(self) -> list[tuple[Json, Location]]:
+        return list(zip(self, self.at, strict=True))
+
+
+def locate(value: Json, path: FieldPath) -> Location | None:
+    """Where the deepest part of `path` that exists was written."""
+    location = None
+    for step in path:
+        if not holds(value, step) or not isinstance(value, LocatedMapping | LocatedList):
+            break
+        holder: Json = value
+        location, value = holder.at[step], holder[step]
+    return location

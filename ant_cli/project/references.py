@@ -1,0 +1,154 @@
+"""Turning the paths, globs, ids and URLs at a kind's reference sites into references."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from ant_cli.kinds import KINDS, SKILL, kind_of_id
+from ant_cli.kinds.agent import ROSTERS
+from ant_cli.kinds.shape import Site
+from ant_cli.problems import Failure, Location, Problem, failure
+from ant_cli.project.discover import Files, expand, is_candidate, is_glob, skill_folder
+from ant_cli.project.inference import is_documentation
+from ant_cli.project.layout import Layout, is_url
+from ant_cli.project.located import LocatedList, LocatedMapping
+from ant_cli.project.resources import Pin, Reference, wire_form
+from ant_cli.values import Json, JsonObject, describe_type, format_path
+
+
+@dataclass(frozen=True)
+class _Spelling:
+    """A reference as it was written: `target`, or `{path: target, version: latest, ...extra}`."""
+
+    site: Site
+    location: Location
+    target: str
+    floating: bool
+    extra: JsonObject
+
+    def pointing_at(self, key: str) -> Reference:
+        return Reference(key, self.site.form, self.location, self.floating, self.extra)
+
+
+@dataclass(frozen=True)
+class Linker:
+    """Resolves the references of the one file at `path`, adding what is wrong with them to `problems`."""
+
+    path: Path
+    layout: Layout
+    files: Files
+    problems: list[Problem]
+
+    def link(self, holder: LocatedMapping, site: Site, depth: int = 0) -> LocatedMapping:
+        """A copy with the site resolved. YAML aliases share values, so nothing is changed in place."""
+        key = site.path[depth]
+        value = holder.get(key)
+        linked = holder.copy()
+        if depth + 1 < len(site.path):
+            if isinstance(value, LocatedMapping):
+                linked[key] = self.link(value, site, depth + 1)
+        elif value is not None:
+            resolve = self._list if site.many else self._single
+            linked[key] = resolve(value, site, holder.at[key])
+        return linked
+
+    def _list(self, value: Json, site: Site, location: Location) -> Json:
+        if not isinstance(value, LocatedList):
+            message = f"`{format_path(site.path)}` must be a list, not {describe_type(value)}"
+            self.problems.append(Problem(message, "put the value in [brackets]", location))
+            return None
+        return LocatedList(
+            (resolved, at) for entry, at in value.located() for resolved in self._entry(entry, site, at)
+        )
+
+    def _single(self, value: Json, site: Site, location: Location) -> Json:
+        resolved = self._entry(value, site, location)
+        if len(resolved) > 1:
+            message = f"`{format_path(site.path)}` takes one {KINDS[site.target].label}, not {len(resolved)}"
+            self.problems.append(Problem(message, "name a single file", location))
+        return resolved[0] if resolved else None
+
+    def _entry(self, entry: Json, site: Site, location: Location) -> list[Json]:
+        if isinstance(entry, dict) and "path" not in entry:
+            return [entry]
+        if entry == "self" and site.path in ROSTERS:
+            return [{"type": "self"}]
+        try:
+            return list(self._resolve(_spelling(entry, site, location)))
+        except Failure as error:
+            self.problems.extend(error.problems)
+            return []
+
+    def _resolve(self, spelling: _Spelling) -> Iterator[Json]:
+        target, wanted = spelling.target, KINDS[spelling.site.target]
+        if is_url(target):
+            if wanted is not SKILL:
+                remedy = f"use the path or id of {wanted.with_article}"
+                raise failure("only a skill can come from a URL", remedy, spelling.location)
+            yield spelling.pointing_at(target)
+        elif kind := kind_of_id(target):
+            if kind is not wanted:
+                raise _wrong_kind(spelling, f"the id of {kind.with_article}")
+            yield wire_form(spelling.site.form, Pin(target), spelling.extra)
+        else:
+            paths = self._matches(spelling) if is_glob(self.path.parent, target) else [self._named(spelling)]
+            yield from (spelling.pointing_at(self.layout.key_for(path)) for path in paths)
+
+    def _named(self, spelling: _Spelling) -> Path:
+        [path] = expand(self.path.parent, spelling.target, spelling.location)
+        if path == self.path:
+            remedy = "to let an agent delegate to copies of itself, write `{type: self}`"
+            raise failure("the file refers to itself", remedy, spelling.location)
+        if not (skill_folder(path) or is_candidate(path)):
+            raise _wrong_kind(spelling, "neither a resource file nor a folder with a SKILL.md")
+        if not skill_folder(path) and is_documentation(self.files.document(path)):
+            raise _wrong_kind(spelling, "Markdown with no frontmatter")
+        kind = self.files.kind_of(path)
+        if kind.name != spelling.site.target:
+            raise _wrong_kind(spelling, kind.with_article)
+        return skill_folder(path) or path
+
+    def _matches(self, spelling: _Spelling) -> list[Path]:
+        """A glob takes the resources of the wanted kind, other than the file it is written in."""
+        wanted = KINDS[spelling.site.target]
+        matches = [
+            skill_folder(path) or path
+            for path in expand(self.path.parent, spelling.target, spelling.location)
+            if path != self.path
+            and (skill_folder(path) or self.files.is_resource(path))
+            and self.files.kind_of(path) is wanted
+        ]
+        if not matches:
+            takes = (
+                "folders with a SKILL.md"
+                if wanted is SKILL
+                else f"files in {wanted.folder}/ or with a `type`"
+            )
+            message = f"{spelling.target} matches no {wanted.label}"
+            raise failure(message, f"a glob takes only {takes}; name others one by one", spelling.location)
+        return matches
+
+
+def _spelling(entry: Json, site: Site, location: Location) -> _Spelling:
+    extra = dict(entry) if isinstance(entry, dict) else {"path": entry}
+    target = extra.pop("path")
+    if not isinstance(target, str) or not target.strip():
+        found = "nothing" if isinstance(target, str) else describe_type(target)
+        remedy = f"write the path or id of {KINDS[site.target].with_article}"
+        raise failure(f"expected a path or an id, but found {found}", remedy, location)
+    floating = "version" in extra
+    if floating and str(extra.pop("version")).strip().lower() != "latest":
+        remedy = "remove it to pin the file's current version, or pin another by id in place of `path`"
+        raise failure("beside `path`, `version` can only be `latest`", remedy, location)
+    for key in extra:
+        if site.form.id_key is None:
+            raise failure(f"`{format_path(site.path)}` is sent as an id alone", f"remove `{key}`", location)
+        if key in ("type", site.form.id_key):
+            raise failure(f"`{key}` is filled in from `path`", f"remove `{key}`", location)
+    return _Spelling(site, location, target.strip(), floating, extra)
+
+
+def _wrong_kind(spelling: _Spelling, found: str) -> Failure:
+    wanted = KINDS[spelling.site.target].with_article
+    remedy = f"`{format_path(spelling.site.path)}` needs the path or id of {wanted}"
+    return failure(f"{spelling.target} is {found}", remedy, spelling.location)

@@ -1,0 +1,113 @@
+"""A loaded resource: its request body, with holes where the ids of other resources go."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from ant_cli.kinds import Kind, kind_of_id
+from ant_cli.kinds.shape import ReferenceForm
+from ant_cli.problems import Location
+from ant_cli.project.hashing import body_hash, skill_hash
+from ant_cli.project.located import locate
+from ant_cli.values import FieldPath, Json, JsonObject, value_at
+
+
+@dataclass(frozen=True)
+class Pin:
+    id: str
+    version: int | str | None = None
+
+
+@dataclass(frozen=True)
+class Reference:
+    """Stands in a body for the resource at `key`."""
+
+    key: str
+    form: ReferenceForm
+    location: Location
+    # Written with `version: latest`, so no version is sent.
+    floating: bool
+    extra: JsonObject
+
+    def wire(self, pin: Pin) -> Json:
+        return wire_form(self.form, Pin(pin.id) if self.floating else pin, self.extra)
+
+
+def wire_form(form: ReferenceForm, pin: Pin, extra: JsonObject) -> Json:
+    if form.id_key is None:
+        return pin.id
+    version = {"version": pin.version} if form.versioned and pin.version is not None else {}
+    return {"type": form.type, form.id_key: pin.id, **version, **extra}
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """A skill's files by their relative path, and the folder that they are uploaded under."""
+
+    folder: str
+    title: str
+    files: Mapping[str, bytes]
+    left_out: tuple[str, ...] = ()
+    # The commit and the folder in it, for a skill from GitHub.
+    revision: str = ""
+    subpath: str = ""
+
+    @cached_property
+    def hash(self) -> str:
+        return skill_hash(self.folder, self.title, self.files)
+
+
+@dataclass(frozen=True, eq=False)
+class Resource:
+    key: str
+    kind: Kind
+    file: Path
+    template: JsonObject
+    bundle: Bundle | None = None
+
+    @cached_property
+    def references(self) -> tuple[Reference, ...]:
+        return tuple(leaf for leaf in _leaves(self.template) if isinstance(leaf, Reference))
+
+    @cached_property
+    def dependencies(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(reference.key for reference in self.references))
+
+    def body(self, pins: Mapping[str, Pin]) -> JsonObject:
+        """The request that creates this resource."""
+        return {key: _render(value, pins) for key, value in self.template.items()}
+
+    def hash(self, pins: Mapping[str, Pin]) -> str:
+        return self.bundle.hash if self.bundle else body_hash(self.body(pins))
+
+    def pasted_ids(self) -> dict[str, Location]:
+        """The ids that the file gives in place of paths."""
+        return {
+            leaf: self.locate(site.path)
+            for site in self.kind.sites
+            for leaf in _leaves(value_at(self.template, *site.path))
+            if isinstance(leaf, str) and kind_of_id(leaf)
+        }
+
+    def locate(self, path: FieldPath = ()) -> Location:
+        return locate(self.template, path) or Location(self.file)
+
+
+def _leaves(value: Json) -> Iterator[Json]:
+    if isinstance(value, dict | list):
+        for member in value.values() if isinstance(value, dict) else value:
+            yield from _leaves(member)
+    else:
+        yield value
+
+
+def _render(value: Json, pins: Mapping[str, Pin]) -> Json:
+    match value:
+        case Reference():
+            return value.wire(pins[value.key])
+        case dict():
+            return {key: _render(member, pins) for key, member in value.items()}
+        case list():
+            return [_render(item, pins) for item in value]
+    return value

@@ -1,0 +1,1 @@
+"""Deciding what to change, in pure functions, and carrying the changes out."""

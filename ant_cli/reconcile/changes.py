@@ -1,0 +1,84 @@
+"""What a plan can say about one resource. Each case holds only what it needs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from ant_cli.kinds import Kind
+from ant_cli.problems import Problem
+from ant_cli.project.lockfile import Entry
+from ant_cli.project.resources import Resource
+from ant_cli.reconcile.compare import Edit
+from ant_cli.values import JsonObject
+
+
+@dataclass(frozen=True)
+class Remote:
+    """A resource as the server has it."""
+
+    body: JsonObject
+    # The files of a skill that may have changed, if the server gave them.
+    files: Mapping[str, bytes] | None = None
+
+
+@dataclass(frozen=True)
+class _OfResource:
+    resource: Resource
+
+    @property
+    def key(self) -> str:
+        return self.resource.key
+
+    @property
+    def kind(self) -> Kind:
+        return self.resource.kind
+
+
+@dataclass(frozen=True)
+class Create(_OfResource):
+    # Why a file that is tracked needs a new id, such as "archived on the server".
+    because: str = ""
+    blocked: Problem | None = None
+
+    action = "create"
+
+
+@dataclass(frozen=True)
+class Update(_OfResource):
+    remote: Remote
+    # What is sent, for every kind but a skill.
+    request: JsonObject
+    edits: Sequence[Edit]
+    # The dependencies whose new id or version it takes.
+    repins: Sequence[str] = ()
+    # Someone changed it on the server since the last apply.
+    drifted: bool = False
+    # Settings that the file leaves out and that no update can reset.
+    stays: Sequence[Edit] = ()
+    widenings: Sequence[str] = ()
+    blocked: Problem | None = None
+
+    action = "update"
+
+
+@dataclass(frozen=True)
+class Remove:
+    key: str
+    entry: Entry
+    blocked: Problem | None = None
+
+    @property
+    def kind(self) -> Kind:
+        return self.entry.kind
+
+    @property
+    def action(self) -> str:
+        return self.kind.removal
+
+
+@dataclass(frozen=True)
+class Unchanged(_OfResource):
+    remote: Remote
+    warnings: Sequence[Problem] = ()
+
+
+Change = Create | Update | Remove

@@ -1,0 +1,46 @@
+"""The lockfile while an apply is running."""
+
+import asyncio
+import time
+from pathlib import Path
+
+from ant_cli.atomic import write_atomically
+from ant_cli.problems import Location, Problem
+from ant_cli.project.lockfile import Entry, Lockfile, format_lockfile
+
+# Saving takes longer as the lockfile grows. Resting ten times as long keeps it to a tenth of the apply.
+_REST_FACTOR = 10
+
+
+class Ledger:
+    """Saves each id within moments of its arrival, one save serving all that arrive together."""
+
+    def __init__(self, lock: Lockfile, path: Path) -> None:
+        self.lock = lock
+        # Why the last save failed, if it did.
+        self.problem: Problem | None = None
+        self._path = path
+        self._due: asyncio.TimerHandle | None = None
+        self._rested_at = 0.0
+
+    def record(self, key: str, entry: Entry | None) -> None:
+        if entry is None:
+            del self.lock.entries[key]
+        else:
+            self.lock.entries[key] = entry
+        if self._due is None:
+            self._due = asyncio.get_running_loop().call_later(self._rested_at - time.monotonic(), self.save)
+
+    def save(self) -> None:
+        if self._due:
+            self._due.cancel()
+        self._due = self.problem = None
+        started = time.monotonic()
+        try:
+            write_atomically(self._path, format_lockfile(self.lock).encode())
+        except OSError as error:
+            remedy = "make it writable; if ids are listed above, add them to it before applying again"
+            self.problem = Problem(
+                f"cannot save the lockfile: {error.strerror}", remedy, Location(self._path)
+            )
+        self._rested_at = started + (time.monotonic() - started) * (1 + _REST_FACTOR)

@@ -1,0 +1,53 @@
+"""Keeping secrets out of everything that is printed."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from ant_cli.values import Json
+
+MASK = "***"
+
+_SECRET_KEY = re.compile(r"(token|secret|password|api[-_]?key)$", re.IGNORECASE)
+_KNOWN_TOKEN = re.compile(r"\b(sk-ant-|gh[pousr]_|github_pat_|xox[abprs]-)[\w-]{8,}")
+_URL_USER = re.compile(r"(?<=://)[^/\s@]+(?=@)")
+_SECRET_PARAMETER = re.compile(
+    r"([?&][\w-]{0,40}(?:token|secret|password|key|sig|signature|auth)=)[^&#\s]+", re.IGNORECASE
+)
+# Hosted MCP servers often carry the credential in the query or in a long path segment.
+_OPAQUE_URL_PART = re.compile(r"(?<==)[^&#]+|(?<=/)(?=[\w=-]*\d)[\w=-]{32,}")
+_SHORTEST_SECRET = 6
+
+
+def mask_text(text: str, secrets: Iterable[str] = ()) -> str:
+    """Hides the given secrets, and whatever has the look of one."""
+    for secret in secrets:
+        if len(secret) >= _SHORTEST_SECRET:
+            text = text.replace(secret, MASK)
+    text = _KNOWN_TOKEN.sub(rf"\1{MASK}", text)
+    return _SECRET_PARAMETER.sub(rf"\1{MASK}", _URL_USER.sub(MASK, text))
+
+
+def mask_value(value: Json, key: str = "") -> Json:
+    """Hides what its key marks as secret."""
+    match value:
+        case dict():
+            return {name: mask_value(member, name) for name, member in value.items()}
+        case list():
+            return [mask_value(item, key) for item in value]
+        case str() if value and _SECRET_KEY.search(key):
+            return MASK
+        case str() if key == "url":
+            return _OPAQUE_URL_PART.sub(MASK, value)
+    return value
+
+
+def secrets_in(value: Json, key: str = "") -> Iterator[str]:
+    """The texts in a request that `mask_value` hides, in case the server repeats one."""
+    if isinstance(value, dict):
+        for name, member in value.items():
+            yield from secrets_in(member, name)
+    elif isinstance(value, list):
+        for item in value:
+            yield from secrets_in(item, key)
+    elif isinstance(value, str) and mask_value(value, key) != value:
+        yield value

@@ -1,0 +1,54 @@
+"""JSON values and paths into them."""
+
+from typing import Any, TypeAlias
+
+# Files and responses may hold any shape, so each reader narrows what it needs with isinstance.
+Json: TypeAlias = Any
+JsonObject: TypeAlias = dict[str, Json]
+FieldPath: TypeAlias = tuple[str | int, ...]
+
+
+def is_empty(value: Json) -> bool:
+    """Null, "", [] or {}, which the API treats alike. Zero and false are values."""
+    return value is None or (isinstance(value, str | list | dict) and not value)
+
+
+def as_object(value: Json) -> JsonObject:
+    return value if isinstance(value, dict) else {}
+
+
+def as_list(value: Json) -> list[Json]:
+    return value if isinstance(value, list) else []
+
+
+def value_at(value: Json, *path: str) -> Json:
+    """The value under nested keys, or None where the path leads nowhere."""
+    for key in path:
+        value = as_object(value).get(key)
+    return value
+
+
+def holds(value: Json, step: str | int) -> bool:
+    if isinstance(step, int):
+        return isinstance(value, list) and step < len(value)
+    return isinstance(value, dict) and step in value
+
+
+def format_path(path: FieldPath) -> str:
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")
+
+
+def describe_type(value: Json) -> str:
+    match value:
+        case None:
+            return "nothing"
+        case bool():
+            return "true or false"
+        case int() | float():
+            return "a number"
+        case str():
+            return "text"
+        case list():
+            return "a list"
+        case _:
+            return "a mapping"

@@ -1,0 +1,106 @@
+"""The lines under a plan's row: what a create holds, and what an update changes."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import assert_never
+
+from rich.text import Text
+
+from ant_cli.kinds.shape import Unset
+from ant_cli.project.resources import Pin
+from ant_cli.reconcile.changes import Change, Create, Remove, Update
+from ant_cli.reconcile.compare import Edit, Element
+from ant_cli.reconcile.decide import explain_stay
+from ant_cli.redaction import MASK, mask_value
+from ant_cli.values import Json, is_empty
+from ant_cli.views.text import count, inline, printable, shorten
+from ant_cli.views.word_diff import word_diff
+
+_VALUE_WIDTH = 96
+_MOST_DIFF_LINES = 20
+
+
+@dataclass(frozen=True)
+class Details:
+    pins: Mapping[str, Pin]
+    # File keys by id.
+    names: Mapping[str, str]
+    verbose: bool
+    colour: bool
+
+    def of(self, change: Change) -> Iterator[Text]:
+        match change:
+            case Create():
+                yield from self._created(change)
+            case Update():
+                for edit in change.edits:
+                    yield from self._edit(edit)
+                yield from (Text(printable(explain_stay(edit)[0]), "dim") for edit in change.stays)
+            case Remove():
+                return
+            case _:
+                assert_never(change)
+        if (bundle := change.resource.bundle) and bundle.left_out:
+            yield self._field("not uploaded", list(bundle.left_out))
+
+    def _created(self, change: Create) -> Iterator[Text]:
+        for name, value in mask_value(change.resource.body(self.pins)).items():
+            if isinstance(value, str) and "\n" in value and self.verbose:
+                yield Text(printable(f"{name}:"), "dim")
+                yield from (Text(f"  {printable(line)}") for line in value.split("\n"))
+            elif isinstance(value, dict) and len(inline(value, self.names)) > _VALUE_WIDTH:
+                yield from (self._field(f"{name}.{key}", member) for key, member in value.items())
+            else:
+                yield self._field(name, value)
+        if bundle := change.resource.bundle:
+            yield self._field("files", sorted(bundle.files))
+
+    def _field(self, name: str, value: Json) -> Text:
+        return Text.assemble((printable(f"{name}: "), "dim"), self._value(value))
+
+    def _edit(self, edit: Edit) -> Iterator[Text]:
+        label = printable(edit.label(self.names))
+        key = next(step for step in reversed(edit.steps) if isinstance(step, str))
+        before, after = mask_value(edit.before, key), mask_value(edit.after, key)
+        if edit.unset is Unset.SECRET:
+            sent = "sent again" if after else "none is sent"
+            yield Text(f"~ {label}: {sent}, since the server's cannot be read", "dim")
+        elif is_empty(before) != is_empty(after) or before is None or after is None:
+            yield self._presence(edit, label, before, after)
+        elif _is_prose(before, after) and (lines := self._word_diff(before, after)):
+            yield Text.assemble(("~ ", "yellow"), f"{label}:")
+            yield from (Text("    ") + line for line in lines)
+        elif before == after and MASK in inline(after, {}):
+            yield Text.assemble(("~ ", "yellow"), f"{label}: ", ("a hidden value changes", "dim"))
+        else:
+            arrow = ((self._value(before), "red"), " → ", (self._value(after), "green"))
+            yield Text.assemble(("~ ", "yellow"), f"{label}: ", *arrow)
+
+    def _presence(self, edit: Edit, label: str, before: Json, after: Json) -> Text:
+        removed = after is None or not is_empty(before)
+        glyph, style, value = ("-", "red", before) if removed else ("+", "green", after)
+        # An element's name is in its value, so the label need not repeat it.
+        if isinstance(edit.steps[-1], Element) and edit.steps[0] != "files":
+            label = printable(Edit(edit.steps[:-1], None, None).label(self.names))
+        return Text.assemble((f"{glyph} ", style), f"{label}: ", (self._value(value), style))
+
+    def _word_diff(self, before: str, after: str) -> list[Text]:
+        lines = word_diff(before, after, colour=self.colour, whole=self.verbose)
+        if self.verbose or len(lines) <= _MOST_DIFF_LINES + 1:
+            return lines
+        more = f"… and {count(len(lines) - _MOST_DIFF_LINES, 'more line')}; -v shows them"
+        return [*lines[:_MOST_DIFF_LINES], Text(more, "dim")]
+
+    def _value(self, value: Json) -> str:
+        text = printable(inline(value, self.names))
+        return text if self.verbose else shorten(text, _VALUE_WIDTH)
+
+
+def _is_prose(before: Json, after: Json) -> bool:
+    """A name or an id reads better as `old → new`."""
+    if not (isinstance(before, str) and isinstance(after, str)):
+        return False
+    return any(
+        len(text.split(maxsplit=2)) > 2 or "\n" in text or len(text) > _VALUE_WIDTH
+        for text in (before, after)
+    )

@@ -1,0 +1,100 @@
+"""The two output streams: results on stdout, and everything said about them on stderr."""
+
+import os
+import sys
+from collections.abc import Iterable
+
+from rich.console import Console
+from rich.text import Text
+
+from ant_cli.problems import Location, Problem, Severity
+from ant_cli.views.text import count, display_path, printable
+
+_SEVERITY_STYLES = {Severity.ERROR: "bold red", Severity.WARNING: "bold yellow", Severity.NOTICE: "bold cyan"}
+# One character for one, so that styles keep their places.
+_ASCII = str.maketrans("→✗✓…·", ">x*~-")
+
+
+class Stream(Console):
+    def __init__(self, *, stderr: bool) -> None:
+        super().__init__(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+    @property
+    def has_colour(self) -> bool:
+        return self.color_system is not None and not self.no_color
+
+    def lines(self, lines: Iterable[Text]) -> None:
+        """At a terminal, a long line wraps under its own indentation. In a pipe, it stays whole."""
+        text = Text("\n").join(part for line in lines for part in self._wrapped(line))
+        if not self.encoding.startswith("utf"):
+            text.plain = text.plain.translate(_ASCII)
+        self.print(text, soft_wrap=True)
+
+    def say(self, text: str = "", style: str = "") -> None:
+        self.lines([Text(printable(text), style)])
+
+    def on_broken_pipe(self) -> None:
+        """A reader that has seen enough, such as `head`, must not stop an apply halfway."""
+        self.quiet = True
+        os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
+
+    def _wrapped(self, line: Text) -> list[Text]:
+        if not self.is_terminal or line.cell_len <= self.width:
+            return [line]
+        indent = len(line.plain) - len(line.plain.lstrip(" "))
+        parts = line[indent:].wrap(self, max(self.width - indent - 2, 20))
+        for part in parts:
+            part.rstrip()
+        return [Text(" " * (indent + 2 * bool(number))) + part for number, part in enumerate(parts)]
+
+
+class Screen:
+    def __init__(self) -> None:
+        self.out = Stream(stderr=False)
+        self.err = Stream(stderr=True)
+
+    @property
+    def can_ask(self) -> bool:
+        return bool(sys.stdin and sys.stdin.isatty() and sys.stdout.isatty())
+
+    def ask(self, question: str) -> str | None:
+        """The answer in lower case, or None at the end of input."""
+        try:
+            return self.out.input(Text(f"{question} ", "bold")).strip().lower()
+        except EOFError:
+            self.out.say()
+            return None
+
+    def problems(self, problems: Iterable[Problem]) -> None:
+        ordered = sorted(problems, key=_reading_order)
+        lines = [line for problem in ordered for line in problem_lines(problem)]
+        errors = sum(problem.severity is Severity.ERROR for problem in ordered)
+        if errors > 1:
+            lines.append(Text(count(errors, "error"), "bold red"))
+        if lines:
+            self.err.lines(lines)
+
+
+def _format_location(location: Location) -> str:
+    return ":".join(
+        str(part) for part in (display_path(location.file), location.line, location.column) if part
+    )
+
+
+def _reading_order(problem: Problem) -> tuple[bool, str, int]:
+    """Errors come last, where the eye lands."""
+    where = problem.location
+    return (
+        problem.severity is Severity.ERROR,
+        str(where.file) if where else "",
+        (where.line or 0) if where else 0,
+    )
+
+
+def problem_lines(problem: Problem, label: str = "") -> list[Text]:
+    where = f"{printable(_format_location(problem.location))}: " if problem.location else ""
+    severity = (f"{label or problem.severity}: ", _SEVERITY_STYLES[problem.severity])
+    headline = Text.assemble((where, "bold"), severity, printable(problem.message))
+    if not problem.remedy:
+        return [headline]
+    return [headline, Text.assemble(("  hint: ", "cyan"), printable(problem.remedy))]

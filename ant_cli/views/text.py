@@ -1,0 +1,60 @@
+"""Making text from files and servers safe and short enough to print."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from ant_cli.redaction import mask_text
+from ant_cli.values import Json, is_empty
+
+# Controls, line separators, bidirectional overrides and lone surrogates: what could forge or hide a line.
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_NEEDS_QUOTES = re.compile(r"^\s|\s$|^(true|false|null|-?[\d.]+|)$")
+_PIN_KEYS = ("id", "skill_id")
+
+
+def printable(text: str) -> str:
+    """One line, with secrets masked and control characters spelled out."""
+    return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), mask_text(text))
+
+
+def shorten(text: str, width: int) -> str:
+    return text if len(text) <= width else f"{text[: width - 1]}…"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def display_path(path: Path) -> str:
+    """Relative to the working directory, where a terminal or an editor can open it."""
+    return os.path.relpath(path)
+
+
+def inline(value: Json, names: Mapping[str, str]) -> str:
+    """A value as someone would write it in YAML, with ids replaced by their `names`."""
+    match value:
+        case None:
+            return "null"
+        case bool():
+            return str(value).lower()
+        case str():
+            return f'"{value}"' if _NEEDS_QUOTES.search(value) else names.get(value, value)
+        case list():
+            return f"[{', '.join(inline(item, names) for item in value)}]"
+        case dict():
+            return _inline_object(
+                {key: member for key, member in value.items() if not is_empty(member)}, names
+            )
+    return str(value)
+
+
+def _inline_object(members: dict[str, Json], names: Mapping[str, str]) -> str:
+    if members.keys() == {"type"}:
+        return inline(members["type"], names)
+    for key in _PIN_KEYS:
+        if {"type", key} <= members.keys() <= {"type", key, "version"}:
+            version = members.get("version")
+            return inline(members[key], names) + (f" v{version}" if isinstance(version, int) else "")
+    return "{" + ", ".join(f"{key}: {inline(member, names)}" for key, member in members.items()) + "}"
