@@ -20,7 +20,7 @@ _SHORTEST_SECRET = 6
 
 def mask_text(text: str, secrets: Iterable[str] = ()) -> str:
     """Hides the given secrets, and whatever has the look of one."""
-    for secret in secrets:
+    for secret in sorted(secrets, key=len, reverse=True):
         if len(secret) >= _SHORTEST_SECRET:
             text = text.replace(secret, MASK)
     text = _KNOWN_TOKEN.sub(rf"\1{MASK}", text)
@@ -49,5 +49,7 @@ def secrets_in(value: Json, key: str = "") -> Iterator[str]:
     elif isinstance(value, list):
         for item in value:
             yield from secrets_in(item, key)
-    elif isinstance(value, str) and mask_value(value, key) != value:
+    elif isinstance(value, str) and key == "url":
+        yield from _OPAQUE_URL_PART.findall(value)
+    elif isinstance(value, str) and _SECRET_KEY.search(key):
         yield value

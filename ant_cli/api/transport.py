@@ -1,5 +1,6 @@
 """What the API client and the GitHub client have in common."""
 
+import ssl
 from typing import TypeVar
 from urllib.parse import quote, urlsplit
 
@@ -15,6 +16,8 @@ Client = TypeVar("Client", httpx.Client, httpx.AsyncClient)
 
 
 def make_client(client_type: type[Client], base_url: str, headers: dict[str, str]) -> Client:
+    address = urlsplit(base_url)
+    local = address.scheme == "http" and address.hostname in ("127.0.0.1", "localhost", "::1")
     try:
         return client_type(
             base_url=base_url,
@@ -23,7 +26,9 @@ def make_client(client_type: type[Client], base_url: str, headers: dict[str, str
             # Callers bound their own requests: httpx's queue for connections slows down as it grows.
             limits=httpx.Limits(max_connections=None, max_keepalive_connections=None),
             # A proxy cannot reach this machine's loopback.
-            trust_env=urlsplit(base_url).hostname not in ("127.0.0.1", "localhost", "::1"),
+            trust_env=not local,
+            # Loading the CA bundle is slow, and plain HTTP needs none. This context trusts no one.
+            verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if local else True,
         )
     except (ImportError, OSError, ValueError, httpx.InvalidURL) as error:
         remedy = "check the base URL, HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE"

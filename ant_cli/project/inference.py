@@ -56,11 +56,15 @@ def infer(document: Document) -> Inferred:
 def claims_to_be_resource(document: Document) -> bool:
     """Whether a file that was only come across, in a folder or by a reference's glob, should be loaded."""
     path, data = document.path, document.data
-    if not isinstance(data, dict) or document.prose_only:
+    inferred = infer_from_path(path)
+    if not isinstance(data, dict):
+        # A list may be tools to include. Anything else in a kind's folder is a resource gone wrong.
+        is_include = isinstance(data, list) and not is_markdown(path)
+        return inferred is not None and inferred.kind is not VAULT and not is_include
+    if document.prose_only:
         return False
     if _declared_type(data) in KINDS:
         return True
-    inferred = infer_from_path(path)
     if inferred is None or not (data or is_markdown(path)):
         return False
     # Folders called vaults/ often hold other tools' secrets.

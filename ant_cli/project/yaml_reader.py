@@ -34,6 +34,7 @@ _CORE_TAG = "tag:yaml.org,2002:"
 _QUOTE_IT = "put quotes around a value that holds `: ` or ` #`, or starts with one of * & ! @ ` [ { %"
 # By a phrase of libyaml's message; the first that matches wins.
 _REMEDIES = {
+    "nesting depth": f"flatten the values, which may be nested {MAX_DEPTH} deep",
     "tab character": "indent with spaces, not tabs",
     "cannot start any token": "indent with spaces, not tabs, and quote a value that starts with @, ` or %",
     "mapping values are not allowed": "quote a value that holds `: `, or line this key up with its siblings",

@@ -1,0 +1,44 @@
+import os
+
+import httpx
+import pytest
+from hypothesis import HealthCheck, settings
+
+from ant_cli.emulator import Store, create_app, serve
+from tests.support.network import Network
+from tests.support.workspace import Workspace
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+_PERSONAL = ("ANTHROPIC_", "ANT_", "GITHUB_", "GH_", "ACTIONS_", "NO_COLOR", "FORCE_COLOR", "TTY_")
+
+
+@pytest.fixture(autouse=True)
+def _isolated(monkeypatch, tmp_path):
+    """No test sees the developer's credentials, or has any default that leaves this machine."""
+    for name in os.environ:
+        if name.startswith(_PERSONAL):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", "unset")
+    monkeypatch.setenv("ANT_GITHUB_API_URL", "unset")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setenv("TERM", "xterm-256color")
+    monkeypatch.setenv("COLUMNS", "160")
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """An empty project, with credentials for an emulator of its own."""
+    with Store(None) as store:
+        network = Network(create_app(store))
+        headers = {"x-api-key": "any", "anthropic-version": "2026-10-21", "x-test": "1"}
+        with (
+            serve(network) as url,
+            httpx.Client(base_url=url, headers=headers, trust_env=False, verify=False) as http,
+        ):
+            monkeypatch.setenv("ANTHROPIC_BASE_URL", url)
+            monkeypatch.setenv("ANTHROPIC_API_KEY", "the-test-key")
+            yield Workspace(tmp_path / "project", network, http)

@@ -1,0 +1,1 @@
+"""What the tests share: a server that can misbehave, and a project to run the command in."""
