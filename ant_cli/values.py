@@ -1,11 +1,23 @@
 """JSON values and paths into them."""
 
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 # Files and responses may hold any shape, so each reader narrows what it needs with isinstance.
 Json: TypeAlias = Any
 JsonObject: TypeAlias = dict[str, Json]
 FieldPath: TypeAlias = tuple[str | int, ...]
+
+
+class EnvValue(str):
+    """The value of `!env NAME`. It is sent like any text, but only its name is ever shown."""
+
+    name: str
+    is_set: bool
+
+    def __new__(cls, name: str, value: str | None) -> Self:
+        self = super().__new__(cls, value or f"!env {name}")
+        self.name, self.is_set = name, bool(value)
+        return self
 
 
 def is_empty(value: Json) -> bool:

@@ -68,7 +68,7 @@ class Resource:
 
     @cached_property
     def references(self) -> tuple[Reference, ...]:
-        return tuple(leaf for leaf in _leaves(self.template) if isinstance(leaf, Reference))
+        return tuple(leaf for leaf in leaves(self.template) if isinstance(leaf, Reference))
 
     @cached_property
     def dependencies(self) -> tuple[str, ...]:
@@ -86,7 +86,7 @@ class Resource:
         return {
             leaf: self.locate(site.path)
             for site in self.kind.sites
-            for leaf in _leaves(value_at(self.template, *site.path))
+            for leaf in leaves(value_at(self.template, *site.path))
             if isinstance(leaf, str) and kind_of_id(leaf)
         }
 
@@ -94,10 +94,10 @@ class Resource:
         return locate(self.template, path) or Location(self.file)
 
 
-def _leaves(value: Json) -> Iterator[Json]:
+def leaves(value: Json) -> Iterator[Json]:
     if isinstance(value, dict | list):
         for member in value.values() if isinstance(value, dict) else value:
-            yield from _leaves(member)
+            yield from leaves(member)
     else:
         yield value
 
