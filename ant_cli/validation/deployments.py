@@ -1,0 +1,71 @@
+"""A deployment's schedule and first events, and whether its agents can reach their MCP servers."""
+
+from collections.abc import Iterator, Mapping
+from fnmatch import fnmatchcase
+from urllib.parse import urlsplit
+
+from ant_cli.project.resources import Reference
+from ant_cli.validation.cron import check_cron
+from ant_cli.validation.findings import UNKNOWN, Finding, doubt, refusal
+from ant_cli.validation.multiagent import listed_files
+from ant_cli.validation.time_zones import check_time_zone
+from ant_cli.validation.wording import quoted
+from ant_cli.values import EnvValue, Json, JsonObject, as_list, value_at
+
+
+def check_deployment(deployment: JsonObject, bodies: Mapping[str, JsonObject]) -> Iterator[Finding]:
+    if isinstance(expression := value_at(deployment, "schedule", "expression"), str):
+        yield from check_cron(expression, ("schedule", "expression"))
+    if isinstance(zone := value_at(deployment, "schedule", "timezone"), str):
+        yield from check_time_zone(zone, ("schedule", "timezone"))
+    yield from _event_order(as_list(deployment["initial_events"]))
+    agent, environment = value_at(deployment, "agent", "id"), deployment["environment_id"]
+    if isinstance(agent, Reference) and isinstance(environment, Reference):
+        yield from _blocked_servers(agent.key, environment.key, bodies)
+
+
+def _event_order(events: list[Json]) -> Iterator[Finding]:
+    types = [value_at(event, "type") for event in events]
+    for index, name in enumerate(types):
+        path = ("initial_events", index)
+        if name == "user.define_outcome" and name in types[:index]:
+            # A session takes only one; for a deployment that is not documented.
+            yield doubt(path, "an earlier event already defines the outcome", "keep one of the two")
+        elif name == "system.message":
+            # An event of unknown type is given the benefit of the doubt.
+            accompanies = index > 0 and types[index - 1] in ("user.message", "system.message", None)
+            if index < len(types) - 1 or not accompanies:
+                message = "a `system.message` must be the last event, directly after a `user.message`"
+                yield refusal(path, message, "move it there, or put its text in the agent's `system`")
+
+
+def _blocked_servers(agent: str, environment: str, bodies: Mapping[str, JsonObject]) -> Iterator[Finding]:
+    """The deployment is saved all the same. It is each of its sessions that fails to start."""
+    networking = value_at(bodies.get(environment), "config", "networking")
+    if value_at(networking, "type") != "limited" or networking.get("allow_mcp_servers"):
+        return
+    allowed = networking.get("allowed_hosts", [])
+    if allowed is UNKNOWN or UNKNOWN in allowed:
+        return
+    for key in (agent, *listed_files(bodies.get(agent, {}))):
+        for server in as_list(value_at(bodies.get(key), "mcp_servers")):
+            url = value_at(server, "url")
+            host = _host(url)
+            if host and not any(fnmatchcase(host, _without_port(entry).lower()) for entry in allowed):
+                shown = quoted(url if isinstance(url, EnvValue) else host)
+                message = f"sessions will fail to start: {environment} blocks {shown}, an MCP server of {key}"
+                remedy = (
+                    "add that host to the environment's `allowed_hosts`, or set `allow_mcp_servers: true`"
+                )
+                yield doubt(("environment_id",), message, remedy)
+
+
+def _host(url: Json) -> str | None:
+    try:
+        return urlsplit(url).hostname if isinstance(url, str) else None
+    except ValueError:
+        return None
+
+
+def _without_port(host: str) -> str:
+    return host.partition(":")[0]

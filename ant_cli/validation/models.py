@@ -1,0 +1,74 @@
+"""An agent's model and its advisor's: whether they are known, and whether they may be paired."""
+
+import re
+from collections.abc import Iterator
+
+from ant_cli.kinds import AGENT
+from ant_cli.validation.findings import Finding, doubt, refusal
+from ant_cli.validation.schema import request_record
+from ant_cli.validation.wording import did_you_mean, field, quoted
+from ant_cli.values import FieldPath, JsonObject, as_list, value_at
+
+# Weakest first. An advisor comes from its agent's tier or a later one, and never from the first.
+_TIERS = (
+    ("haiku-4-5",),
+    ("sonnet-4-6",),
+    ("opus-4-6",),
+    ("sonnet-5", "haiku-5-5"),
+    ("opus-4-8", "opus-4-7"),
+    ("sonnet-5-5",),
+    ("opus-5-5", "opus-5", "fable-5", "mythos-5"),
+    ("fable-5-1", "mythos-5-1"),
+    ("fable-5-2", "mythos-5-2"),
+)
+_RANKS = {f"claude-{name}": rank for rank, names in enumerate(_TIERS) for name in names}
+_SNAPSHOT_DATE = re.compile(r"-\d{8}$")
+
+
+def check_models(agent: JsonObject) -> Iterator[Finding]:
+    written = agent.get("model")
+    path, model = (("model", "id"), written["id"]) if isinstance(written, dict) else (("model",), written)
+    if isinstance(model, str):
+        yield from _unknown(path, model)
+    for advisor_path, advisor in advisors(agent):
+        if isinstance(advisor, str):
+            yield from _unknown(advisor_path, advisor)
+            yield from _mispaired(advisor_path, advisor, model)
+
+
+def advisors(agent: JsonObject) -> Iterator[tuple[FieldPath, object]]:
+    """Each advisor's model and its path, in either form of `multiagent`."""
+    advisor = value_at(agent, "multiagent", "advisor")
+    if value_at(advisor, "type") == "enabled":
+        yield ("multiagent", "advisor", "model"), advisor["model"]
+    for index, entry in enumerate(as_list(value_at(agent, "multiagent", "agents"))):
+        if value_at(entry, "type") == "advisor":
+            yield ("multiagent", "agents", index, "model"), entry["model"]
+
+
+def _unknown(path: FieldPath, model: str) -> Iterator[Finding]:
+    known = request_record(AGENT).fields["model"].examples
+    if model in known or model in _RANKS:
+        return
+    full_id = f"write a model's full id, such as `{known[0]}`"
+    if not model:
+        yield refusal(path, f"{field(path)} is empty", full_id)
+    elif newest := next((name for name in known if name.startswith(f"claude-{model.lower()}-")), None):
+        yield doubt(path, f"{quoted(model)} is not a model's full id", f"did you mean `{newest}`?")
+    else:
+        yield doubt(path, f"{quoted(model)} is not a known model", did_you_mean(model, known) or full_id)
+
+
+def _mispaired(path: FieldPath, advisor: str, model: object) -> Iterator[Finding]:
+    rank, least = _rank(advisor), max(_rank(model) or 0, 1)
+    if rank is None or rank >= least:
+        return
+    if rank > 0 and isinstance(model, str):
+        message = f"{quoted(advisor)} cannot advise {quoted(model)}, which is more capable"
+    else:
+        message = f"{quoted(advisor)} cannot be an advisor"
+    yield refusal(path, message, f"use `claude-{_TIERS[least][0]}` or a more capable model")
+
+
+def _rank(model: object) -> int | None:
+    return _RANKS.get(_SNAPSHOT_DATE.sub("", model)) if isinstance(model, str) else None

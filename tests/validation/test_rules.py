@@ -1,0 +1,105 @@
+import zoneinfo
+
+import pytest
+
+from ant_cli.problems import Severity
+from ant_cli.validation import time_zones, validate
+from tests.support.workspace import REPOSITORY
+from tests.validation.cases import ERRORS, VALID, WARNINGS, cron, team
+from tests.validation.projects import agent, load, problems_in, wording
+
+
+@pytest.mark.parametrize("phrase", ERRORS)
+def test_what_the_api_refuses_is_one_error(tmp_path, phrase):
+    [problem] = problems_in(load(tmp_path, ERRORS[phrase]))
+
+    assert phrase in wording(problem)
+    assert problem.severity is Severity.ERROR
+
+
+@pytest.mark.parametrize("phrase", WARNINGS)
+def test_what_is_doubtful_or_may_be_new_is_one_warning(tmp_path, phrase):
+    [problem] = problems_in(load(tmp_path, WARNINGS[phrase]))
+
+    assert phrase in wording(problem)
+    assert problem.severity is Severity.WARNING
+
+
+@pytest.mark.parametrize("name", VALID)
+def test_an_unusual_but_valid_project_has_no_problem(tmp_path, name):
+    assert validate(load(tmp_path, VALID[name])) == {}
+
+
+@pytest.mark.parametrize("sample", sorted(path.name for path in REPOSITORY.glob("samples/*/")))
+def test_a_sample_has_no_problem(sample):
+    resources = load(REPOSITORY / "samples" / sample, {})
+
+    assert len(resources) >= 2
+    assert validate(resources) == {}
+
+
+def test_a_team_s_problem_belongs_to_the_agent_that_would_be_refused(tmp_path):
+    files = team("./b.json") | agent("b", multiagent={"type": "multiagent_20261001"})
+
+    assert list(validate(load(tmp_path, files))) == ["./agents/a.json"]
+
+
+def test_every_problem_is_reported_in_order_where_it_was_written(tmp_path):
+    files = {
+        "agents/a.md": """\
+            ---
+            name: 7
+            tools:
+              - ../tools/shared.yaml
+              - type: mcp_toolset
+                mcp_server_name: docs
+            ---
+            """,
+        "tools/shared.yaml": """\
+            type: agent_toolset_20260401
+            configs:
+              - {name: bash, enabled: maybe}
+            """,
+        "skills/s/SKILL.md": "---\ndescription: Helps.\nname: S\n---\n",
+    }
+
+    places = [problem.location for problem in problems_in(load(tmp_path, files))]
+
+    assert [f"{at.file.name}:{at.line}:{at.column}" for at in places] == [
+        "SKILL.md:3:1",
+        "a.md:1:1",
+        "a.md:2:1",
+        "a.md:6:5",
+        "shared.yaml:3:18",
+    ]
+
+
+def test_a_subagent_with_no_tools_is_known_by_its_folder(tmp_path):
+    files = {".claude/agents/helper.md": "---\nname: helper\ncolor: red\n---\nHelp.\n"}
+
+    [problem] = problems_in(load(tmp_path, files))
+
+    assert "Claude Code subagent" in problem.message
+
+
+@pytest.mark.parametrize(
+    ("database", "name", "expected"),
+    [
+        (["Europe/London", "US/Eastern"], "Europe/Londn", [Severity.ERROR]),
+        (["Europe/London", "US/Eastern"], "Mars/Olympus", [Severity.ERROR]),
+        (["Europe/London", "US/Eastern"], "Europe/Newtown", [Severity.WARNING]),
+        (["Europe/London"], "Europe/Londn", [Severity.WARNING]),
+        ([], "Europe/Londn", []),
+        ([], "+01:00", [Severity.ERROR]),
+    ],
+)
+def test_a_time_zone_is_refused_only_where_the_local_database_settles_it(
+    tmp_path, monkeypatch, request, database, name, expected
+):
+    monkeypatch.setattr(zoneinfo, "available_timezones", lambda: database)
+    time_zones._all_zones.cache_clear()
+    request.addfinalizer(time_zones._all_zones.cache_clear)
+
+    problems = problems_in(load(tmp_path, cron(timezone=name)))
+
+    assert [problem.severity for problem in problems] == expected
