@@ -38,6 +38,7 @@ _MODELS = {
     "claude-opus-4-5": _Model(),
     "claude-haiku-4-5": _Model(0, effort=None, advises=False),
 }
+_FIRST_RANK_TO_REDACT = 6  # A guess: Opus 5.5 is known to, and Opus 4.8 not to.
 _EFFORTS = ("low", "medium", "high", "xhigh", "max")
 
 MODEL = shorthand(
@@ -67,6 +68,10 @@ def settled_model(stored: Json | None, sent: Json) -> Json:
 def may_advise(advisor_id: str, agent_model_id: str) -> bool:
     advisor, agent = _facts(advisor_id), _facts(agent_model_id)
     return advisor.advises and (advisor.rank is None or agent.rank is None or advisor.rank >= agent.rank)
+
+
+def redacts_advice(model_id: str) -> bool:
+    return (_facts(model_id).rank or 0) >= _FIRST_RANK_TO_REDACT
 
 
 def _facts(model_id: str) -> _Model:

@@ -14,8 +14,9 @@ from .agent_versions import agent_reference, describe, reference_to
 from .kind import merged
 from .models import may_advise
 
+ADVISOR_NAME = "anthropic.advisor"
+
 _SECTIONS = ("subagents", "workflows")
-_ADVISOR_NAME = "anthropic.advisor"
 
 _ADVISOR = record({"model": text(1)})
 _ENABLED_SECTION = record(
@@ -61,7 +62,7 @@ def settled_block(stored: Json | None, sent: Json, find: FindMember) -> Json:
             raise invalid(path, f"{describe(entry)} has multiagent set, and teams do not nest")
         return reference_to(member)
 
-    return _map_entries(_with_defaults(merged(stored, sent)), pinned)
+    return map_entries(_with_defaults(merged(stored, sent)), pinned)
 
 
 def with_advisor_last(block: Json) -> Json:
@@ -73,9 +74,26 @@ def with_advisor_last(block: Json) -> Json:
 def with_self_resolved(owner: Json) -> Json | None:
     if owner["multiagent"] is None:
         return None
-    return _map_entries(
+    return map_entries(
         owner["multiagent"], lambda _, entry: reference_to(owner) if entry["type"] == "self" else entry
     )
+
+
+def advisor_model(block: Json) -> str | None:
+    return next((model for _, model in _advisors(block)), None)
+
+
+def members(block: Json | None) -> list[Json]:
+    """The entries of every list, other than an advisor."""
+    rosters = _rosters(block) if block else ()
+    return [entry for _, entries in rosters for entry in entries if entry["type"] != "advisor"]
+
+
+def map_entries(block: Json, change: Callable[[str, Json], Json]) -> Json:
+    changed = deepcopy(block)
+    for path, entries in _rosters(changed):
+        entries[:] = [change(where, entry) for where, entry in _numbered(path, entries)]
+    return changed
 
 
 def check_team(owner: Json, find: FindMember) -> None:
@@ -87,19 +105,19 @@ def check_team(owner: Json, find: FindMember) -> None:
         if not may_advise(model, owner["model"]["id"]):
             raise invalid(f"{path}.model", "this model is not permitted to advise the agent's model")
     for path, entries in _rosters(owner["multiagent"]):
-        members = {
+        team = {
             where: Member(owner) if entry["type"] == "self" else _member(where, entry, find)
             for where, entry in _numbered(path, entries)
             if entry["type"] != "advisor"
         }
-        refuse_repeats((where, member.agent["id"]) for where, member in members.items())
-        for where, member in members.items():
+        refuse_repeats((where, member.agent["id"]) for where, member in team.items())
+        for where, member in team.items():
             _check_member(where, member, owner, has_advisor=bool(advisors))
 
 
 def _check_member(path: str, member: Member, owner: Json, *, has_advisor: bool) -> None:
-    if has_advisor and member.agent["name"] == _ADVISOR_NAME:
-        raise invalid(path, f"the name {_ADVISOR_NAME} belongs to the advisor")
+    if has_advisor and member.agent["name"] == ADVISOR_NAME:
+        raise invalid(path, f"the name {ADVISOR_NAME} belongs to the advisor")
     same_geo = member.agent["model"].get("inference_geo") == owner["model"].get("inference_geo")
     if not same_geo and not member.is_placeholder:
         raise invalid(path, f"agent {member.agent['id']} has a different model.inference_geo")
@@ -144,13 +162,6 @@ def _rosters(block: Json) -> Iterator[tuple[str, list[Json]]]:
     else:
         for name in _SECTIONS:
             yield f"multiagent.{name}.predefined_agents", block[name].get("predefined_agents", [])
-
-
-def _map_entries(block: Json, change: Callable[[str, Json], Json]) -> Json:
-    changed = deepcopy(block)
-    for path, entries in _rosters(changed):
-        entries[:] = [change(where, entry) for where, entry in _numbered(path, entries)]
-    return changed
 
 
 def _numbered(path: str, entries: list[Json]) -> Iterator[tuple[str, Json]]:
