@@ -3,6 +3,9 @@
 A request passes through `server` (uvicorn), `app` (HTTP), `headers`, and then one handler from
 `resources`, which runs inside one `store` transaction. To serve more of the API, add a module to
 `resources` and list its endpoints in `app`.
+
+Sessions need no background work. `turns` works out ahead of time what will happen, `resources.playback`
+stores that in the `timeline` with release times, and handlers and `streams` show what has been released.
 """
 
 from .app import create_app

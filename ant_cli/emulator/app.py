@@ -8,31 +8,57 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route, Router
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from .endpoints import Call, Endpoint
+from .endpoints import Call, Endpoint, Subscription
 from .errors import EmulatorError, Refusal
 from .headers import check_betas, check_caller
 from .ids import new_id
-from .resources import agents, deployments, environments, memory_stores, models, skills, vaults
+from .resources import (
+    agents,
+    credentials,
+    deployment_runs,
+    deployments,
+    environments,
+    events,
+    files,
+    memory_stores,
+    models,
+    sessions,
+    skills,
+    threads,
+    vaults,
+)
 from .store import Store
+from .streams import Streams
 
 _ENDPOINTS = (
     *agents.ENDPOINTS,
+    *credentials.ENDPOINTS,
+    *deployment_runs.ENDPOINTS,
     *deployments.ENDPOINTS,
     *environments.ENDPOINTS,
+    *events.ENDPOINTS,
+    *files.ENDPOINTS,
     *memory_stores.ENDPOINTS,
     *models.ENDPOINTS,
+    *sessions.ENDPOINTS,
     *skills.ENDPOINTS,
+    *threads.ENDPOINTS,
     *vaults.ENDPOINTS,
 )
+_SLOWEST_PACE = 1000
 
 _log = logging.getLogger(__name__)
 
 
-def create_app(store: Store) -> ASGIApp:
+def create_app(store: Store, *, pace: float = 1.0, named_frames: bool = True) -> ASGIApp:
+    """`pace` multiplies every scripted delay. Without `named_frames`, a stream's frames are all `message`."""
+    if not 0 <= pace <= _SLOWEST_PACE:
+        raise EmulatorError(f"Cannot play at pace {pace}: it goes from 0 (no delays) to {_SLOWEST_PACE}.")
+    streams = Streams(store, named_frames=named_frames)
     by_path: dict[str, dict[str, Endpoint]] = {}
     for endpoint in _ENDPOINTS:
         by_path.setdefault(endpoint.path, {})[endpoint.method] = endpoint
-    routes = [_route(store, path, by_method) for path, by_method in by_path.items()]
+    routes = [_route(store, streams, pace, path, by_method) for path, by_method in by_path.items()]
     router = Router(routes, redirect_slashes=False, default=_no_such_route)
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
@@ -59,15 +85,21 @@ def create_app(store: Store) -> ASGIApp:
     return app
 
 
-def _route(store: Store, path: str, by_method: dict[str, Endpoint]) -> Route:
+def _route(store: Store, streams: Streams, pace: float, path: str, by_method: dict[str, Endpoint]) -> Route:
     async def respond(request: Request) -> Response:
         endpoint = by_method.get(request.method)
         if endpoint is None:
             raise Refusal(405, f"{path} takes only {', '.join(by_method)}")
-        check_betas(request.headers, endpoint.beta)
+        query = request.query_params
+        needed = next((beta for name, beta in endpoint.beta_for.items() if name in query), endpoint.beta)
+        check_betas(request.headers, needed)
         body = await endpoint.read_body(request) if endpoint.read_body else {}
-        with store.transaction(write=endpoint.method != "GET") as tables:
-            result = endpoint.handle(Call(tables, request.path_params, request.query_params, body))
+        with store.transaction(write=endpoint.method != "GET" or endpoint.timed) as tables:
+            result = endpoint.handle(Call(tables, request.path_params, query, body, pace))
+        if endpoint.method != "GET":
+            streams.wake()
+        if isinstance(result, Subscription):
+            return streams.respond(result)
         return result if isinstance(result, Response) else JSONResponse(result)
 
     # With no methods named, all reach `respond`; Starlette's own 405 has no error envelope.

@@ -21,6 +21,17 @@ _MAX_DEPTH = 100
 class Upload:
     filename: str
     data: bytes
+    content_type: str | None = None
+
+
+class _FormParser(MultiPartParser):
+    """The SDK uploads bare bytes with no filename, and Starlette would decode such a part as text."""
+
+    def on_headers_finished(self) -> None:
+        part = self._current_part
+        if part.content_disposition == b'form-data; name="file"':
+            part.content_disposition += b'; filename=""'
+        super().on_headers_finished()
 
 
 async def read_json(request: Request) -> Json:
@@ -40,13 +51,17 @@ async def read_form(request: Request) -> Json:
     if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
         raise invalid("content-type", "must be multipart/form-data")
     try:
-        form = await MultiPartParser(request.headers, _chunks(request, _MAX_FORM_BYTES)).parse()
+        form = await _FormParser(request.headers, _chunks(request, _MAX_FORM_BYTES)).parse()
     except MultiPartException as error:
         raise invalid("body", error.message) from None
     single: Json = {}
     repeated: dict[str, list[str | Upload]] = {}
     for name, part in form.multi_items():
-        value = part if isinstance(part, str) else Upload(part.filename or "", await part.read())
+        value = (
+            part
+            if isinstance(part, str)
+            else Upload(part.filename or "", await part.read(), part.content_type)
+        )
         if name.endswith("[]"):
             repeated.setdefault(name.removesuffix("[]"), []).append(value)
         else:

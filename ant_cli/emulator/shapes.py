@@ -6,15 +6,18 @@ that starts with the path.
 
 import re
 from collections.abc import Callable, Hashable, Iterable, Mapping
+from datetime import MAXYEAR, MINYEAR, UTC, datetime
 from typing import Any
 
 from .errors import invalid
+from .timestamps import timestamp
 
 Json = dict[str, Any]
 Shape = Callable[[Any, str], Any]
 Fields = Mapping[str, Shape]
 
 _NO_FIELDS: Fields = {}
+_EARLIEST, _LATEST = datetime(MINYEAR, 1, 2, tzinfo=UTC), datetime(MAXYEAR, 12, 30, tzinfo=UTC)
 
 
 def text(least: int = 0, most: int | None = None) -> Shape:
@@ -56,6 +59,17 @@ def boolean(value: Any, path: str) -> bool:
     if not isinstance(value, bool):
         raise invalid(path, "must be true or false")
     return value
+
+
+def instant(value: Any, path: str) -> str:
+    try:
+        parsed = datetime.fromisoformat(value)
+        if parsed.tzinfo:
+            # Kept clear of the calendar's ends, where a change of zone or a microsecond would overflow.
+            return timestamp(min(max(parsed, _EARLIEST), _LATEST))
+    except (TypeError, ValueError):
+        pass
+    raise invalid(path, "must be an RFC 3339 timestamp, such as 2026-01-31T09:00:00Z")
 
 
 def mapping(value: Any, path: str) -> Json:

@@ -2,12 +2,15 @@
 
 import json
 import sqlite3
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import NamedTuple
+from itertools import islice
 
+from . import timeline
 from .shapes import Json
+from .timeline import Position, Timeline
 from .timestamps import later_than
 
 SCHEMA = (
@@ -29,14 +32,8 @@ SCHEMA = (
     "CREATE INDEX by_status ON records (collection, status, added_at) WHERE status NOTNULL AND NOT archived",
     "CREATE TABLE contents (key TEXT PRIMARY KEY REFERENCES records (key) ON DELETE CASCADE, data BLOB)",
     "CREATE TABLE placeholders (key TEXT PRIMARY KEY REFERENCES records (key) ON DELETE CASCADE)",
+    *timeline.SCHEMA,
 )
-
-
-class Position(NamedTuple):
-    """A place in a listing. It stays valid when the record there is deleted."""
-
-    added_at: str
-    serial: int
 
 
 @dataclass(frozen=True)
@@ -47,6 +44,7 @@ class Selection:
     include_archived: bool = False
     since: str | None = None
     until: str | None = None
+    oldest_first: bool = False
 
 
 class Tables:
@@ -54,14 +52,22 @@ class Tables:
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._execute = connection.execute
+        self.timeline = Timeline(connection)
+
+    @property
+    def clock(self) -> str:
+        """The latest time that any transaction has used."""
+        return str(self._execute("SELECT clock FROM instance").fetchone()[0])
 
     @cached_property
     def now(self) -> str:
         """The time of this transaction: later than that of any before it, in any process."""
-        (previous,) = self._execute("SELECT clock FROM instance").fetchone()
-        now = later_than(previous, datetime.now(UTC))
-        self._execute("UPDATE instance SET clock = ?", (now,))
+        now = later_than(self.clock, datetime.now(UTC))
+        self.advance_clock(now)
         return now
+
+    def advance_clock(self, to: str) -> None:
+        self._execute("UPDATE instance SET clock = max(clock, ?)", (to,))
 
     def get(self, collection: str, key: str) -> Json | None:
         row = self._execute(
@@ -69,31 +75,44 @@ class Tables:
         ).fetchone()
         return json.loads(row[0]) if row else None
 
-    def put(self, collection: str, key: str, record: Json, parent: str | None = None) -> None:
+    def put(
+        self, collection: str, key: str, record: Json, parent: str | None = None, added_at: str | None = None
+    ) -> None:
         archived = record.get("archived_at") is not None
         self._execute(
             """INSERT INTO records (key, collection, added_at, parent, status, archived, body)
             VALUES (?, ?, ?, ?, ?, ?, ?)
             ON CONFLICT (key) DO UPDATE SET parent = excluded.parent, status = excluded.status,
                 archived = excluded.archived, body = excluded.body""",
-            (key, collection, self.now, parent, record.get("status"), archived, json.dumps(record)),
+            (
+                key,
+                collection,
+                added_at or self.now,
+                parent,
+                record.get("status"),
+                archived,
+                json.dumps(record),
+            ),
         )
 
     def delete(self, key: str) -> None:
         self._execute("DELETE FROM records WHERE key = ?", (key,))
 
-    def newest(self, selection: Selection, limit: int = -1) -> list[Json]:
-        return [record for _, record in self.scan(selection, limit)]
+    def delete_children(self, collection: str, parent: str, added_after: str = "") -> None:
+        query = "DELETE FROM records WHERE collection = ? AND parent = ? AND added_at > ?"
+        self._execute(query, (collection, parent, added_after))
 
-    def scan(
-        self, selection: Selection, limit: int, after: Position | None = None
-    ) -> list[tuple[Position, Json]]:
-        """Records with their positions, newest first."""
+    def newest(self, selection: Selection, limit: int | None = None) -> list[Json]:
+        return [record for _, record in islice(self.scan(selection), limit)]
+
+    def scan(self, selection: Selection, after: Position | None = None) -> Iterator[tuple[Position, Json]]:
+        """Records with their positions. Only as many are read as are taken."""
+        beyond, order = (">", "ASC") if selection.oldest_first else ("<", "DESC")
         clauses: dict[str, tuple[object, ...]] = {
             "collection = ?": (selection.collection,),
             "parent = ?": (selection.parent,),
             "status = ?": (selection.status,),
-            "(added_at, serial) < (?, ?)": after or (None,),
+            f"(added_at, serial) {beyond} (?, ?)": after or (None,),
             "added_at >= ?": (selection.since,),
             "added_at <= ?": (selection.until,),
             "NOT archived": (None,) if selection.include_archived else (),
@@ -101,10 +120,10 @@ class Tables:
         used = {clause: values for clause, values in clauses.items() if None not in values}
         rows = self._execute(
             f"""SELECT added_at, serial, body FROM records WHERE {" AND ".join(used)}
-            ORDER BY added_at DESC, serial DESC LIMIT ?""",
-            [*(value for values in used.values() for value in values), limit],
+            ORDER BY added_at {order}, serial {order}""",
+            [value for values in used.values() for value in values],
         )
-        return [(Position(added_at, serial), json.loads(body)) for added_at, serial, body in rows]
+        return ((Position(added_at, serial), json.loads(body)) for added_at, serial, body in rows)
 
     def count_live(self, collection: str) -> int:
         query = "SELECT count(*) FROM records INDEXED BY live_records WHERE collection = ? AND NOT archived"

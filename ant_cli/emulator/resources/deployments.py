@@ -1,6 +1,5 @@
-"""Deployments. They are stored and checked, but never fire."""
+"""Deployments. They run when asked to, but their schedules never fire."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
@@ -11,12 +10,12 @@ from ..queries import choice, page
 from ..shapes import Json, array, id_with, switch, text
 from ..tables import Selection, Tables
 from . import verbs
-from .agent_versions import agent_reference, describe, find_version, reference_to
+from .agent_versions import agent_reference, reference_to
 from .environments import ENVIRONMENT
 from .kind import Kind, Revision
-from .memory_stores import MEMORY_STORE
+from .references import check_references, usable_agent
 from .schedules import SCHEDULE, upcoming_runs
-from .session_inputs import BUDGET, RESOURCES, initial_events, without_token
+from .session_inputs import BUDGET, RESOURCES, deployment_events, without_token
 from .vaults import VAULT
 
 _MAX_LIVE = 1000
@@ -30,29 +29,9 @@ def _settle(tables: Tables, revision: Revision) -> Json:
     if schedule := sent.get("schedule"):
         upcoming_runs(schedule, datetime.now(UTC))  # For its refusals.
     if reference := sent.get("agent"):
-        agent = find_version(tables, reference["id"], reference.get("version"))
-        deployment["agent"] = reference_to(_usable(agent, "agent", describe(reference)))
-    for path, kind, resource_id in _references(sent):
-        _usable(tables.get(kind.name, resource_id), path, f"{kind.noun} {resource_id}")
+        deployment["agent"] = reference_to(usable_agent(tables, reference, "agent"))
+    check_references(tables, sent)
     return deployment
-
-
-def _references(sent: Json) -> Iterator[tuple[str, Kind, str]]:
-    if "environment_id" in sent:
-        yield "environment_id", ENVIRONMENT, sent["environment_id"]
-    for index, vault_id in enumerate(sent.get("vault_ids") or []):
-        yield f"vault_ids[{index}]", VAULT, vault_id
-    for index, resource in enumerate(sent.get("resources") or []):
-        if resource["type"] == "memory_store":
-            yield f"resources[{index}].memory_store_id", MEMORY_STORE, resource["memory_store_id"]
-
-
-def _usable(target: Json | None, path: str, description: str) -> Json:
-    if target is None:
-        raise Refusal(404, f"{path}: {description} not found")
-    if target["archived_at"]:
-        raise invalid(path, f"{description} is archived")
-    return target
 
 
 def _check_quota(tables: Tables, deployment: Json) -> None:
@@ -75,7 +54,7 @@ DEPLOYMENT = Kind(
         "name": text(1),
         "agent": agent_reference(),
         "environment_id": id_with(ENVIRONMENT.prefix),
-        "initial_events": initial_events,
+        "initial_events": deployment_events,
     },
     optional={
         "async_tools": switch("enabled", "disabled"),

@@ -1,0 +1,112 @@
+"""Files: those that are uploaded, their copies in sessions, and those that turns write."""
+
+import mimetypes
+import re
+from typing import Any
+
+from starlette.responses import Response
+
+from ..bodies import Upload, read_form
+from ..endpoints import Call, Endpoint
+from ..errors import Refusal, invalid
+from ..headers import AGENTS_BETA
+from ..ids import new_id
+from ..queries import page
+from ..shapes import Json, integer, matching, record
+from ..tables import Selection, Tables
+from ..timestamps import SECOND, from_micros, to_micros
+
+FILES = "file"
+
+_MAX_PAGE = 1000
+_MAX_IDS = 100
+
+
+def _upload(value: Any, path: str) -> Upload:
+    if not isinstance(value, Upload):
+        raise invalid(path, "must be a file")
+    return value
+
+
+def _lifetime(value: Any, path: str) -> int:
+    digits = matching("[0-9]{1,10}", "a number of seconds")(value, path)
+    return int(integer(3600, 90 * 24 * 3600)(int(digits), path))
+
+
+_FORM = record({"file": _upload}, {"expires_in_seconds": _lifetime})
+
+
+def find_file(tables: Tables, file_id: str) -> Json | None:
+    file = tables.get(FILES, file_id)
+    return file if file and file["created_at"] <= tables.now else None
+
+
+def copy_into(tables: Tables, session_id: str, file: Json) -> Json:
+    scope = {"type": "session", "id": session_id}
+    return _add(tables, file | {"id": new_id("file"), "scope": scope}, tables.content(file["id"]))
+
+
+def _add(tables: Tables, file: Json, data: bytes) -> Json:
+    added: Json = file | {"created_at": tables.now}
+    tables.put(FILES, added["id"], added, parent=added["scope"] and added["scope"]["id"])
+    tables.put_content(added["id"], data)
+    return added
+
+
+def _create(call: Call) -> Json:
+    form = _FORM(call.body, "")
+    upload: Upload = form["file"]
+    mime_type = upload.content_type or "application/octet-stream"
+    name = re.split(r"[/\\]", upload.filename)[-1] or f"unnamed{mimetypes.guess_extension(mime_type) or ''}"
+    lifetime = form.get("expires_in_seconds")
+    file = {
+        "id": new_id("file"),
+        "type": FILES,
+        "filename": name,
+        "mime_type": mime_type,
+        "size_bytes": len(upload.data),
+        "downloadable": True,
+        "scope": None,
+        "expires_at": lifetime and from_micros(to_micros(call.tables.now) + lifetime * SECOND),
+    }
+    return _add(call.tables, file, upload.data)
+
+
+def _listing(call: Call) -> Json:
+    scope_id = call.query.get("scope_id")
+    ids = dict.fromkeys(call.query.getlist("ids[]"))
+    if not ids:
+        return page(call, Selection(FILES, parent=scope_id, until=call.tables.now), _MAX_PAGE)
+    if len(ids) > _MAX_IDS or "page" in call.query or "limit" in call.query:
+        raise invalid(
+            "ids", f"must have at most {_MAX_IDS} entries, and cannot be combined with page or limit"
+        )
+    found = (file for file_id in ids if (file := find_file(call.tables, file_id)))
+    in_scope = [file for file in found if scope_id in (None, file["scope"] and file["scope"]["id"])]
+    return {"data": in_scope, "next_page": None}
+
+
+def _find(call: Call) -> Json:
+    file = find_file(call.tables, call.path["id"])
+    if file is None:
+        raise Refusal(404, f"file {call.path['id']} not found")
+    return file
+
+
+def _download(call: Call) -> Response:
+    return Response(call.tables.content(_find(call)["id"]), media_type="application/octet-stream")
+
+
+def _delete(call: Call) -> Json:
+    file_id = _find(call)["id"]
+    call.tables.delete(file_id)
+    return {"id": file_id, "type": "file_deleted"}
+
+
+ENDPOINTS = [
+    Endpoint("POST", "/v1/files", _create, read_body=read_form),
+    Endpoint("GET", "/v1/files", _listing, timed=True, beta_for={"scope_id": AGENTS_BETA}),
+    Endpoint("GET", "/v1/files/{id}", _find, timed=True),
+    Endpoint("GET", "/v1/files/{id}/content", _download, timed=True),
+    Endpoint("DELETE", "/v1/files/{id}", _delete),
+]

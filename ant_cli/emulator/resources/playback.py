@@ -1,0 +1,59 @@
+"""Between the database and `turns`: bring a session up to now, change it, and store what follows.
+
+A checkpoint holds the state just after the client last acted. Everything that follows from it is
+already stored, with release times. When the client acts again, the part that has been released is
+played once more to find the present state, and the rest is withdrawn and written afresh.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ..endpoints import Call
+from ..shapes import Json
+from ..timeline import Record
+from ..timestamps import SECOND, to_micros
+from ..turns.inputs import receive
+from ..turns.player import open_session, play, settle
+from ..turns.stage import THREADS, Stage
+from ..turns.state import State, dump_state, load_state
+from .files import FILES
+from .session_agents import thread_agent
+
+
+def begin(call: Call, session: Json, events: list[Json], *, self_hosted: bool) -> None:
+    stage = Stage(session, State(to_micros(call.tables.now), call.pace, self_hosted))
+    open_session(stage, thread_agent(session["agent"]))
+    receive(stage, events)
+    _play_on(call, stage)
+
+
+@contextmanager
+def resumed(call: Call, session: Json) -> Iterator[Stage]:
+    """`session` must be as it is stored, or the past would not play as it did the first time."""
+    tables = call.tables
+    stage = Stage(session, load_state(tables.timeline.checkpoint(session["id"])))
+    play(stage, until=to_micros(tables.now))
+    stage.entries.clear()
+    stage.move_to(to_micros(tables.now))
+    stage.state.pace = call.pace
+    tables.timeline.withdraw(session["id"], after=tables.now)
+    for collection in (THREADS, FILES):
+        tables.delete_children(collection, session["id"], added_after=tables.now)
+    yield stage
+    _play_on(call, stage)
+
+
+def _play_on(call: Call, stage: Stage) -> None:
+    tables, session_id = call.tables, stage.session["id"]
+    settle(stage)
+    if call.pace == 0:
+        # Each pause still takes a microsecond. The clock skips them, so that the next request sees all.
+        play(stage, until=stage.state.clock + SECOND)
+        tables.advance_clock(stage.now)
+    tables.timeline.put_checkpoint(session_id, dump_state(stage.state))
+    play(stage, until=None)
+    tables.timeline.add(session_id, stage.entries)
+    for at, record, content in (entry for entry in stage.entries if isinstance(entry, Record)):
+        tables.put(record["type"], record["id"], record, parent=session_id, added_at=at)
+        if content is not None:
+            tables.put_content(record["id"], content)

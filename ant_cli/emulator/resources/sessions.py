@@ -1,0 +1,221 @@
+"""Sessions. A record holds what the client set; status and usage come from what has been released."""
+
+from dataclasses import replace
+
+from ..bodies import read_json
+from ..endpoints import Call, Endpoint
+from ..errors import Refusal, invalid
+from ..ids import new_id
+from ..queries import choice, choices, flag, number, page_of, page_size, page_start, period, two_way_page
+from ..shapes import Json, array, id_with, switch, text
+from ..tables import Selection, Tables
+from ..timeline import Position
+from ..timestamps import SECOND, to_micros
+from ..turns.inputs import resume_after_budget
+from ..turns.meter import Meter
+from ..turns.stage import THREADS, Stage, inbox_of
+from . import playback, session_agents, verbs
+from .environments import ENVIRONMENT
+from .files import FILES
+from .kind import Kind
+from .mounts import mounted
+from .references import check_references, usable
+from .session_inputs import BUDGET, RESOURCES, initial_events
+from .vaults import VAULT
+
+STATUSES = ("idle", "rescheduling", "running", "terminated")
+
+SESSION = Kind(
+    name="session",
+    prefix="sesn",
+    required={"agent": session_agents.AGENT_CHOICE, "environment_id": id_with(ENVIRONMENT.prefix)},
+    optional={
+        "async_tools": switch("enabled", "disabled"),
+        "budget": BUDGET,
+        "initial_events": initial_events,
+        "resources": RESOURCES,
+        "title": text(),
+        "vault_ids": array(id_with(VAULT.prefix), most=50),
+    },
+    defaults={
+        "async_tools": {"type": "disabled"},
+        "budget": None,
+        "deployment_id": None,
+        "resources": [],
+        "title": None,
+        "vault_ids": [],
+    },
+    parent=lambda session: session["agent"]["id"],
+)
+_CHANGES = replace(
+    SESSION, required={}, optional={"agent": session_agents.AGENT_CHANGE, "budget": BUDGET, "title": text()}
+)
+
+
+def start(call: Call, draft: Json) -> Json:
+    """Check, store and begin a session. `draft` is what `SESSION.creation` gives."""
+    tables, session = call.tables, dict(draft)
+    events = session.pop("initial_events", [])
+    session["agent"] = session_agents.resolved(tables, session["agent"])
+    check_references(tables, session)
+    environment = usable(tables, ENVIRONMENT, session["environment_id"], "environment_id")
+    session_agents.check_egress(session["agent"], environment)
+    self_hosted = environment["config"]["type"] == "self_hosted"
+    session["resources"] = mounted(tables, session["id"], session["resources"], self_hosted=self_hosted)
+    saved = verbs.save(SESSION, tables, session | {"primary_thread_id": new_id("sthr")})
+    playback.begin(call, saved, events, self_hosted=self_hosted)
+    return saved
+
+
+def find_open(call: Call) -> Json:
+    session = verbs.find_live(SESSION, call)
+    if _status(call.tables, session) == "terminated":
+        raise Refusal(400, f"session {session['id']} has terminated")
+    return session
+
+
+def open_run(tables: Tables, session: Json) -> str | None:
+    return tables.timeline.snapshot(session["id"], tables.now).body["open_run"] or None
+
+
+def run_is_open(run_id: str) -> Refusal:
+    return Refusal(400, f"workflow run {run_id} is open; ask the agent to stop it", "workflow_run_open")
+
+
+def _status(tables: Tables, session: Json) -> str:
+    if session["archived_at"]:
+        return "terminated"
+    return str(tables.timeline.snapshot(session["id"], tables.now).body["status"])
+
+
+def _check_at_rest(tables: Tables, session: Json) -> None:
+    if run_id := open_run(tables, session):
+        raise run_is_open(run_id)
+    if _status(tables, session) in ("running", "rescheduling"):
+        raise Refusal(400, f"session {session['id']} is running; interrupt it or wait until it is idle")
+
+
+def _present(tables: Tables, session: Json) -> Json:
+    snapshot = tables.timeline.snapshot(session["id"], tables.now)
+    status, meter = _status(tables, session), Meter(**snapshot.body["meter"])
+    updated_at = max(session["updated_at"], snapshot.at)
+    until = to_micros(updated_at if status == "terminated" else tables.now)
+    return {name: value for name, value in session.items() if name != "primary_thread_id"} | {
+        "status": status,
+        "updated_at": updated_at,
+        "usage": meter.usage(until, with_runtime=True),
+        "stats": {
+            "active_seconds": meter.summed_seconds(until),
+            "duration_seconds": (until - to_micros(session["created_at"])) / SECOND,
+        },
+        "outcome_evaluations": tables.timeline.snapshot(inbox_of(session["id"]), tables.now).body["outcomes"],
+    }
+
+
+def _create(call: Call) -> Json:
+    draft = SESSION.creation(new_id(SESSION.prefix), call.body, call.tables.now).after
+    return _present(call.tables, start(call, draft))
+
+
+def _listing(call: Call) -> Json:
+    query, tables = call.query, call.tables
+    since, until = period(query)
+    selection = Selection(
+        SESSION.name,
+        parent=query.get("agent_id"),
+        include_archived=flag(query, "include_archived"),
+        since=since,
+        until=until,
+        oldest_first=choice(query, "order", "asc", "desc") == "asc",
+    )
+    version = number(query, "agent_version") if "agent_id" in query else None
+    statuses = choices(query, "statuses", *STATUSES)
+
+    def matches(session: Json) -> bool:
+        stores = (resource.get("memory_store_id") for resource in session["resources"])
+        return (
+            version in (None, session["agent"]["version"])
+            and query.get("deployment_id") in (None, session["deployment_id"])
+            and query.get("memory_store_id") in (None, *stores)
+            and (not statuses or _status(tables, session) in statuses)
+        )
+
+    found = two_way_page(call, selection, verbs.MAX_PAGE, matches)
+    return found | {"data": [_present(tables, session) for session in found["data"]]}
+
+
+def _retrieve(call: Call) -> Json:
+    return _present(call.tables, verbs.find(SESSION, call))
+
+
+def _update(call: Call) -> Json:
+    tables, before = call.tables, find_open(call)
+    revision = _CHANGES.update(before, call.body)
+    after = revision.after
+    if change := revision.sent.get("agent"):
+        _check_at_rest(tables, before)
+        after = after | {"agent": session_agents.changed(tables, before["agent"], change)}
+        if environment := tables.get(ENVIRONMENT.name, before["environment_id"]):
+            session_agents.check_egress(after["agent"], environment)
+    else:
+        after = after | {"agent": before["agent"]}
+    if not verbs.differs(before, after):
+        return _present(tables, before)
+    with playback.resumed(call, before) as stage:
+        _apply(stage, after)
+    return _present(tables, verbs.save(SESSION, tables, after))
+
+
+def _apply(stage: Stage, after: Json) -> None:
+    changes = {name: value for name, value in after.items() if value != stage.session[name]}
+    if budget := changes.get("budget"):
+        if stage.session["budget"] is None:
+            raise invalid("budget", "can be added only when the session is created", "budget_create_only")
+        if int(budget["max_list_cost"]["amount"]) <= stage.spent_cents:
+            raise invalid("budget", "must be above what the session has spent", "budget_not_raised")
+    if changes.get("metadata") == {}:
+        del changes["metadata"]
+    stage.session = after
+    stage.announce("session.updated", **changes)
+    if "budget" in changes:
+        resume_after_budget(stage)
+
+
+def _archive(call: Call) -> Json:
+    _check_at_rest(call.tables, verbs.find(SESSION, call))
+    return _present(call.tables, verbs.archive(SESSION, call))
+
+
+def _delete(call: Call) -> Json:
+    session = verbs.find(SESSION, call)
+    _check_at_rest(call.tables, session)
+    for collection in (THREADS, FILES):
+        call.tables.delete_children(collection, session["id"])
+    call.tables.delete(session["id"])
+    return {"id": session["id"], "type": "session_deleted"}
+
+
+def _list_resources(call: Call) -> Json:
+    session, start = verbs.find(SESSION, call), page_start(call.query)
+    rows = [(Position("", index), resource) for index, resource in enumerate(session["resources"])]
+    return page_of(rows[start.serial + 1 :] if start else rows, page_size(call.query, 1000, default=1000))
+
+
+def _retrieve_resource(call: Call) -> Json:
+    resources: list[Json] = verbs.find(SESSION, call)["resources"]
+    for resource in resources:
+        if resource.get("id") == call.path["resource"]:
+            return resource
+    raise Refusal(404, f"session {call.path['id']} has no resource {call.path['resource']}")
+
+
+ENDPOINTS = [
+    Endpoint("POST", "/v1/sessions", _create, SESSION.beta, read_json),
+    Endpoint("GET", "/v1/sessions", _listing, SESSION.beta, timed=True),
+    Endpoint("GET", "/v1/sessions/{id}", _retrieve, SESSION.beta, timed=True),
+    Endpoint("POST", "/v1/sessions/{id}", _update, SESSION.beta, read_json),
+    Endpoint("DELETE", "/v1/sessions/{id}", _delete, SESSION.beta),
+    Endpoint("POST", "/v1/sessions/{id}/archive", _archive, SESSION.beta),
+    Endpoint("GET", "/v1/sessions/{id}/resources", _list_resources, SESSION.beta),
+    Endpoint("GET", "/v1/sessions/{id}/resources/{resource}", _retrieve_resource, SESSION.beta),
+]
