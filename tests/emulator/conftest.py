@@ -1,10 +1,13 @@
 """The official SDK, validating every response strictly, against an emulator on loopback."""
 
+from datetime import datetime, timedelta
+
 import anthropic
 import httpx
 import pytest
 
 from ant_cli.emulator import Store, create_app, serve
+from ant_cli.emulator.timestamps import timestamp
 
 
 @pytest.fixture
@@ -14,8 +17,13 @@ def store():
 
 
 @pytest.fixture
-def url(store):
-    with serve(create_app(store)) as url:
+def pace():
+    return 0
+
+
+@pytest.fixture
+def url(store, pace):
+    with serve(create_app(store, pace=pace)) as url:
         yield url
 
 
@@ -80,3 +88,97 @@ def new_deployment(api, new_agent):
         "initial_events": [{"type": "user.message", "content": [{"type": "text", "text": "Go."}]}],
     }
     return lambda **fields: api.deployments.create(**required, extra_body=fields)
+
+
+@pytest.fixture
+def skip(store, pace):
+    """Move the database's clock on by some seconds of script. At a slow pace, nothing else moves it far."""
+
+    def skip(seconds):
+        with store.transaction(write=True) as tables:
+            later = datetime.fromisoformat(tables.now) + timedelta(seconds=seconds * (pace or 1))
+            tables.advance_clock(timestamp(later))
+
+    return skip
+
+
+@pytest.fixture
+def new_session(api):
+    environment = api.environments.create(name="sandbox")
+
+    def new_session(agent, prompt=None, **fields):
+        first = [Session.message(prompt)] if prompt else []
+        body = {"agent": getattr(agent, "id", agent), "environment_id": environment.id, **fields}
+        return Session(api, api.sessions.create(**{"initial_events": first, **body}))
+
+    return new_session
+
+
+@pytest.fixture
+def new_team(api):
+    """A lead with two subagents, which have `tools`. Other arguments replace parts of `multiagent`."""
+
+    def new_team(tools=({"type": "agent_toolset_20260401"},), **parts):
+        members = [
+            api.agents.create(name=name, model="claude-sonnet-5", tools=list(tools)).id
+            for name in ("reviewer", "tester")
+        ]
+        block = {
+            "type": "multiagent_20261001",
+            "subagents": {"type": "enabled", "predefined_agents": members},
+            "workflows": {"type": "disabled"},
+        }
+        return api.agents.create(name="lead", model="claude-sonnet-5", multiagent=block | parts)
+
+    return new_team
+
+
+class Session:
+    """One session, seen through the SDK."""
+
+    def __init__(self, api, created):
+        self.api, self.created, self.id = api.sessions, created, created.id
+
+    @staticmethod
+    def message(text):
+        return {"type": "user.message", "content": [{"type": "text", "text": text}]}
+
+    def send(self, *events):
+        return self.api.events.send(self.id, events=list(events)).data
+
+    def say(self, text):
+        return self.send(self.message(text))[0]
+
+    def interrupt(self, thread=None):
+        return self.send({"type": "user.interrupt", "session_thread_id": thread and thread.id})
+
+    def confirm(self, call_id, result="allow", **fields):
+        return self.send(
+            {"type": "user.tool_confirmation", "tool_use_id": call_id, "result": result, **fields}
+        )
+
+    def read(self):
+        return self.api.retrieve(self.id)
+
+    def events(self, *types, **query):
+        return list(self.api.events.list(self.id, **{"types": list(types), "limit": 1000, **query}))
+
+    def types(self):
+        return [event.type for event in self.events()]
+
+    def threads(self, *statuses):
+        return list(self.api.threads.list(self.id, statuses=list(statuses)))
+
+    def log(self, thread, *types):
+        events = self.api.threads.events.list(thread.id, session_id=self.id, limit=1000)
+        return [event for event in events if not types or event.type in types]
+
+    def archive_thread(self, thread):
+        return self.api.threads.archive(thread.id, session_id=self.id)
+
+    @property
+    def stop_reason(self):
+        """Why the session is idle, which its last event must say."""
+        (last,) = self.api.events.list(self.id, order="desc", limit=1).data
+        assert last.type == "session.status_idle"
+        return last.stop_reason
