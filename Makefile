@@ -6,6 +6,7 @@ BIN := $(abspath $(VENV))/bin
 
 demo: $(VENV)/.installed
 	cd samples/engineering-team && "$(BIN)/ant" apply --local --yes *.md
+	cd samples/engineering-team && "$(BIN)/ant" run --local lead.md "Add a --json flag to the export command"
 
 test: $(VENV)/.installed-dev
 	"$(BIN)/ruff" check .

@@ -1,22 +1,29 @@
 """Replacing a file so that a reader, or a crash, finds either the old content or the new."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from typing import IO
 
 
-def write_atomically(path: Path, content: bytes, mode: int = 0o644) -> None:
+@contextmanager
+def replacing(path: Path, mode: int = 0o644) -> Iterator[IO[bytes]]:
     # Write through a symlink, which a rename would replace.
     path = Path(os.path.realpath(path))
     path.parent.mkdir(parents=True, exist_ok=True)
-    with NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.", delete=False) as file:
-        temporary = Path(file.name)
+    temporary = path.with_name(f".ant-{os.urandom(8).hex()}.tmp")
     try:
-        with temporary.open("wb") as output:
-            output.write(content)
-            output.flush()
-            os.fsync(output.fileno())
+        with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
         temporary.chmod(mode)
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def write_atomically(path: Path, content: bytes, mode: int = 0o644) -> None:
+    with replacing(path, mode) as file:
+        file.write(content)

@@ -7,8 +7,8 @@ from ant_cli.values import Json
 
 MASK = "***"
 
-_SECRET_KEY = re.compile(r"(token|secret|password|api[-_]?key)$", re.IGNORECASE)
-_KNOWN_TOKEN = re.compile(r"\b(sk-ant-|gh[pousr]_|github_pat_|xox[abprs]-)[\w-]{8,}")
+SECRET_KEY = re.compile(r"(token|secret|password|api[-_]?key)$", re.IGNORECASE)
+KNOWN_TOKEN = re.compile(r"\b(sk-ant-|gh[pousr]_|github_pat_|xox[abprs]-)[\w-]{8,}")
 _URL_USER = re.compile(r"(?<=://)[^/\s@]+(?=@)")
 _SECRET_PARAMETER = re.compile(
     r"([?&][\w-]{0,40}(?:token|secret|password|key|sig|signature|auth)=)[^&#\s]+", re.IGNORECASE
@@ -23,7 +23,7 @@ def mask_text(text: str, secrets: Iterable[str] = ()) -> str:
     for secret in sorted(secrets, key=len, reverse=True):
         if len(secret) >= _SHORTEST_SECRET:
             text = text.replace(secret, MASK)
-    text = _KNOWN_TOKEN.sub(rf"\1{MASK}", text)
+    text = KNOWN_TOKEN.sub(rf"\1{MASK}", text)
     return _SECRET_PARAMETER.sub(rf"\1{MASK}", _URL_USER.sub(MASK, text))
 
 
@@ -34,7 +34,7 @@ def mask_value(value: Json, key: str = "") -> Json:
             return {name: mask_value(member, name) for name, member in value.items()}
         case list():
             return [mask_value(item, key) for item in value]
-        case str() if value and _SECRET_KEY.search(key):
+        case str() if value and SECRET_KEY.search(key):
             return MASK
         case str() if key == "url":
             return _OPAQUE_URL_PART.sub(MASK, value)
@@ -51,5 +51,5 @@ def secrets_in(value: Json, key: str = "") -> Iterator[str]:
             yield from secrets_in(item, key)
     elif isinstance(value, str) and key == "url":
         yield from _OPAQUE_URL_PART.findall(value)
-    elif isinstance(value, str) and _SECRET_KEY.search(key):
+    elif isinstance(value, str) and SECRET_KEY.search(key):
         yield value

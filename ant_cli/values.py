@@ -1,5 +1,6 @@
 """JSON values and paths into them."""
 
+from datetime import UTC, datetime
 from typing import Any, Self, TypeAlias
 
 # Files and responses may hold any shape, so each reader narrows what it needs with isinstance.
@@ -64,3 +65,12 @@ def describe_type(value: Json) -> str:
             return "a list"
         case _:
             return "a mapping"
+
+
+def parse_time(value: Json) -> float | None:
+    """As text, `.5Z` sorts after `.500001Z`, so times are always parsed."""
+    try:
+        moment = datetime.fromisoformat(value)
+    except (TypeError, ValueError):
+        return None
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()

@@ -4,12 +4,15 @@ import asyncio
 import random
 import time
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from typing import IO
 
 import httpx
 
 from ant_cli.api.credentials import Credentials
 from ant_cli.api.errors import ApiError
+from ant_cli.api.pace import ReadPace
 from ant_cli.api.retry import Retries
 from ant_cli.api.transport import describe, make_client
 from ant_cli.redaction import mask_text, secrets_in
@@ -21,7 +24,8 @@ PAGE_SIZE = 100
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError)
 _LONGEST_MESSAGE = 2000
 
-Upload = tuple[str, tuple[str, bytes, str]]
+Upload = tuple[str, tuple[str, bytes | IO[bytes], str]]
+Query = Mapping[str, str | int | list[str]]
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,7 @@ class Request:
     method: str
     path: str
     beta: str | None = None
-    params: Mapping[str, str | int] = field(default_factory=dict)
+    params: Query = field(default_factory=dict)
     json: JsonObject | None = None
     form: Mapping[str, str] | None = None
     files: Sequence[Upload] | None = None
@@ -56,6 +60,7 @@ class Api:
         self.concurrency = concurrency
         self._observe = observe
         self._slots = asyncio.Semaphore(concurrency)
+        self._pace = ReadPace()
         headers = {"anthropic-version": API_VERSION, **credentials.headers}
         self._http = make_client(httpx.AsyncClient, credentials.base_url, headers)
 
@@ -78,23 +83,53 @@ class Api:
     async def download(self, request: Request) -> bytes:
         return (await self._send(request)).content
 
-    async def pages(self, path: str, beta: str | None) -> AsyncIterator[list[JsonObject]]:
-        params: dict[str, str | int] = {"limit": PAGE_SIZE}
+    @asynccontextmanager
+    async def stream(self, request: Request) -> AsyncIterator[AsyncIterator[bytes]]:
+        """Entered when the headers have come. An open stream holds no slot."""
+        response = await self._send(request, stream=True)
+        try:
+            yield self._chunks(response)
+        finally:
+            await response.aclose()
+
+    async def pages(
+        self, path: str, beta: str | None, query: Query | None = None
+    ) -> AsyncIterator[list[JsonObject]]:
+        params: Query = {"limit": PAGE_SIZE, **(query or {})}
         while True:
             page = await self.call(Request("GET", path, beta, params))
-            yield [item for item in as_list(page.get("data")) if isinstance(item, dict)]
+            yield [item for item in as_list(page.pop("data", None)) if isinstance(item, dict)]
             if not page.get("next_page"):
                 return
             params = {**params, "page": page["next_page"]}
 
-    async def _send(self, request: Request) -> httpx.Response:
+    async def listing(self, path: str, beta: str | None, query: Query, limit: int | None) -> list[JsonObject]:
+        """Every item, or the first `limit`."""
+        items: list[JsonObject] = []
+        small_page: Query = {"limit": limit} if limit and limit < PAGE_SIZE else {}
+        async for page in self.pages(path, beta, {**query, **small_page}):
+            items.extend(page)
+            if limit and len(items) >= limit:
+                break
+        return items[:limit]
+
+    async def _chunks(self, response: httpx.Response) -> AsyncIterator[bytes]:
+        try:
+            async for chunk in response.aiter_bytes():
+                yield chunk
+        except httpx.HTTPError as error:
+            raise self._no_answer(error) from None
+
+    async def _send(self, request: Request, *, stream: bool = False) -> httpx.Response:
         retries = Retries(repeatable=not request.creates)
         # The slot is held through a wait, so that a rate limit slows everything down.
         async with self._slots:
             while True:
+                if request.method == "GET":
+                    await self._pace.wait()
                 started = time.monotonic()
                 try:
-                    response = await self._attempt(request)
+                    response = await self._attempt(request, stream)
                 except ApiError as error:
                     delay = retries.delay_after(error, time.time())
                     self._observe(Exchange(request, error.status, error.request_id, started, delay))
@@ -105,23 +140,28 @@ class Api:
                     self._observe(Exchange(request, response.status_code, _request_id(response), started))
                     return response
 
-    async def _attempt(self, request: Request) -> httpx.Response:
+    def _no_answer(self, error: httpx.HTTPError) -> ApiError:
+        message = f"no answer from {self.credentials.base_url}: {describe(error)}"
+        return ApiError(message, in_doubt=not isinstance(error, _NEVER_SENT))
+
+    async def _attempt(self, request: Request, stream: bool) -> httpx.Response:
         betas = ",".join(filter(None, (request.beta, self.credentials.headers.get("anthropic-beta"))))
+        prepared = self._http.build_request(
+            request.method,
+            request.path,
+            params=request.params,
+            json=request.json,
+            data=request.form,
+            files=request.files,
+            headers={"anthropic-beta": betas} if betas else None,
+        )
         try:
-            response = await self._http.request(
-                request.method,
-                request.path,
-                params=request.params,
-                json=request.json,
-                data=request.form,
-                files=request.files,
-                headers={"anthropic-beta": betas} if betas else None,
-            )
+            response = await self._http.send(prepared, stream=stream)
+            if response.is_success:
+                return response
+            await response.aread()
         except httpx.HTTPError as error:
-            message = f"no answer from {self.credentials.base_url}: {describe(error)}"
-            raise ApiError(message, in_doubt=not isinstance(error, _NEVER_SENT)) from None
-        if response.is_success:
-            return response
+            raise self._no_answer(error) from None
         said = str(value_at(_json_object(response), "error", "message") or response.reason_phrase)
         raise ApiError(
             mask_text(said, (*self.credentials.secrets, *secrets_in(request.json)))[:_LONGEST_MESSAGE],
@@ -129,6 +169,7 @@ class Api:
             _request_id(response),
             in_doubt=response.is_server_error or response.status_code == 408,
             headers=response.headers,
+            code=str(value_at(_json_object(response), "error", "details", "error_code") or ""),
         )
 
 

@@ -1,9 +1,10 @@
 """A request that failed, and what the user can do about it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from ant_cli.problems import Location, Problem
+from ant_cli.problems import Failure, Location, Problem
 
 _REMEDIES = {
     400: "correct what the message names, then run the command again",
@@ -25,12 +26,17 @@ class ApiError(Exception):
     # The server may have acted on the request all the same.
     in_doubt: bool = False
     headers: Mapping[str, str] = field(default_factory=dict)
+    code: str = ""
 
     def __str__(self) -> str:
         if self.status is None:
             return self.message
         request = f", request {self.request_id}" if self.request_id else ""
         return f"{self.message} (HTTP {self.status}{request})"
+
+    @property
+    def is_passing(self) -> bool:
+        return self.status in (None, 408, 429) or self.in_doubt
 
     @property
     def remedy(self) -> str:
@@ -40,3 +46,13 @@ class ApiError(Exception):
 
     def problem(self, doing: str, location: Location | None = None) -> Problem:
         return Problem(f"could not {doing}: {self}", self.remedy, location)
+
+
+@contextmanager
+def explained(doing: str, remedies: Mapping[int | str, str] | None = None) -> Iterator[None]:
+    """Turns an ApiError into a Failure, with the remedy for its error code or status if there is one."""
+    try:
+        yield
+    except ApiError as error:
+        remedy = (remedies or {}).get(error.code) or (remedies or {}).get(error.status or 0) or error.remedy
+        raise Failure(Problem(f"could not {doing}: {error}", remedy)) from None

@@ -24,8 +24,11 @@ class Retries:
     def delay_after(self, error: ApiError, now: float) -> float | None:
         """Seconds to wait, or None to give up."""
         advice = error.headers.get("x-should-retry")
-        passing = error.status in (None, 408, 429) or error.in_doubt
-        if advice == "false" or not (passing or advice == "true") or (error.in_doubt and not self.repeatable):
+        if (
+            advice == "false"
+            or not (error.is_passing or advice == "true")
+            or (error.in_doubt and not self.repeatable)
+        ):
             return None
         asked = _asked_delay(error.headers, now)
         # Being told when to come back is pacing, not failure.

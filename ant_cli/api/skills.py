@@ -1,13 +1,13 @@
 """Skills: uploads, versions and their content."""
 
 import io
-import mimetypes
 import zipfile
 import zlib
 from collections.abc import Mapping
 
 from ant_cli.api.client import Api, Request, Upload
 from ant_cli.api.errors import ApiError
+from ant_cli.api.files import content_type
 from ant_cli.api.resources import route, unless_missing, with_id
 from ant_cli.kinds import SKILL
 from ant_cli.values import JsonObject
@@ -29,11 +29,7 @@ async def upload(
 ) -> JsonObject:
     """Creates a skill, or adds a version to one. Returns the skill's `id` and `latest_version_id`."""
     parts: list[Upload] = [
-        (
-            "files[]",
-            (f"{folder}/{name}", files[name], mimetypes.guess_type(name)[0] or "application/octet-stream"),
-        )
-        for name in sorted(files)
+        ("files[]", (f"{folder}/{name}", files[name], content_type(name))) for name in sorted(files)
     ]
     if skill_id is None:
         request = Request("POST", SKILL.route, form={"display_name": title}, files=parts, creates=True)

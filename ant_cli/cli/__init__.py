@@ -1,1 +1,1 @@
-"""Commands. They wire the other packages together, and import the heavy ones only when they run."""
+"""Commands and their flags. Each imports its steps from `commands` only when it runs, to start quickly."""

@@ -4,12 +4,11 @@ from typing import Annotated
 
 import typer
 
-from ant_cli.cli.options import Options, with_options
+from ant_cli.cli.options import Yes, with_options
+from ant_cli.commands.options import DEFAULT_CONCURRENCY, Options
 
-DEFAULT_CONCURRENCY = 32
 
-
-@with_options
+@with_options()
 def apply(
     options: Options,
     paths: Annotated[
@@ -18,7 +17,7 @@ def apply(
             metavar="PATH", help="Files, folders or globs, added to what the lockfile already tracks."
         ),
     ] = None,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Apply without asking.")] = False,
+    yes: Yes = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the plan and write nothing.")] = False,
     force: Annotated[
         bool,
@@ -36,9 +35,9 @@ def apply(
     concurrency: Annotated[
         int, typer.Option(min=1, max=256, metavar="N", help="How many requests run at once.")
     ] = DEFAULT_CONCURRENCY,
-) -> None:
+) -> int:
     """Create and update resources to match their files: plan, confirm, write."""
-    from ant_cli.cli.applying import ApplyFlags, run_apply
+    from ant_cli.commands.apply import ApplyFlags, run_apply
 
     flags = ApplyFlags(yes, dry_run, force, prune, upgrade, verbose, concurrency)
-    raise typer.Exit(run_apply(options, paths or [], flags))
+    return run_apply(options, paths or [], flags)

@@ -2,9 +2,11 @@
 
 import threading
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
+
+from ant_cli.commands.options import MAX_PACE
 
 app = typer.Typer(help="A local stand-in for the API, for trying things and for tests.")
 
@@ -15,14 +17,23 @@ def serve(
     database: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Keep resources in this SQLite file, not in memory.")
     ] = None,
+    pace: Annotated[
+        float, typer.Option(min=0, max=MAX_PACE, metavar="X", help="Multiplies a scripted turn's delays.")
+    ] = 1,
+    frames: Annotated[
+        Literal["typed", "message"], typer.Option(help="Name stream frames by event type, or all `message`.")
+    ] = "typed",
 ) -> None:
     """Serve the emulator on loopback, for any client, until interrupted."""
-    from ant_cli.cli.interrupts import on_interrupt
-    from ant_cli.cli.local import running_emulator
+    from ant_cli.commands.interrupts import on_interrupt
+    from ant_cli.commands.local import running_emulator
     from ant_cli.views.screen import Screen
 
     screen, stop = Screen(), threading.Event()
-    with on_interrupt(stop.set), running_emulator(database, port) as (_, base_url):
+    with (
+        on_interrupt(stop.set),
+        running_emulator(database, port, pace=pace, named_frames=frames == "typed") as (_, base_url),
+    ):
         screen.err.say(f"The emulator is listening on {base_url}. Ctrl-C stops it. To use it:")
         typer.echo(f"export ANTHROPIC_BASE_URL={base_url} ANTHROPIC_API_KEY=emulator")
         stop.wait()

@@ -8,9 +8,10 @@ from typing import Annotated, NoReturn
 import typer
 
 from ant_cli import __version__
-from ant_cli.cli import apply, emulator
-from ant_cli.cli.exits import ExitCode
-from ant_cli.cli.options import Options, with_options
+from ant_cli.cli import apply, emulator, running, sessions, threads
+from ant_cli.cli.options import with_options
+from ant_cli.commands.exits import ExitCode
+from ant_cli.commands.options import Options
 from ant_cli.problems import Failure, Problem
 
 app = typer.Typer(
@@ -20,6 +21,9 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command(epilog="Example: ant apply --local agents/*.md")(apply.apply)
+app.command(epilog='Example: ant run agents/lead.md "Fix the failing test" --budget 2')(running.run)
+app.add_typer(sessions.app, name="sessions")
+app.add_typer(threads.app, name="threads")
 app.add_typer(emulator.app, name="emulator")
 
 
@@ -30,7 +34,7 @@ def _print_version(asked: bool) -> None:
 
 
 @app.callback()
-@with_options
+@with_options(before_command=True)
 def root(
     options: Options,
     version: Annotated[

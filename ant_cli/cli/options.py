@@ -1,65 +1,72 @@
-"""The options that every command takes, before or after its name."""
+"""Flags that several commands share. Those in `Options` work before or after the command's name."""
 
 import functools
 import inspect
-from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Annotated, Any
 
 import typer
 
+from ant_cli.commands.options import Options
 from ant_cli.problems import failure
 
+Command = Callable[..., int | None]
 
-@dataclass(frozen=True)
-class Options:
-    local: Annotated[
-        bool,
-        typer.Option("--local", help="Use the built-in emulator: no key, no network."),
-    ] = False
-    lock_file: Annotated[
-        str | None,
-        typer.Option(
-            metavar="FILE",
-            help="Use this lockfile, not the nearest claude-lock.json.",
-        ),
-    ] = None
-    base_url: Annotated[
-        str | None,
-        typer.Option(metavar="URL", help="The API's address, over ANTHROPIC_BASE_URL."),
-    ] = None
-    debug: Annotated[bool, typer.Option("--debug", help="Log each request to stderr.")] = False
+OBJECT = ("text", "json")
+LISTING = ("text", "json", "jsonl")
 
-    def check(self) -> None:
-        for flag, value in (("--lock-file", self.lock_file), ("--base-url", self.base_url)):
-            if value is not None and not value.strip():
-                raise failure(f"{flag} is blank", "if its value comes from a variable, check that it is set")
-            if value is not None and self.local:
-                remedy = "--local has its own server and its own lockfile, so drop one of the two"
-                raise failure(f"--local cannot be used with {flag}", remedy)
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Go ahead without asking.")]
+Limit = Annotated[int | None, typer.Option(min=1, metavar="N", help="Stop after this many.")]
+
+_TARGET_FLAGS: dict[str, object] = {
+    "local": Annotated[bool, typer.Option("--local", help="Use the built-in emulator: no key, no network.")],
+    "lock_file": Annotated[
+        str | None, typer.Option(metavar="FILE", help="Use this lockfile, not the nearest claude-lock.json.")
+    ],
+    "base_url": Annotated[str | None, typer.Option(metavar="URL", help="The API's address.")],
+    "profile": Annotated[
+        str | None, typer.Option(metavar="NAME", help="Use this stored profile's credentials.")
+    ],
+    "debug": Annotated[bool, typer.Option("--debug", help="Log each request to stderr.")],
+}
 
 
-def with_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives a command whose first parameter is `Options` a flag for each of its fields.
-
-    Flags given before the command's name reach it through the context.
-    """
+def with_options(
+    formats: Sequence[str] = ("text",), *, before_command: bool = False
+) -> Callable[[Command], Command]:
+    """Gives a command whose first parameter is `Options` a flag for each of its fields."""
+    described = "The command's output format." if before_command else f"One of {', '.join(formats)}."
+    format_flag = typer.Option(
+        metavar="FORMAT", help=described, hidden=len(formats) == 1 and not before_command
+    )
+    flags = {"format": Annotated[str | None, format_flag], **_TARGET_FLAGS}
     shared = [
-        inspect.Parameter(
-            field.name, inspect.Parameter.KEYWORD_ONLY, default=field.default, annotation=field.type
-        )
-        for field in fields(Options)
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=_unset(name), annotation=annotation)
+        for name, annotation in flags.items()
     ]
-    context = inspect.Parameter("context", inspect.Parameter.POSITIONAL_OR_KEYWORD, annotation=typer.Context)
-    parameters = [context, *list(inspect.signature(command).parameters.values())[1:], *shared]
 
-    @functools.wraps(command)
-    def wrapper(context: typer.Context, **arguments: Any) -> None:
-        given = {flag.name: value for flag in shared if (value := arguments.pop(flag.name)) != flag.default}
-        context.obj = options = replace(context.obj or Options(), **given)
-        options.check()
-        command(options, **arguments)
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def wrapper(context: typer.Context, **arguments: Any) -> int | None:
+            given = {name: value for name in flags if (value := arguments.pop(name)) is not _unset(name)}
+            # The context carries the flags that came before the command's name.
+            context.obj = options = replace(context.obj or Options(), **given)
+            options.check()
+            if options.format not in formats and not before_command:
+                raise failure(f"`{context.command_path}` has no such format", f"use {', '.join(formats)}")
+            return command(options, **arguments)
 
-    wrapper.__dict__["__signature__"] = inspect.Signature(parameters)
-    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return wrapper
+        context = inspect.Parameter(
+            "context", inspect.Parameter.POSITIONAL_OR_KEYWORD, annotation=typer.Context
+        )
+        parameters = [context, *list(inspect.signature(command).parameters.values())[1:], *shared]
+        wrapper.__dict__["__signature__"] = inspect.Signature(parameters)
+        wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return wrapper
+
+    return decorate
+
+
+def _unset(name: str) -> bool | None:
+    return False if getattr(Options, name) is False else None

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from ant_cli.kinds import AGENT, VAULT
 from ant_cli.problems import Location, Problem, notice
 from ant_cli.project.documents import Document
-from ant_cli.project.inference import Inferred
 from ant_cli.project.located import LocatedMapping
+from ant_cli.project.places import Inferred
 
 
 def build_body(document: Document, inferred: Inferred, problems: list[Problem]) -> LocatedMapping:

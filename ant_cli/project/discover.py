@@ -8,11 +8,12 @@ from pathlib import Path
 
 from ant_cli.kinds import SKILL, Kind
 from ant_cli.problems import Failure, Location, closest, failure
-from ant_cli.project.documents import Document, is_data, is_markdown, read_document, unreadable
-from ant_cli.project.inference import claims_to_be_resource, infer, infer_from_path
+from ant_cli.project.documents import Document, is_data, is_markdown, read_document
+from ant_cli.project.inference import claims_to_be_resource, infer
 from ant_cli.project.layout import LOCKFILE_NAME, absolute
+from ant_cli.project.places import SKILL_FILE, infer_from_path
+from ant_cli.project.text_files import unreadable
 
-SKILL_FILE = "SKILL.md"
 TOOLING_FOLDERS = frozenset({"node_modules", "vendor", "__pycache__", "venv", "dist", "build"})
 
 _NEGATION = re.compile(r"\[([!^])([^\]]*)\]")

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from frontmatter.default_handlers import YAMLHandler
 
-from ant_cli.problems import Failure, Location, Problem, failure
+from ant_cli.problems import Location, Problem, failure
 from ant_cli.project.located import LocatedMapping
+from ant_cli.project.text_files import read_text, refuse_merge_conflict
 from ant_cli.project.yaml_reader import read_yaml
 from ant_cli.values import Json
 
 MARKDOWN_SUFFIXES = (".md", ".markdown")
 DATA_SUFFIXES = (".yml", ".yaml", ".json")
-MAX_FILE_BYTES = 8 * 2**20
 
 # Unicode white space as Go trims it. Python's own set adds U+001C to U+001F, which would change hashes.
 _WHITESPACE = (
@@ -24,7 +24,6 @@ _WHITESPACE = (
 _FENCE = YAMLHandler(re.compile(r"^---[^\S\n]*$", re.MULTILINE))
 # An indented `---` may be part of a block of text, so it closes the frontmatter only if nothing else does.
 _INDENTED_FENCE = YAMLHandler(re.compile(r"^[^\S\n]*---[^\S\n]*$", re.MULTILINE))
-_CONFLICT_MARKER = re.compile(r"^<{7} ", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -48,36 +47,6 @@ def is_data(path: Path) -> bool:
 
 def read_document(path: Path) -> Document:
     return parse_document(read_text(path), path)
-
-
-def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
-    try:
-        with path.open("rb") as file:
-            content = file.read(limit + 1)
-    except OSError as error:
-        raise unreadable(path, error) from None
-    if len(content) > limit:
-        remedy = "make it smaller, or move it out of the project if it is not a resource"
-        raise failure(f"the file is over the limit of {limit // 2**20} MiB", remedy, Location(path))
-    return decode(content, path)
-
-
-def unreadable(path: Path, error: OSError) -> Failure:
-    return failure(f"cannot be read: {error.strerror}", "check the path and its permissions", Location(path))
-
-
-def decode(content: bytes, path: Path) -> str:
-    try:
-        return re.sub(r"\r\n?", "\n", content.decode("utf-8-sig"))
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise failure("the file is not UTF-8 text", "save it as UTF-8", Location(path, line)) from None
-
-
-def refuse_merge_conflict(text: str, path: Path, remedy: str, first_line: int = 1) -> None:
-    if marker := _CONFLICT_MARKER.search(text):
-        line = first_line + text.count("\n", 0, marker.start())
-        raise failure("the file has an unresolved merge conflict", remedy, Location(path, line))
 
 
 def parse_document(text: str, path: Path) -> Document:

@@ -25,6 +25,8 @@ def splice_includes(entries: LocatedList, base: Path, files: Files, problems: li
                 problems.extend(files.document(path).warnings)
         except Failure as error:
             problems.extend(error.problems)
+            # It keeps its place, so that validation does not also report the tools as missing.
+            spliced.put(entry, location)
     return spliced
 
 

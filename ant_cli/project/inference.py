@@ -1,35 +1,11 @@
 """Which kind of resource a file is, and what it is called when it does not say."""
 
-import re
-from dataclasses import dataclass
-from pathlib import Path
-
-from ant_cli.kinds import AGENT, KINDS, SKILL, VAULT, Kind
+from ant_cli.kinds import AGENT, KINDS, SKILL, VAULT
 from ant_cli.problems import Failure, Location, closest, failure
 from ant_cli.project.documents import Document, is_markdown
 from ant_cli.project.located import LocatedMapping
+from ant_cli.project.places import FILE_KINDS, Inferred, infer_from_path
 from ant_cli.values import describe_type
-
-_FILE_KINDS = {name: kind for name, kind in KINDS.items() if kind is not SKILL}
-_BY_FOLDER = {kind.folder: kind for kind in _FILE_KINDS.values()}
-_KIND_STEM = re.compile(
-    rf"({'|'.join(kind.name for kind in KINDS.values() if kind.named_by_stem)})(?:[-_.](.+))?",
-    re.IGNORECASE | re.ASCII,
-)
-
-
-@dataclass(frozen=True)
-class Inferred:
-    kind: Kind
-    default_name: str
-
-
-def infer_from_path(path: Path) -> Inferred | None:
-    if kind := _BY_FOLDER.get(path.parent.name.lower()):
-        return Inferred(kind, path.stem)
-    if match := _KIND_STEM.fullmatch(path.stem):
-        return Inferred(KINDS[match[1].lower()], match[2] or path.parent.name)
-    return None
 
 
 def infer(document: Document) -> Inferred:
@@ -39,16 +15,16 @@ def infer(document: Document) -> Inferred:
         message = f"expected `key: value` fields, but found {describe_type(data)}"
         raise failure(message, "write one field on each line, such as `name: reviewer`", Location(path, 1))
     if declared := _declared_type(data):
-        if declared not in _FILE_KINDS:
+        if declared not in FILE_KINDS:
             raise _unknown_type(document, declared)
-        return Inferred(_FILE_KINDS[declared], path.stem)
+        return Inferred(FILE_KINDS[declared], path.stem)
     if inferred := infer_from_path(path):
         return inferred
     if is_markdown(path):
         return Inferred(AGENT, path.stem)
     raise failure(
         "cannot tell which kind of resource this is",
-        f"add `type:` with one of {', '.join(_FILE_KINDS)}, or move it to a folder such as agents/",
+        f"add `type:` with one of {', '.join(FILE_KINDS)}, or move it to a folder such as agents/",
         Location(path, 1),
     )
 
@@ -86,6 +62,6 @@ def _unknown_type(document: Document, declared: str) -> Failure:
     if declared == SKILL.name:
         remedy = "move it to a folder of its own as SKILL.md, and name the folder"
         return failure("a skill is a folder that holds a SKILL.md, not a single file", remedy, location)
-    near = closest(declared.lower(), _FILE_KINDS)
-    remedy = f"did you mean `{near}`?" if near else f"use one of {', '.join(_FILE_KINDS)}, or remove the line"
+    near = closest(declared.lower(), FILE_KINDS)
+    remedy = f"did you mean `{near}`?" if near else f"use one of {', '.join(FILE_KINDS)}, or remove the line"
     return failure("`type` is not a kind of resource", remedy, location)

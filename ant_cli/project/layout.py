@@ -25,6 +25,10 @@ class Layout:
     def path_for(self, key: str) -> Path:
         return absolute(self.root, key)
 
+    def state_file(self, purpose: str) -> Path:
+        """Kept for each lockfile, since each stands for another workspace."""
+        return self.root / STATE_FOLDER / f"{self.lockfile.name}.{purpose}"
+
     def make_state_folder(self) -> None:
         folder = self.root / STATE_FOLDER
         try:

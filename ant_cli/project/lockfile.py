@@ -9,9 +9,9 @@ from pathlib import Path
 
 from ant_cli.kinds import KINDS, Kind
 from ant_cli.problems import Failure, Location, Problem, failure
-from ant_cli.project.documents import read_text, refuse_merge_conflict
 from ant_cli.project.hashing import escape_like_go
 from ant_cli.project.layout import is_url
+from ant_cli.project.text_files import read_text, refuse_merge_conflict
 from ant_cli.values import Json, JsonObject, as_object
 
 FORMAT_VERSION = 1

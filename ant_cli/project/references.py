@@ -47,6 +47,9 @@ class Linker:
         if depth + 1 < len(site.path):
             if isinstance(value, LocatedMapping):
                 linked[key] = self.link(value, site, depth + 1)
+        elif value is None and key in holder and not site.many:
+            remedy = f"write the path or id of {KINDS[site.target].with_article}"
+            self.problems.append(Problem(f"`{key}` is blank", remedy, holder.at[key]))
         elif value is not None:
             resolve = self._list if site.many else self._single
             linked[key] = resolve(value, site, holder.at[key])
@@ -66,7 +69,7 @@ class Linker:
         if len(resolved) > 1:
             message = f"`{format_path(site.path)}` takes one {KINDS[site.target].label}, not {len(resolved)}"
             self.problems.append(Problem(message, "name a single file", location))
-        return resolved[0] if resolved else None
+        return resolved[0]
 
     def _entry(self, entry: Json, site: Site, location: Location) -> list[Json]:
         if isinstance(entry, dict) and "path" not in entry:
@@ -77,7 +80,8 @@ class Linker:
             return list(self._resolve(_spelling(entry, site, location)))
         except Failure as error:
             self.problems.extend(error.problems)
-            return []
+            # It keeps its place, so that validation does not also report an empty list.
+            return [None]
 
     def _resolve(self, spelling: _Spelling) -> Iterator[Json]:
         target, wanted = spelling.target, KINDS[spelling.site.target]

@@ -7,10 +7,12 @@ from pathlib import Path
 
 from ant_cli.kinds import SKILL
 from ant_cli.problems import Location, failure
-from ant_cli.project.discover import SKILL_FILE, TOOLING_FOLDERS
-from ant_cli.project.documents import decode, parse_document, unreadable
+from ant_cli.project.discover import TOOLING_FOLDERS
+from ant_cli.project.documents import parse_document
 from ant_cli.project.located import LocatedMapping
+from ant_cli.project.places import SKILL_FILE
 from ant_cli.project.resources import Bundle, Resource
+from ant_cli.project.text_files import decode, unreadable
 
 MAX_FILES = 1000
 MAX_FILE_BYTES = 16 * 2**20

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ant_cli.api import resources, skills
 from ant_cli.api.client import Api
-from ant_cli.api.errors import ApiError
+from ant_cli.api.errors import ApiError, explained
 from ant_cli.kinds import SKILL, Kind
 from ant_cli.problems import Failure, Location, Problem, failure, warning
 from ant_cli.project.loader import Project
@@ -48,10 +48,8 @@ async def read_known(api: Api, project: Project, lock: Lockfile, *, force: bool)
     for key, resource in project.resources.items():
         if (entry := lock.entries.get(key)) and entry.kind is resource.kind:
             tracked[entry.kind][resource] = entry
-    try:
+    with explained("read the tracked resources"):
         by_kind = await asyncio.gather(*(_read_kind(api, kind, entries) for kind, entries in tracked.items()))
-    except ApiError as error:
-        raise Failure(error.problem("read the tracked resources")) from None
     remotes = {key: remote for found in by_kind for key, remote in found.items()}
 
     count = sum(map(len, tracked.values()))

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from ant_cli.problems import Problem
-from ant_cli.project.discover import SKILL_FILE
-from ant_cli.project.documents import decode, parse_document
+from ant_cli.project.documents import parse_document
 from ant_cli.project.layout import is_url
+from ant_cli.project.places import SKILL_FILE
 from ant_cli.project.resources import Bundle, Resource
+from ant_cli.project.text_files import decode
 from ant_cli.validation.findings import Finding, as_problems, doubt, refusal
 from ant_cli.validation.limits import Form, Size
 from ant_cli.validation.misfits import misspelt

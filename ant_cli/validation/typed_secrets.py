@@ -7,13 +7,13 @@ from pathlib import Path
 from ant_cli.kinds import VAULT
 from ant_cli.problems import Location, Problem, warning
 from ant_cli.project.resources import Reference, Resource
-from ant_cli.redaction import _KNOWN_TOKEN, _SECRET_KEY, mask_text
+from ant_cli.redaction import KNOWN_TOKEN, SECRET_KEY, mask_text
 from ant_cli.validation.findings import pinpoint
 from ant_cli.validation.wording import field
 from ant_cli.values import EnvValue, FieldPath, Json
 
 # Without its leading word boundary the pattern scans a long prompt four times as fast.
-_MAYBE_TOKEN = re.compile(_KNOWN_TOKEN.pattern.removeprefix(r"\b"))
+_MAYBE_TOKEN = re.compile(KNOWN_TOKEN.pattern.removeprefix(r"\b"))
 _PLACEHOLDER = r"(?i)xxxx|your[-_]|<[^>]*>|\$\{|\{\{"
 _CREDENTIAL = r"\S{8,}"
 _URL = r"[\w+]+://(?!git@)\S+"
@@ -64,7 +64,7 @@ def _is_secret(text: str, path: FieldPath) -> bool:
     if _token_starts(text):
         return True
     # In a tool's schema, a key such as `password` names an input.
-    if _SECRET_KEY.search(str(path[-1])) and "input_schema" not in path:
+    if SECRET_KEY.search(str(path[-1])) and "input_schema" not in path:
         return bool(re.fullmatch(_CREDENTIAL, text)) and not re.search(_PLACEHOLDER, text)
     is_url = "://" in text and re.fullmatch(_URL, text)
     return bool(is_url) and mask_text(text) != text and not re.search(_PLACEHOLDER, text)
@@ -73,4 +73,4 @@ def _is_secret(text: str, path: FieldPath) -> bool:
 def _token_starts(text: str) -> list[int]:
     if not _MAYBE_TOKEN.search(text):
         return []
-    return [match.start() for match in _KNOWN_TOKEN.finditer(text) if not re.search(_PLACEHOLDER, match[0])]
+    return [match.start() for match in KNOWN_TOKEN.finditer(text) if not re.search(_PLACEHOLDER, match[0])]

@@ -1,5 +1,6 @@
 """The two output streams: results on stdout, and everything said about them on stderr."""
 
+import json
 import os
 import sys
 from collections.abc import Iterable
@@ -7,12 +8,14 @@ from collections.abc import Iterable
 from rich.console import Console
 from rich.text import Text
 
-from ant_cli.problems import Location, Problem, Severity
+from ant_cli.problems import Location, Problem, Severity, failure
+from ant_cli.values import Json
 from ant_cli.views.text import count, display_path, printable
 
 _SEVERITY_STYLES = {Severity.ERROR: "bold red", Severity.WARNING: "bold yellow", Severity.NOTICE: "bold cyan"}
 # One character for one, so that styles keep their places.
-_ASCII = str.maketrans("→✗✓…·", ">x*~-")
+_ASCII = str.maketrans("→←✗✓…·│├└─●◆▸", "><x*~-||`-**>")
+_COMPACT = json.JSONEncoder(separators=(",", ":")).encode
 
 
 class Stream(Console):
@@ -26,12 +29,32 @@ class Stream(Console):
     def lines(self, lines: Iterable[Text]) -> None:
         """At a terminal, a long line wraps under its own indentation. In a pipe, it stays whole."""
         text = Text("\n").join(part for line in lines for part in self._wrapped(line))
-        if not self.encoding.startswith("utf"):
-            text.plain = text.plain.translate(_ASCII)
+        text.plain = self.fitted(text.plain)
         self.print(text, soft_wrap=True)
 
     def say(self, text: str = "", style: str = "") -> None:
         self.lines([Text(printable(text), style)])
+
+    def prompt(self, question: str) -> None:
+        self.print(Text(f"{printable(question)} ", "bold"), end="", soft_wrap=True)
+
+    def write(self, text: str) -> None:
+        """Text that is already safe and needs no styling, flushed at once."""
+        try:
+            self.file.write(text)
+            self.file.flush()
+        except BrokenPipeError:
+            self.on_broken_pipe()
+
+    def json(self, value: Json) -> None:
+        # ASCII alone, so that no control character reaches a terminal.
+        self.write(json.dumps(value, indent=2) + "\n")
+
+    def json_lines(self, values: Iterable[Json]) -> None:
+        self.write("".join(f"{_COMPACT(value)}\n" for value in values))
+
+    def fitted(self, text: str) -> str:
+        return text if self.encoding.startswith("utf") else text.translate(_ASCII)
 
     def on_broken_pipe(self) -> None:
         """A reader that has seen enough, such as `head`, must not stop an apply halfway."""
@@ -60,10 +83,18 @@ class Screen:
     def ask(self, question: str) -> str | None:
         """The answer in lower case, or None at the end of input."""
         try:
-            return self.out.input(Text(f"{question} ", "bold")).strip().lower()
+            self.out.prompt(question)
+            return input().strip().lower()
         except EOFError:
             self.out.say()
             return None
+
+    def confirm(self, question: str) -> None:
+        """Returns only if the user agrees."""
+        if not self.can_ask:
+            raise failure(f"there is no terminal to ask at: {question}", "add --yes to go ahead")
+        if self.ask(f"{question} [y/N]") not in ("y", "yes"):
+            raise failure("nothing was done")
 
     def problems(self, problems: Iterable[Problem]) -> None:
         ordered = sorted(problems, key=_reading_order)

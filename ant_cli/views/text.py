@@ -2,21 +2,48 @@
 
 import os
 import re
+import time
 from collections.abc import Mapping
 from pathlib import Path
 
 from ant_cli.redaction import mask_text
-from ant_cli.values import Json, is_empty
+from ant_cli.values import Json, is_empty, parse_time
 
 # Controls, line separators, bidirectional overrides and lone surrogates: what could forge or hide a line.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _NEEDS_QUOTES = re.compile(r"^\s|\s$|^(true|false|null|-?[\d.]+|)$")
 _PIN_KEYS = ("id", "skill_id")
 
 
 def printable(text: str) -> str:
     """One line, with secrets masked and control characters spelled out."""
-    return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), mask_text(text))
+    return _UNPRINTABLE.sub(_spelled_out, mask_text(text))
+
+
+def harmless(text: str) -> str:
+    """Text that is data: it keeps its lines and tabs, and loses only the power to control a terminal."""
+    return _CONTROLS.sub(_spelled_out, text.replace("\r\n", "\n"))
+
+
+def _spelled_out(match: re.Match[str]) -> str:
+    return match[0].encode("unicode_escape").decode()
+
+
+def money(cents: int | None) -> str:
+    return "" if cents is None else f"${cents / 100:,.2f}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 59.95:
+        return f"{seconds:.1f}s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes}m{rest:02}s" if minutes < 60 else f"{minutes // 60}h{minutes % 60:02}m"
+
+
+def local_time(timestamp: Json) -> str:
+    moment = parse_time(timestamp)
+    return "" if moment is None else time.strftime("%Y-%m-%d %H:%M", time.localtime(moment))
 
 
 def shorten(text: str, width: int) -> str:

@@ -1,21 +1,35 @@
 """Running the emulator for the length of a command."""
 
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from ant_cli.commands.options import MAX_PACE
 from ant_cli.emulator import EmulatorError, Store, add_placeholder, create_app, serve
 from ant_cli.problems import Problem, failure, notice
 from ant_cli.project.loader import Project
 
 
 @contextmanager
-def running_emulator(database: Path | None, port: int = 0) -> Iterator[tuple[Store, str]]:
+def running_emulator(
+    database: Path | None, port: int = 0, *, pace: float, named_frames: bool = True
+) -> Iterator[tuple[Store, str]]:
     try:
-        with Store(database) as store, serve(create_app(store), port) as base_url:
+        with (
+            Store(database) as store,
+            serve(create_app(store, pace=pace, named_frames=named_frames), port) as base_url,
+        ):
             yield store, base_url
     except EmulatorError as error:
         raise failure(str(error)) from None
+
+
+def local_pace() -> float:
+    with suppress(ValueError):
+        if 0 <= (pace := float(os.environ.get("ANT_EMULATOR_PACE") or 1)) <= MAX_PACE:
+            return pace
+    raise failure(f"ANT_EMULATOR_PACE is not a number from 0 to {MAX_PACE}", "0 is instant, and 1 is normal")
 
 
 def stand_in_for_pasted_ids(store: Store, project: Project) -> list[Problem]:

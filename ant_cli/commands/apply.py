@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ant_cli.cli.exits import ExitCode
-from ant_cli.cli.interrupts import on_interrupt
-from ant_cli.cli.options import Options
-from ant_cli.cli.target import Connection, Target
+from ant_cli.commands.exits import ExitCode
+from ant_cli.commands.interrupts import on_interrupt
+from ant_cli.commands.options import Options
+from ant_cli.commands.target import Connection, Target
 from ant_cli.problems import failure, notice
 from ant_cli.project.loader import Project, untracked_keys
 from ant_cli.project.lockfile import Lockfile, Origin
@@ -34,8 +34,8 @@ class ApplyFlags:
 
 
 def run_apply(options: Options, paths: Sequence[str], flags: ApplyFlags) -> ExitCode:
-    screen = Screen()
-    target = Target(options, screen)
+    target = Target(options)
+    screen = target.screen
     asking = screen.can_ask and not (flags.yes or flags.dry_run)
 
     lock, project = target.load(paths, upgrade=flags.upgrade)

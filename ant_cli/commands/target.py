@@ -2,15 +2,17 @@
 
 import asyncio
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Coroutine, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Concatenate, ParamSpec
 
 from ant_cli.api.client import Api
 from ant_cli.api.credentials import Credentials, emulator_credentials, find_credentials
 from ant_cli.api.github import GitHub
-from ant_cli.cli.options import Options
+from ant_cli.commands.exits import ExitCode
+from ant_cli.commands.options import DEFAULT_CONCURRENCY, Options
 from ant_cli.problems import Failure, Location, notice
 from ant_cli.project.github_skills import fetch_skill
 from ant_cli.project.layout import LOCAL_DATABASE, LOCKFILE_NAME, STATE_FOLDER, Layout, find_layout
@@ -21,18 +23,41 @@ from ant_cli.views.requests import RequestLog
 from ant_cli.views.screen import Screen
 from ant_cli.views.text import display_path
 
+Parameters = ParamSpec("Parameters")
+
 
 @dataclass(frozen=True)
 class Connection:
+    target: "Target"
     api: Api
     # One event loop for the command, entered once for each step, so that prompts can come between.
     runner: asyncio.Runner
 
+    @property
+    def options(self) -> Options:
+        return self.target.options
+
+    @property
+    def screen(self) -> Screen:
+        return self.target.screen
+
+
+def connected(
+    steps: Callable[Concatenate[Connection, Parameters], Coroutine[None, None, ExitCode | None]],
+) -> Callable[Concatenate[Options, Parameters], ExitCode]:
+    """Makes a command of steps that need only a connection."""
+
+    def command(options: Options, /, *arguments: Parameters.args, **named: Parameters.kwargs) -> ExitCode:
+        with Target(options).connect() as connection:
+            return connection.runner.run(steps(connection, *arguments, **named)) or ExitCode.DONE
+
+    return command
+
 
 class Target:
-    def __init__(self, options: Options, screen: Screen) -> None:
+    def __init__(self, options: Options) -> None:
         self.options = options
-        self.screen = screen
+        self.screen = Screen()
         self.layout: Layout = find_layout(Path.cwd(), lock_file=options.lock_file, local=options.local)
 
     def tracked_keys(self, lock: Lockfile) -> list[str]:
@@ -43,7 +68,9 @@ class Target:
                 keys.extend(read_lockfile(self.layout.root / LOCKFILE_NAME).entries)
         return keys
 
-    def load(self, paths: Sequence[str], *, upgrade: bool = False) -> tuple[Lockfile, Project]:
+    def load(
+        self, paths: Sequence[str], *, upgrade: bool = False, with_tracked: bool = True
+    ) -> tuple[Lockfile, Project]:
         """Raises the problems of the lockfile and of the files together."""
         try:
             lock, problems = read_lockfile(self.layout.lockfile), []
@@ -55,7 +82,9 @@ class Target:
             return fetch_skill(url, location, None if upgrade else lock.entries.get(url), github)
 
         try:
-            project = load_project(self.layout, Path.cwd(), paths, self.tracked_keys(lock), fetch)
+            project = load_project(
+                self.layout, Path.cwd(), paths, self.tracked_keys(lock) if with_tracked else (), fetch
+            )
         except Failure as error:
             raise Failure(*problems, *error.problems) from None
         if problems:
@@ -63,7 +92,9 @@ class Target:
         return lock, project
 
     @contextmanager
-    def connect(self, project: Project, concurrency: int) -> Iterator[Connection]:
+    def connect(
+        self, project: Project | None = None, concurrency: int = DEFAULT_CONCURRENCY
+    ) -> Iterator[Connection]:
         with ExitStack() as stack:
             if self.options.local:
                 credentials = stack.enter_context(self._emulator(project))
@@ -72,17 +103,17 @@ class Target:
             runner = stack.enter_context(asyncio.Runner())
             api = Api(credentials, concurrency, RequestLog(self.screen, debug=self.options.debug))
             stack.callback(lambda: runner.run(api.close()))
-            yield Connection(api, runner)
+            yield Connection(self, api, runner)
 
     @contextmanager
-    def _emulator(self, project: Project) -> Iterator[Credentials]:
-        from ant_cli.cli.local import running_emulator, stand_in_for_pasted_ids
+    def _emulator(self, project: Project | None) -> Iterator[Credentials]:
+        from ant_cli.commands.local import local_pace, running_emulator, stand_in_for_pasted_ids
 
         self.layout.make_state_folder()
-        with running_emulator(self.layout.root / LOCAL_DATABASE) as (store, base_url):
+        with running_emulator(self.layout.root / LOCAL_DATABASE, pace=local_pace()) as (store, base_url):
             state = display_path(self.layout.root / STATE_FOLDER)
             in_use = notice(
                 f"using the local emulator, with its state in {state}/; nothing reaches Anthropic"
             )
-            self.screen.problems([in_use, *stand_in_for_pasted_ids(store, project)])
+            self.screen.problems([in_use, *(stand_in_for_pasted_ids(store, project) if project else ())])
             yield emulator_credentials(base_url)

@@ -1,0 +1,98 @@
+"""One session's routes: itself, its threads, and their logs of events."""
+
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+
+from ant_cli.api.client import Api, Query, Request
+from ant_cli.api.errors import ApiError
+from ant_cli.api.resources import with_id
+from ant_cli.api.sse import FrameDecoder
+from ant_cli.api.transport import segment
+from ant_cli.kinds.shape import MANAGED_AGENTS_BETA
+from ant_cli.values import JsonObject
+
+SESSIONS = "/v1/sessions"
+LARGEST_PAGE = 1000
+
+Frames = AsyncGenerator[list[JsonObject], None]
+
+
+async def create_session(api: Api, body: JsonObject) -> JsonObject:
+    return with_id(await api.call(Request("POST", SESSIONS, MANAGED_AGENTS_BETA, json=body, creates=True)))
+
+
+class SessionApi:
+    """Where a `thread` is None, the session's own log is meant, which is also the primary thread's."""
+
+    def __init__(self, api: Api, session_id: str) -> None:
+        self.id = session_id
+        self._api = api
+
+    async def read(self, thread: str | None = None) -> JsonObject:
+        return await self._call("GET", self._path(thread))
+
+    async def update(self, body: JsonObject) -> JsonObject:
+        return await self._call("POST", self._path(None), body)
+
+    async def archive(self, thread: str | None = None) -> JsonObject:
+        return await self._call("POST", f"{self._path(thread)}/archive")
+
+    async def delete(self) -> JsonObject:
+        return await self._call("DELETE", self._path(None))
+
+    async def send(self, event: JsonObject) -> JsonObject:
+        """One event a request, since a bad one refuses all that are sent with it."""
+        path, body = f"{self._path(None)}/events", {"events": [event]}
+        # A repeated answer or interrupt is ignored, but a repeated message starts another turn.
+        once = event["type"] == "user.message"
+        return await self._api.call(Request("POST", path, MANAGED_AGENTS_BETA, json=body, creates=once))
+
+    async def threads(self, limit: int | None = None) -> list[JsonObject]:
+        path = f"{self._path(None)}/threads"
+        return await self._api.listing(path, MANAGED_AGENTS_BETA, {"limit": LARGEST_PAGE}, limit)
+
+    def history(self, thread: str | None, query: Query | None = None) -> AsyncIterator[list[JsonObject]]:
+        """Oldest first. Only the session's log takes more than `limit` in its query."""
+        path = f"{self._path(thread)}/events"
+        return self._api.pages(path, MANAGED_AGENTS_BETA, {"limit": LARGEST_PAGE, **(query or {})})
+
+    @asynccontextmanager
+    async def stream(self, thread: str | None, *, previews: bool) -> AsyncIterator[Frames | None]:
+        """Entered once the stream is open. It is None if the server has no stream to give."""
+        # The second route is the preview API's, and some servers refuse previews on a thread.
+        routes = ("stream",) if thread else ("events/stream", "stream")
+        queries: list[Query] = [{"event_deltas[]": ["agent.message"]}, {}] if previews else [{}]
+        async with AsyncExitStack() as stack:
+            for route, query in ((route, query) for route in routes for query in queries):
+                request = Request("GET", f"{self._path(thread)}/{route}", MANAGED_AGENTS_BETA, query)
+                try:
+                    chunks = await stack.enter_async_context(self._api.stream(request))
+                except ApiError as error:
+                    if error.status not in (400, 404, 405):
+                        raise
+                else:
+                    yield _frames(chunks)
+                    return
+            yield None
+
+    def _path(self, thread: str | None) -> str:
+        return f"{SESSIONS}/{segment(self.id)}" + (f"/threads/{segment(thread)}" if thread else "")
+
+    async def _call(self, method: str, path: str, body: JsonObject | None = None) -> JsonObject:
+        return await self._api.call(Request(method, path, MANAGED_AGENTS_BETA, json=body))
+
+
+async def _frames(chunks: AsyncIterator[bytes]) -> Frames:
+    """Ends where the stream does, or where it stops making sense: history has whatever was missed."""
+    decoder = FrameDecoder()
+    async for chunk in chunks:
+        try:
+            frames = decoder.feed(chunk)
+        except ValueError:
+            return
+        # An `error` frame is the stream's own failure, unlike `session.error`, which is an event.
+        failed_at = next((index for index, frame in enumerate(frames) if frame["type"] == "error"), None)
+        if frames[:failed_at]:
+            yield frames[:failed_at]
+        if failed_at is not None:
+            return

@@ -1,0 +1,48 @@
+"""Arguments and flags that the commands about sessions share."""
+
+from typing import Annotated
+
+import typer
+
+Session = Annotated[
+    str, typer.Argument(metavar="SESSION", help="An id, or `last` for this project's latest.")
+]
+Thread = Annotated[str, typer.Argument(metavar="THREAD", help="An id, an agent's name, or `primary`.")]
+Call = Annotated[
+    str | None, typer.Argument(metavar="CALL", help="The call's id; needed only if several wait.")
+]
+Agent = Annotated[
+    str, typer.Argument(metavar="AGENT", help="An agent or a deployment: its path, name or id.")
+]
+
+Environment = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="By default the one beside the agent, or the only one tracked."),
+]
+Vaults = Annotated[
+    list[str] | None, typer.Option("--vault", metavar="NAME", help="Attach a vault. Repeatable.")
+]
+Memory = Annotated[list[str] | None, typer.Option(metavar="NAME", help="Attach a memory store. Repeatable.")]
+Files = Annotated[
+    list[str] | None,
+    typer.Option("--file", metavar="PATH", help="Upload and mount a file, or a file id. Repeatable."),
+]
+Budget = Annotated[str | None, typer.Option(metavar="DOLLARS", help="Pause the session at this cost.")]
+Title = Annotated[str | None, typer.Option(metavar="TEXT", help="The session's title.")]
+Model = Annotated[str | None, typer.Option(metavar="ID", help="Override the agent's model.")]
+System = Annotated[str | None, typer.Option(metavar="TEXT", help="Override the agent's system prompt.")]
+
+Types = Annotated[
+    list[str] | None,
+    typer.Option("--type", metavar="TYPE", help="Only these events, such as agent.*. Repeatable."),
+]
+Since = Annotated[
+    str | None, typer.Option(metavar="TIME", help="Only events since then: 10m, or an ISO time.")
+]
+Follow = Annotated[bool, typer.Option("--follow", "-f", help="Stay on after the work is over.")]
+Timeout = Annotated[
+    str | None, typer.Option(metavar="TIME", help="Give up after this long, such as 90s or 10m.")
+]
+Verbose = Annotated[
+    bool, typer.Option("--verbose", "-v", help="Show every event, with inputs and results whole.")
+]

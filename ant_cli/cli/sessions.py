@@ -1,0 +1,236 @@
+"""`ant sessions`."""
+
+from enum import StrEnum, auto
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ant_cli.cli import session_flags as flag
+from ant_cli.cli.options import LISTING, OBJECT, Limit, Yes, with_options
+from ant_cli.commands.options import Options
+from ant_cli.problems import failure
+
+app = typer.Typer(help="Start, follow and steer sessions.")
+
+All = Annotated[bool, typer.Option("--all", help="Answer every call that waits for approval.")]
+
+
+class Status(StrEnum):
+    RUNNING = auto()
+    IDLE = auto()
+    RESCHEDULING = auto()
+    TERMINATED = auto()
+
+
+@app.command("list", epilog="Example: ant sessions list --agent lead --limit 10")
+@with_options(LISTING)
+def list_sessions(
+    options: Options,
+    agent: Annotated[str | None, typer.Option(metavar="NAME", help="Only this agent's.")] = None,
+    deployment: Annotated[str | None, typer.Option(metavar="NAME", help="Only this deployment's.")] = None,
+    status: Annotated[
+        list[Status] | None, typer.Option(help="Only those with this status. Repeatable.")
+    ] = None,
+    archived: Annotated[bool, typer.Option("--archived", help="Include archived sessions.")] = False,
+    limit: Limit = None,
+) -> int:
+    """List sessions, newest first, with how each one stopped."""
+    from ant_cli.commands import sessions
+
+    return sessions.list_sessions(
+        options, agent, deployment, [str(name) for name in status or ()], archived, limit
+    )
+
+
+@app.command(epilog='Example: ant sessions create lead "Fix the failing test" --budget 2')
+@with_options(OBJECT)
+def create(
+    options: Options,
+    agent: flag.Agent,
+    message: Annotated[
+        str | None, typer.Argument(metavar="MESSAGE", help="The first message; - reads stdin.")
+    ] = None,
+    environment: flag.Environment = None,
+    vault: flag.Vaults = None,
+    memory: flag.Memory = None,
+    file: flag.Files = None,
+    budget: flag.Budget = None,
+    title: flag.Title = None,
+    model: flag.Model = None,
+    system: flag.System = None,
+) -> int:
+    """Start a session without following it, and print its id."""
+    from ant_cli.commands import sessions
+    from ant_cli.commands.starting import SessionFlags
+    from ant_cli.commands.typed_input import given_or_piped
+
+    session_flags = SessionFlags(
+        environment, vault or (), memory or (), file or (), budget, title, model, system
+    )
+    return sessions.create(
+        options, agent, None if message is None else given_or_piped(message, "message"), session_flags
+    )
+
+
+@app.command(epilog="Example: ant sessions show last")
+@with_options(OBJECT)
+def show(options: Options, session: flag.Session) -> int:
+    """Show a session's state, cost, and any calls that wait."""
+    from ant_cli.commands import sessions
+
+    return sessions.show(options, session)
+
+
+@app.command(epilog='Example: ant sessions send last "Now add a test"')
+@with_options(OBJECT)
+def send(
+    options: Options,
+    session: flag.Session,
+    message: Annotated[str | None, typer.Argument(metavar="MESSAGE", help="Else read from stdin.")] = None,
+) -> int:
+    """Send a message to a session."""
+    from ant_cli.commands import sessions
+    from ant_cli.commands.typed_input import given_or_piped
+
+    return sessions.send(options, session, given_or_piped(message, "message"))
+
+
+@app.command(epilog="Example: ant sessions events last --type 'agent.*' --format jsonl")
+@with_options(LISTING)
+def events(
+    options: Options,
+    session: flag.Session,
+    types: flag.Types = None,
+    since: flag.Since = None,
+    limit: Limit = None,
+    verbose: flag.Verbose = False,
+) -> int:
+    """List the events stored in a session's own log. `tail` shows every thread's."""
+    from ant_cli.commands import tail
+
+    return tail.events(options, session, "primary", tail.Selection((), types or (), since), limit, verbose)
+
+
+@app.command(epilog="Example: ant sessions tail last --agent reviewer")
+@with_options(("text", "jsonl"))
+def tail(
+    options: Options,
+    session: flag.Session,
+    agent: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Only this agent. Repeatable.")
+    ] = None,
+    types: flag.Types = None,
+    since: flag.Since = None,
+    primary: Annotated[bool, typer.Option("--primary", help="Read only the primary thread.")] = False,
+    follow: flag.Follow = False,
+    timeout: flag.Timeout = None,
+    verbose: flag.Verbose = False,
+) -> int:
+    """Show every thread's events, past and live, until the work is over."""
+    from ant_cli.commands import tail
+
+    selection, thread = tail.Selection(agent or (), types or (), since), "primary" if primary else None
+    return tail.tail(options, session, thread, selection, forever=follow, timeout=timeout, verbose=verbose)
+
+
+@app.command(epilog="Example: ant sessions interrupt last")
+@with_options(OBJECT)
+def interrupt(options: Options, session: flag.Session) -> int:
+    """Stop the work of every thread."""
+    from ant_cli.commands import sessions
+
+    return sessions.interrupt(options, session, None)
+
+
+@app.command(epilog="Example: ant sessions approve last")
+@with_options()
+def approve(options: Options, session: flag.Session, call: flag.Call = None, every: All = False) -> int:
+    """Allow a tool call that waits, in any thread."""
+    from ant_cli.commands import answers
+
+    return answers.confirm_calls(options, session, call, allow=True, every=every, reason=None)
+
+
+@app.command(epilog='Example: ant sessions deny last --message "Use the staging database"')
+@with_options()
+def deny(
+    options: Options,
+    session: flag.Session,
+    call: flag.Call = None,
+    message: Annotated[str | None, typer.Option(metavar="TEXT", help="Tell the agent why.")] = None,
+    every: All = False,
+) -> int:
+    """Refuse a tool call that waits, in any thread."""
+    from ant_cli.commands import answers
+
+    return answers.confirm_calls(options, session, call, allow=False, every=every, reason=message)
+
+
+@app.command(epilog="Example: ./lookup-order 1234 | ant sessions result last")
+@with_options()
+def result(
+    options: Options,
+    session: flag.Session,
+    call: flag.Call = None,
+    text: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="The result; else read from stdin.")
+    ] = None,
+    error: Annotated[bool, typer.Option("--error", help="Mark the result as a failure.")] = False,
+) -> int:
+    """Give a custom tool's result, in any thread."""
+    from ant_cli.commands import answers
+    from ant_cli.commands.typed_input import given_or_piped
+
+    return answers.give_result(
+        options, session, call, given_or_piped(None, "result") if text is None else text, error
+    )
+
+
+@app.command(epilog="Example: ant sessions budget last 7.50")
+@with_options(OBJECT)
+def budget(
+    options: Options,
+    session: flag.Session,
+    dollars: Annotated[str | None, typer.Argument(metavar="DOLLARS", help="The new cap.")] = None,
+    remove: Annotated[bool, typer.Option("--remove", help="Remove the cap, for good.")] = False,
+) -> int:
+    """Raise or remove a session's cap, which lets paused work carry on."""
+    from ant_cli.commands import sessions
+
+    if bool(dollars) == remove:
+        raise failure("give either the new cap or --remove", "as in `ant sessions budget last 7.50`")
+    return sessions.set_budget(options, session, dollars)
+
+
+@app.command(epilog="Example: ant sessions files last --download outputs")
+@with_options(LISTING)
+def files(
+    options: Options,
+    session: flag.Session,
+    download: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Save the outputs here.")] = None,
+    force: Annotated[bool, typer.Option("--force", help="Overwrite files that exist.")] = False,
+    limit: Limit = None,
+) -> int:
+    """List or download the files that a session wrote."""
+    from ant_cli.commands import outputs
+
+    return outputs.session_files(options, session, download, force, limit)
+
+
+@app.command(epilog="Example: ant sessions archive last")
+@with_options(OBJECT)
+def archive(options: Options, session: flag.Session) -> int:
+    """Close a session for good, keeping its history."""
+    from ant_cli.commands import sessions
+
+    return sessions.archive(options, session, None)
+
+
+@app.command(epilog="Example: ant sessions delete last --yes")
+@with_options(OBJECT)
+def delete(options: Options, session: flag.Session, yes: Yes = False) -> int:
+    """Delete a session, its events and its output files."""
+    from ant_cli.commands import sessions
+
+    return sessions.delete(options, session, yes)

@@ -1,0 +1,81 @@
+"""`ant threads`."""
+
+import typer
+
+from ant_cli.cli import session_flags as flag
+from ant_cli.cli.options import LISTING, OBJECT, Limit, with_options
+from ant_cli.commands.options import Options
+
+app = typer.Typer(help="Look at and steer the threads of a session.")
+
+
+@app.command("list", epilog="Example: ant threads list last")
+@with_options(LISTING)
+def list_threads(options: Options, session: flag.Session, limit: Limit = None) -> int:
+    """Show a session's threads as a tree."""
+    from ant_cli.commands import sessions
+
+    return sessions.list_threads(options, session, limit)
+
+
+@app.command(epilog="Example: ant threads show last reviewer")
+@with_options(OBJECT)
+def show(options: Options, session: flag.Session, thread: flag.Thread) -> int:
+    """Show a thread's agent, status and usage."""
+    from ant_cli.commands import sessions
+
+    return sessions.show_one_thread(options, session, thread)
+
+
+@app.command(epilog="Example: ant threads events last reviewer --format jsonl")
+@with_options(LISTING)
+def events(
+    options: Options,
+    session: flag.Session,
+    thread: flag.Thread,
+    types: flag.Types = None,
+    since: flag.Since = None,
+    limit: Limit = None,
+    verbose: flag.Verbose = False,
+) -> int:
+    """List the events stored in a thread's log."""
+    from ant_cli.commands import tail
+
+    return tail.events(options, session, thread, tail.Selection((), types or (), since), limit, verbose)
+
+
+@app.command(epilog="Example: ant threads tail last reviewer -v")
+@with_options(("text", "jsonl"))
+def tail(
+    options: Options,
+    session: flag.Session,
+    thread: flag.Thread,
+    types: flag.Types = None,
+    since: flag.Since = None,
+    follow: flag.Follow = False,
+    timeout: flag.Timeout = None,
+    verbose: flag.Verbose = False,
+) -> int:
+    """Show one thread's events, past and live, until it stops."""
+    from ant_cli.commands import tail
+
+    selection = tail.Selection((), types or (), since)
+    return tail.tail(options, session, thread, selection, forever=follow, timeout=timeout, verbose=verbose)
+
+
+@app.command(epilog="Example: ant threads interrupt last reviewer")
+@with_options(OBJECT)
+def interrupt(options: Options, session: flag.Session, thread: flag.Thread) -> int:
+    """Stop the work of one thread."""
+    from ant_cli.commands import sessions
+
+    return sessions.interrupt(options, session, thread)
+
+
+@app.command(epilog="Example: ant threads archive last reviewer")
+@with_options(OBJECT)
+def archive(options: Options, session: flag.Session, thread: flag.Thread) -> int:
+    """Close an idle thread, which frees its place among the session's 25."""
+    from ant_cli.commands import sessions
+
+    return sessions.archive(options, session, thread)

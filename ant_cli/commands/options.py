@@ -1,0 +1,36 @@
+"""The options that every command takes."""
+
+import shlex
+from dataclasses import dataclass
+
+from ant_cli.problems import failure
+
+DEFAULT_CONCURRENCY = 32
+MAX_PACE = 100
+
+
+@dataclass(frozen=True)
+class Options:
+    local: bool = False
+    lock_file: str | None = None
+    base_url: str | None = None
+    profile: str | None = None
+    debug: bool = False
+    format: str = "text"
+
+    def check(self) -> None:
+        for flag, value in self._targets().items():
+            if not value.strip():
+                raise failure(f"{flag} is blank", "if its value comes from a variable, check that it is set")
+            if self.local:
+                remedy = "--local has its own server and its own lockfile, so drop one of the two"
+                raise failure(f"--local cannot be used with {flag}", remedy)
+
+    def command(self, *words: str) -> str:
+        """Another command to suggest, aimed at the same target as this one."""
+        targets = ["--local"] if self.local else [word for pair in self._targets().items() for word in pair]
+        return shlex.join(["ant", *words, *targets])
+
+    def _targets(self) -> dict[str, str]:
+        flags = {"--lock-file": self.lock_file, "--base-url": self.base_url, "--profile": self.profile}
+        return {flag: value for flag, value in flags.items() if value is not None}

@@ -1,0 +1,212 @@
+"""Reading one log without loss: open its stream, page through its history, then take the stream's events."""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import suppress
+
+from ant_cli.api.client import Query
+from ant_cli.api.errors import ApiError
+from ant_cli.api.sessions import Frames, SessionApi
+from ant_cli.follow.cursor import Activity, Cursor, identity, is_stored
+from ant_cli.follow.ending import Patience
+from ant_cli.follow.events import Event
+from ant_cli.values import JsonObject
+
+# Reading pauses above this many undelivered events, so memory follows the slowest consumer.
+_BUFFER_LIMIT = 200
+_NEWEST_FIRST: Query = {"order": "desc", "limit": 100}
+# History is not expected to be behind on anything older than this many seconds.
+_LONG_AGO = 60
+
+
+def backoff(patience: Patience) -> Iterator[float]:
+    delay = patience.first_retry
+    while True:
+        yield delay
+        delay = min(delay * 2, patience.longest_retry)
+
+
+async def wait_for(signal: asyncio.Event, seconds: float | None) -> bool:
+    """Returns false if the time ran out."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await signal.wait()
+    was_set = signal.is_set()
+    signal.clear()
+    return was_set
+
+
+class Reader:
+    """Fills `buffer` with each event of a log once, in order, and tells `notify` of each batch."""
+
+    def __init__(
+        self,
+        session: SessionApi,
+        log: str,
+        thread: str | None,
+        notify: Callable[["Reader", list[Event]], None],
+        patience: Patience,
+        *,
+        previews: bool,
+    ) -> None:
+        self.cursor = Cursor(log)
+        self.activity = Activity()
+        self.buffer: deque[Event] = deque()
+        # When the last complete read of history began, on the monotonic clock.
+        self.read_at: float | None = None
+        self.poll = patience.child_poll
+        self._session, self._thread, self._notify = session, thread, notify
+        self._patience, self._previews = patience, previews
+        self._streaming = False
+        self._owes_read = True
+        self._refresh_asked = False
+        self._closing_checked = self._lag_ends_at = 0.0
+        self._nudged = asyncio.Event()
+        self._has_room = asyncio.Event()
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether the server has events, as far as we know, that are not yet in the buffer."""
+        if self._owes_read:
+            return True
+        lagging = not self._streaming and not self.activity.is_covered_by(self.cursor)
+        return lagging and time.monotonic() < self._lag_ends_at
+
+    def steer(self, *, streaming: bool) -> None:
+        """A thread that stops is read once more, and no stream is held for it."""
+        closed_at = self.activity.last_closed_at
+        if not streaming and closed_at != self._closing_checked:
+            self._closing_checked = closed_at
+            self._owes_read = self._owes_read or not self.activity.is_covered_by(self.cursor)
+            if self._streaming or time.time() - closed_at < _LONG_AGO:
+                self._lag_ends_at = time.monotonic() + self._patience.lag
+        self._owes_read = self._owes_read or streaming != self._streaming
+        self._streaming = streaming
+        if self.is_behind:
+            self._nudged.set()
+
+    def refresh(self) -> None:
+        self._refresh_asked = True
+        self._nudged.set()
+
+    def drained(self) -> None:
+        self._has_room.set()
+
+    async def run(self) -> None:
+        delays, failing_since = backoff(self._patience), None
+        while True:
+            newest, streaming = self.cursor.newest, self._streaming
+            try:
+                await (self._follow() if streaming else self._catch_up())
+                failing_since = None
+            except ApiError as error:
+                failing_since = failing_since or time.monotonic()
+                self._raise_if_hopeless(error, time.monotonic() - failing_since)
+                self._owes_read = True
+            if self.cursor.newest != newest:
+                delays = backoff(self._patience)
+            if streaming == self._streaming and (streaming or self.is_behind):
+                self._nudged.clear()
+                await wait_for(self._nudged, next(delays))
+            while not (self._streaming or self.is_behind):
+                self._notify(self, [])
+                await wait_for(self._nudged, None)
+
+    def _raise_if_hopeless(self, error: ApiError, failing_for: float) -> None:
+        # A thread can be announced before its routes know it.
+        unknown_yet = error.status == 404 and self._thread and failing_for < self._patience.lag
+        if not (unknown_yet or (error.is_passing and failing_for < self._patience.outage)):
+            raise error
+
+    async def _follow(self) -> None:
+        """Returns when the stream ends or stalls, or when the thread stops."""
+        async with self._session.stream(self._thread, previews=self._previews) as frames:
+            self.cursor.reconnected()
+            await self._catch_up()
+            if frames is not None:
+                await self._pump(frames)
+            while frames is None and self._streaming:
+                await wait_for(self._nudged, self._patience.poll)
+                await self._catch_up()
+
+    async def _pump(self, frames: Frames) -> None:
+        joined = False
+        while self._streaming:
+            raws = await self._next_frames(frames)
+            if raws is None:
+                return
+            if not joined and (first := next(filter(is_stored, raws), None)):
+                await self._join(first)
+                joined = True
+            await self._deliver(raws)
+
+    async def _next_frames(self, frames: Frames) -> list[JsonObject] | None:
+        """None if the stream is over, or is silent while history grows."""
+        arriving = asyncio.ensure_future(anext(frames, None))
+        arriving.add_done_callback(lambda _: self._nudged.set())
+        try:
+            while self._streaming:
+                silent = not await wait_for(self._nudged, self.poll)
+                due = self._streaming and (silent or self._refresh_asked or self._owes_read)
+                found = due and await self._catch_up()
+                if found:
+                    await asyncio.wait([arriving], timeout=self._patience.first_retry)
+                if arriving.done():
+                    return arriving.result()
+                if found:
+                    break
+            return None
+        finally:
+            if arriving.cancel():
+                await asyncio.gather(arriving, return_exceptions=True)
+
+    async def _join(self, first: JsonObject) -> None:
+        """Waits for history to reach the stream's first event: what lies between them is in neither."""
+        deadline, delays = time.monotonic() + self._patience.lag, backoff(self._patience)
+        # A deleted session has no history to reach it.
+        while first not in self.cursor and first.get("type") != "session.deleted":
+            await self._catch_up()
+            if first in self.cursor or time.monotonic() >= deadline:
+                return
+            await asyncio.sleep(next(delays))
+
+    async def _catch_up(self) -> bool:
+        """Returns whether history held anything new."""
+        started, found, self._refresh_asked = time.monotonic(), False, False
+        steered = self._streaming, self._closing_checked
+        stale = set(self.cursor.queued)
+        if self._thread is None and self.read_at and self.cursor:
+            pages = _once(await self._missed_events())
+        else:
+            # A thread's log can only be read whole.
+            pages = self._session.history(self._thread)
+        async for page in pages:
+            stale.difference_update(map(identity, page) if stale else ())
+            found = await self._deliver(page) or found
+        self.cursor.queued -= stale
+        # A read that began before the thread last started or stopped may have missed what came with that.
+        self.read_at, self._owes_read = started, steered != (self._streaming, self._closing_checked)
+        self._notify(self, [])
+        return found
+
+    async def _missed_events(self) -> list[JsonObject]:
+        missed: list[JsonObject] = []
+        async for page in self._session.history(None, _NEWEST_FIRST):
+            missed.extend(page)
+            if any(is_stored(raw) and raw in self.cursor for raw in page):
+                break
+        return missed[::-1]
+
+    async def _deliver(self, raws: list[JsonObject]) -> bool:
+        events = self.cursor.unseen(raws)
+        self.buffer.extend(events)
+        self._notify(self, events)
+        while len(self.buffer) > _BUFFER_LIMIT:
+            await wait_for(self._has_room, None)
+        return bool(events)
+
+
+async def _once(page: list[JsonObject]) -> AsyncIterator[list[JsonObject]]:
+    yield page

@@ -1,0 +1,191 @@
+"""What a session's events add up to. It keeps no text but the last answer and what is being typed."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from ant_cli.follow.calls import Calls
+from ant_cli.follow.echoes import Echoes
+from ant_cli.follow.events import CALLS, RESULTS, SESSION_STATUS, THREAD_STATUS, TURN_STARTS, Event, number
+from ant_cli.follow.threads import Threads, Usage, primary_id
+from ant_cli.values import JsonObject, as_list, as_object, value_at
+
+_PREVIEW_CHARACTERS = 2000
+
+
+@dataclass
+class Run:
+    """No endpoint lists workflow runs, so they are rebuilt from events."""
+
+    name: str = "workflow"
+    phases: dict[str, str] = field(default_factory=dict)
+    is_open: bool = True
+
+
+@dataclass
+class Preview:
+    """The end of a message that is still being generated."""
+
+    event_id: str
+    text: str = ""
+    block: int = 0
+
+
+class SessionState:
+    def __init__(self, session: JsonObject, listed: list[JsonObject]) -> None:
+        self.session = session
+        # A child whose log is the only one read, and whose status takes the place of the session's.
+        self.focus: str | None = None
+        self.threads = Threads(primary_id(session, listed), str(value_at(session, "agent", "name") or ""))
+        self.threads.add_listed(listed)
+        self.calls = Calls()
+        self.runs: dict[str, Run] = {}
+        self.previews: dict[str, Preview] = {}
+        self.usage = Usage()
+        self.turns = 0
+        self.answer = ""
+        # The newest status event's; blank if there has been none.
+        self.status = ""
+        # Why the work stopped; blank once anything has given it more to do.
+        self.stop_reason = ""
+        # The refusal or the error behind that.
+        self.stop_detail = ""
+        self.interrupted = False
+        self._echoes = Echoes()
+
+    @property
+    def root(self) -> str:
+        """The log that says whether the work is over."""
+        return self.focus or self.threads.primary.id
+
+    @property
+    def has_open_run(self) -> bool:
+        return any(run.is_open for run in self.runs.values())
+
+    def absorb(self, event: Event) -> bool:
+        """Returns false for a copy of an event that came through another log."""
+        if (first := self._echoes.first_copy(event)) is not None:
+            if event.type in CALLS:
+                self.calls.copied(event.id, first)
+            return False
+        if event.type in _HANDLERS:
+            _HANDLERS[event.type](self, event)
+        elif event.type.startswith(THREAD_STATUS):
+            self._thread_status(event)
+        elif event.type.startswith(SESSION_STATUS):
+            self._status(event, event.type.removeprefix(SESSION_STATUS))
+        return True
+
+    def run(self, event: Event) -> Run:
+        return self.runs.get(event.field("workflow_run_id")) or Run()
+
+    def _status(self, event: Event, status: str) -> None:
+        self.status = status
+        if status != "terminated":
+            # The preview API's idle events gave no reason.
+            self.stop_reason = event.field("stop_reason", "type") or "end_turn" if status == "idle" else ""
+            self.stop_detail = event.field("stop_details", "explanation") or self.stop_detail
+        self.calls.list_as_blocking(as_list(value_at(event.raw, "stop_reason", "event_ids")))
+
+    def _thread_status(self, event: Event) -> None:
+        thread = self.threads[event.thread]
+        thread.status = event.type.removeprefix(THREAD_STATUS)
+        thread.stop_reason = event.field("stop_reason", "type")
+        self.calls.list_as_blocking(as_list(value_at(event.raw, "stop_reason", "event_ids")))
+        if thread.status == "terminated" or thread.stop_reason == "end_turn":
+            self.calls.abandon(thread.id)
+        if thread.status != "running":
+            self.previews.pop(thread.id, None)
+        if thread.stop_reason == "retries_exhausted":
+            thread.owes_advice = False
+        if thread.id == self.focus:
+            self._status(event, thread.status)
+
+    def _thread_created(self, event: Event) -> None:
+        thread = self.threads.add(event.thread, event.field("agent_name"))
+        thread.run = event.field("workflow_run_id")
+        thread.owes_advice = thread.role == "advisor"
+
+    def _turn_started(self, event: Event) -> None:
+        self.turns += 1
+        self.stop_reason = self.stop_detail = self.answer = ""
+        self.interrupted = False
+
+    def _interrupt(self, event: Event) -> None:
+        # The idle that follows says `end_turn`, just as if the agent had finished.
+        self.interrupted = self.interrupted or self.stop_reason != "end_turn" or self.has_open_run
+
+    def _request_started(self, event: Event) -> None:
+        self.interrupted = self.interrupted and event.log != self.root
+
+    def _request_ended(self, event: Event) -> None:
+        self.previews.pop(event.log, None)
+
+    def _message(self, event: Event) -> None:
+        self.previews.pop(event.log, None)
+        if event.log == self.root:
+            self.answer = event.text
+
+    def _message_between_threads(self, event: Event) -> None:
+        self.threads[event.route[0]].owes_advice = False
+
+    def _error(self, event: Event) -> None:
+        if event.field("error", "retry_status", "type") != "retrying":
+            self.threads[event.log].owes_advice = False
+            if event.log == self.root:
+                self.stop_detail = event.field("error", "message")
+
+    def _updated(self, event: Event) -> None:
+        if "budget" in event.raw and self.stop_reason == "budget_reached":
+            self.stop_reason = ""
+
+    def _usage(self, event: Event) -> None:
+        self.usage = Usage.read(event.raw.get("usage"))
+
+    def _deleted(self, event: Event) -> None:
+        self.status = "deleted"
+
+    def _run_created(self, event: Event) -> None:
+        phases = {
+            str(p.get("id")): str(p.get("name")) for p in map(as_object, as_list(event.raw.get("phases")))
+        }
+        self.runs[event.field("workflow_run_id")] = Run(event.field("name") or "workflow", phases)
+
+    def _run_ended(self, event: Event) -> None:
+        self.run(event).is_open = False
+        # The agent is woken with the result, so only a later idle ends the work.
+        self.stop_reason = ""
+
+    def _preview_started(self, event: Event) -> None:
+        self.previews[event.log] = Preview(event.field("event", "id"))
+
+    def _preview_grew(self, event: Event) -> None:
+        preview = self.previews.get(event.log)
+        if preview and preview.event_id == event.field("event_id"):
+            block = number(value_at(event.raw, "delta", "index")) or 0
+            text = preview.text + "\n" * (block != preview.block) + event.field("delta", "content", "text")
+            preview.text, preview.block = text[-_PREVIEW_CHARACTERS:], block
+
+
+_HANDLERS: dict[str, Callable[[SessionState, Event], None]] = {
+    **dict.fromkeys(TURN_STARTS, SessionState._turn_started),
+    **dict.fromkeys(CALLS, lambda state, event: state.calls.made(event)),
+    **dict.fromkeys(RESULTS, lambda state, event: state.calls.close(event.call_id)),
+    "user.tool_confirmation": lambda state, event: state.calls.confirm(
+        event.call_id, allow=event.field("result") == "allow"
+    ),
+    "user.interrupt": SessionState._interrupt,
+    "agent.message": SessionState._message,
+    "agent.thread_message_sent": SessionState._message_between_threads,
+    "agent.thread_message_received": SessionState._message_between_threads,
+    "span.model_request_start": SessionState._request_started,
+    "span.model_request_end": SessionState._request_ended,
+    "session.thread_created": SessionState._thread_created,
+    "session.error": SessionState._error,
+    "session.updated": SessionState._updated,
+    "session.usage": SessionState._usage,
+    "session.deleted": SessionState._deleted,
+    "workflow_run.created": SessionState._run_created,
+    "workflow_run.status_ended": SessionState._run_ended,
+    "event_start": SessionState._preview_started,
+    "event_delta": SessionState._preview_grew,
+}

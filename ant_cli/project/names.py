@@ -1,0 +1,72 @@
+"""Finding the resource that a user means by a path, a tracked name or an id."""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from ant_cli.kinds import Kind, kind_of_id
+from ant_cli.problems import Failure, closest, failure
+from ant_cli.project.layout import Layout, absolute, is_url
+from ant_cli.project.lockfile import Entry
+from ant_cli.project.places import SKILL_FILE, infer_from_path
+from ant_cli.values import value_at
+
+_MOST_LISTED = 10
+
+
+def find_key(text: str, layout: Layout, entries: Mapping[str, Entry], *kinds: Kind) -> str:
+    """The tracked key that `text` names, among these kinds or all of them."""
+    noun = " or ".join(kind.label for kind in kinds) or "resource"
+    candidates = {key: entry for key, entry in entries.items() if not kinds or entry.kind in kinds}
+    path = absolute(Path.cwd(), text)
+    for key in (layout.key_for(path.parent if path.name == SKILL_FILE else path), text, f"./{text}"):
+        if key in candidates:
+            return key
+        if key in entries:
+            raise failure(f"{text} is {entries[key].kind.with_article}", f"name a tracked {noun}")
+
+    matches = [key for key, entry in candidates.items() if text in (entry.id, short_name(key, layout))] or [
+        key for key, entry in candidates.items() if text == _declared_name(layout.path_for(key), entry.kind)
+    ]
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
+        raise failure(f"{text} could be any of {len(matches)} files", f"name one: {listed(matches)}")
+    if os.path.isfile(path):
+        raise failure(f"{text} has not been applied to this lockfile", "apply it first, with the same flags")
+    near = closest(text, [*candidates, *(short_name(key, layout) for key in candidates)])
+    known = (
+        f"those tracked are {listed(list(candidates))}" if candidates else "none is tracked; apply one first"
+    )
+    raise failure(f"no tracked {noun} is called {text}", f"did you mean {near}?" if near else known)
+
+
+def find_id(text: str, layout: Layout, entries: Mapping[str, Entry], kind: Kind) -> str:
+    """An id stands for itself, tracked or not."""
+    return text if kind_of_id(text) is kind else entries[find_key(text, layout, entries, kind)].id
+
+
+def short_name(key: str, layout: Layout) -> str:
+    """The name that a file's path suggests: `lead` for both `lead.md` and `lead/agent.md`."""
+    path = layout.path_for(key)
+    if is_url(key) or not path.suffix:
+        return path.name
+    inferred = infer_from_path(path)
+    return (inferred and inferred.default_name) or path.stem
+
+
+def listed(names: list[str]) -> str:
+    more = f" and {len(names) - _MOST_LISTED} more" if len(names) > _MOST_LISTED else ""
+    return ", ".join(names[:_MOST_LISTED]) + more
+
+
+def _declared_name(path: Path, kind: Kind) -> object:
+    # Parsing costs more than all the rest, and most names are found without it.
+    from ant_cli.project.documents import read_document
+
+    with suppress(Failure):
+        if os.path.isdir(path):
+            return value_at(read_document(path / SKILL_FILE).data, "name")
+        return value_at(read_document(path).data, kind.name_field)
+    return None

@@ -1,0 +1,85 @@
+"""What stays under a live log: text as it is generated, and the session's vital signs."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich.live import Live
+from rich.text import Text
+
+from ant_cli.follow.state import SessionState
+from ant_cli.follow.threads import WORKING, Usage
+from ant_cli.values import parse_time
+from ant_cli.views.event_log import EventLog
+from ant_cli.views.screen import Stream
+from ant_cli.views.text import count, duration, money, printable
+
+_MOST_PREVIEWS = 4
+_PREVIEW_LINES = 3
+_SECONDS_BETWEEN_REDRAWS = 0.05
+
+
+def cost(state: SessionState) -> str:
+    """The newer of the last usage event and the last read of the session."""
+    known = (usage.cents for usage in (state.usage, Usage.read(state.session.get("usage"))))
+    return money(max((cents for cents in known if cents is not None), default=None))
+
+
+class Footer:
+    """Draws nothing unless the stream is a terminal that can be redrawn."""
+
+    def __init__(self, out: Stream, state: SessionState, log: EventLog | None) -> None:
+        self._out, self._state, self._log = out, state, log if out.is_interactive else None
+        self._started = parse_time(state.session.get("created_at")) or time.time()
+        self._live: Live | None = None
+        self._drawn_at = 0.0
+
+    def draw(self) -> None:
+        if self._log is None or time.monotonic() - self._drawn_at < _SECONDS_BETWEEN_REDRAWS:
+            return
+        self._drawn_at = time.monotonic()
+        text = Text("\n", no_wrap=True, overflow="crop").join([*self._previews(self._log), self._vitals()])
+        text.plain = self._out.fitted(text.plain)
+        if self._live is None:
+            self._live = Live(console=self._out, auto_refresh=False, transient=True, redirect_stdout=False)
+            self._live.start()
+        self._live.update(text, refresh=True)
+
+    def erase(self) -> None:
+        if self._live:
+            self._live.stop()
+            self._live = None
+
+    @contextmanager
+    def shown(self) -> Iterator[None]:
+        try:
+            yield
+        finally:
+            self.erase()
+
+    def _previews(self, log: EventLog) -> Iterator[Text]:
+        typing = [(thread, preview.text) for thread, preview in self._state.previews.items() if preview.text]
+        for thread, text in typing[:_MOST_PREVIEWS]:
+            margin = log.margin(thread)
+            wrapped = Text(printable(" ".join(text.split()))).wrap(
+                self._out, max(self._out.width - margin.cell_len, 10)
+            )
+            for line in list(wrapped)[-_PREVIEW_LINES:]:
+                yield margin + line
+                margin = Text(" " * (margin.cell_len - 3)) + margin[-3:]
+
+    def _vitals(self) -> Text:
+        state = self._state
+        threads = Counter(thread.status in WORKING for thread in state.threads)
+        waiting = len(state.calls.waiting)
+        parts = (
+            f"{threads[True]} of {count(threads.total(), 'thread')} working",
+            f"{count(waiting, 'call')} waiting" if waiting else "",
+            "workflow open" if state.has_open_run else "",
+            duration(max(time.time() - self._started, 0)),
+            cost(state),
+        )
+        return Text.assemble(
+            ("● ", "green" if threads[True] else "yellow"), (" · ".join(filter(None, parts)), "dim")
+        )

@@ -1,0 +1,152 @@
+"""Sessions, threads and their files, as listings and as fields."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+from ant_cli.follow.ending import Ending, ending_for, stop_of
+from ant_cli.follow.events import number
+from ant_cli.follow.state import SessionState
+from ant_cli.follow.threads import WORKING, Thread, Usage
+from ant_cli.values import Json, JsonObject, as_list, as_object, value_at
+from ant_cli.views.screen import Stream
+from ant_cli.views.tables import Cell, show_fields, show_table
+from ant_cli.views.text import duration, local_time, money
+
+ENDINGS: dict[Ending, tuple[str, str]] = {
+    Ending.FINISHED: ("finished", "green"),
+    Ending.WAITING: ("waiting for an answer", "yellow"),
+    Ending.OVER_BUDGET: ("over budget", "yellow"),
+    Ending.FAILED: ("failed", "red"),
+    Ending.REFUSED: ("refused", "red"),
+    Ending.INTERRUPTED: ("interrupted", "red"),
+    Ending.TERMINATED: ("terminated", "red"),
+    Ending.DELETED: ("deleted", "red"),
+}
+
+
+def standing(state: SessionState) -> tuple[str, str]:
+    """The API calls a session `idle` however it stopped; its last events tell the ways apart."""
+    status = str(state.session.get("status"))
+    if state.session.get("archived_at"):
+        return "archived", "dim"
+    if status == "idle" and (stop := stop_of(state)):
+        return ENDINGS[stop]
+    return status, "cyan" if status in WORKING else "red" if status == "terminated" else ""
+
+
+def show_sessions(out: Stream, states: list[SessionState]) -> None:
+    rows = (
+        (
+            str(state.session.get("id")),
+            standing(state),
+            state.threads.primary.agent,
+            local_time(state.session.get("created_at")),
+            money(Usage.read(state.session.get("usage")).cents),
+            str(state.session.get("title") or ""),
+        )
+        for state in states
+    )
+    show_table(out, ("id", "state", "agent", "started", "cost", "title"), rows)
+
+
+def show_session(out: Stream, state: SessionState, names: Mapping[str, str]) -> None:
+    session, threads = state.session, list(state.threads)
+    working = sum(thread.status in WORKING for thread in threads)
+    mounts = (
+        value_at(item, "mount_path") or value_at(item, "type") for item in as_list(session.get("resources"))
+    )
+    fields: list[tuple[str, Cell]] = [
+        ("id", str(session.get("id"))),
+        ("title", str(session.get("title") or "")),
+        ("state", standing(state)),
+        ("reason", state.stop_detail if stop_of(state) in (Ending.FAILED, Ending.REFUSED) else ""),
+        *_agent_fields(as_object(session.get("agent")), names),
+        ("environment", _named(session.get("environment_id"), names)),
+        ("deployment", _named(session.get("deployment_id"), names)),
+        ("vaults", ", ".join(_named(vault, names) for vault in as_list(session.get("vault_ids")))),
+        ("mounts", ", ".join(map(str, mounts))),
+        ("threads", f"{len(threads)}, {working} working"),
+        ("open runs", ", ".join(run.name for run in state.runs.values() if run.is_open)),
+        *_usage_fields(session),
+        ("budget", money(number(value_at(session, "budget", "max_list_cost", "amount")))),
+    ]
+    show_fields(out, fields)
+
+
+def show_thread(out: Stream, thread: Thread, resource: JsonObject, names: Mapping[str, str]) -> None:
+    fields: list[tuple[str, Cell]] = [
+        ("id", thread.id),
+        ("status", _thread_status(thread)),
+        ("role", thread.role),
+        *_agent_fields({"name": thread.agent, **as_object(resource.get("agent"))}, names),
+        ("parent", thread.parent),
+        ("run", thread.run),
+        *_usage_fields(resource),
+    ]
+    show_fields(out, fields)
+
+
+def show_thread_tree(out: Stream, state: SessionState) -> None:
+    children = defaultdict(list)
+    for thread in state.threads:
+        if thread is not state.threads.primary:
+            children[state.threads[thread.parent].id].append(thread)
+
+    def rows(thread: Thread, branch: str, trunk: str) -> Iterator[tuple[Cell, ...]]:
+        run = state.runs[thread.run].name if thread.run in state.runs else thread.run
+        yield (
+            branch + thread.label,
+            _thread_status(thread),
+            thread.role,
+            run,
+            _tokens(thread.usage),
+            thread.id,
+        )
+        for child in (below := children[thread.id]):
+            last = child is below[-1]
+            yield from rows(child, trunk + ("└─ " if last else "├─ "), trunk + ("   " if last else "│  "))
+
+    show_table(
+        out, ("agent", "status", "role", "run", "tokens in/out", "id"), rows(state.threads.primary, "", "")
+    )
+
+
+def show_files(out: Stream, files: list[JsonObject]) -> None:
+    rows = (
+        (
+            str(file.get("filename")),
+            f"{number(file.get('size_bytes')) or 0:,}",
+            local_time(file.get("created_at")),
+            file["id"],
+        )
+        for file in files
+    )
+    show_table(out, ("name", "bytes", "created", "id"), rows)
+
+
+def _thread_status(thread: Thread) -> Cell:
+    if thread.status == "idle" and thread.stop_reason:
+        return ENDINGS[ending_for(thread.stop_reason)]
+    return thread.status, "cyan" if thread.status in WORKING else "dim"
+
+
+def _agent_fields(agent: JsonObject, names: Mapping[str, str]) -> Iterator[tuple[str, Cell]]:
+    pin = f" ({_named(agent['id'], names)} v{agent.get('version')})" if agent.get("id") else ""
+    yield "agent", f"{agent.get('name')}{pin}"
+    yield "model", str(value_at(agent, "model", "id") or agent.get("model") or "")
+
+
+def _usage_fields(resource: JsonObject) -> Iterator[tuple[str, Cell]]:
+    usage, active = Usage.read(resource.get("usage")), value_at(resource, "stats", "active_seconds")
+    yield "started", local_time(resource.get("created_at"))
+    yield "active", duration(active) if isinstance(active, int | float) else ""
+    yield "tokens in/out", _tokens(usage)
+    yield "cost", money(usage.cents)
+
+
+def _tokens(usage: Usage) -> str:
+    return "" if usage.output_tokens is None else f"{usage.input_tokens or 0:,}/{usage.output_tokens:,}"
+
+
+def _named(resource_id: Json, names: Mapping[str, str]) -> str:
+    return names.get(str(resource_id), str(resource_id or ""))

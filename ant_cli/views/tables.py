@@ -1,0 +1,51 @@
+"""Listings: aligned columns for people, and the API's own objects for programs."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from rich.cells import cell_len
+from rich.text import Text
+
+from ant_cli.values import JsonObject
+from ant_cli.views.screen import Screen, Stream
+from ant_cli.views.text import printable
+
+# Text, or text and its style.
+Cell = str | tuple[str, str]
+
+
+def show_listing(
+    screen: Screen, output_format: str, items: list[JsonObject], noun: str, as_text: Callable[[], None]
+) -> None:
+    if output_format == "json":
+        screen.out.json(items)
+    elif output_format == "jsonl":
+        screen.out.json_lines(items)
+    elif items:
+        as_text()
+    else:
+        screen.err.say(f"There are no {noun}.")
+
+
+def show_table(out: Stream, headings: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
+    """No cell is cut, since an id is of use only whole. A column with nothing in it is left out."""
+    body = [[_text(cell) for cell in row] for row in rows]
+    used = [index for index in range(len(headings)) if any(row[index] for row in body)]
+    table = [[Text(heading.upper(), "bold") for heading in headings], *body]
+    widths = {index: max(row[index].cell_len for row in table) for index in used}
+    lines = []
+    for row in table:
+        line = Text("  ").join(row[index] + " " * (widths[index] - row[index].cell_len) for index in used)
+        line.rstrip()
+        lines.append(line)
+    out.lines(lines)
+
+
+def show_fields(out: Stream, fields: Iterable[tuple[str, Cell]]) -> None:
+    filled = [(name, text) for name, cell in fields if (text := _text(cell))]
+    width = max(cell_len(name) for name, _ in filled)
+    out.lines(Text.assemble((f"{printable(name):{width}}  ", "dim"), text) for name, text in filled)
+
+
+def _text(cell: Cell) -> Text:
+    text, style = (cell, "") if isinstance(cell, str) else cell
+    return Text.assemble((printable(text), style))
