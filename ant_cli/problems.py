@@ -28,6 +28,10 @@ class Problem:
     severity: Severity = Severity.ERROR
 
 
+class UnsetVariable(Problem):
+    """An error in a plan, but only a warning where files are checked without their secrets."""
+
+
 def warning(message: str, remedy: str = "", location: Location | None = None) -> Problem:
     return Problem(message, remedy, location, Severity.WARNING)
 

@@ -1,9 +1,9 @@
 """Keeping secrets out of everything that is printed."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
-from ant_cli.values import Json
+from ant_cli.values import EnvValue, Json
 
 MASK = "***"
 
@@ -34,10 +34,31 @@ def mask_value(value: Json, key: str = "") -> Json:
             return {name: mask_value(member, name) for name, member in value.items()}
         case list():
             return [mask_value(item, key) for item in value]
+        case EnvValue():
+            return f"!env {value.name}"
+        case str() if value.startswith("!env "):
+            return value
         case str() if value and SECRET_KEY.search(key):
             return MASK
         case str() if key == "url":
             return _OPAQUE_URL_PART.sub(MASK, value)
+    return value
+
+
+def conceal(value: Json, variables: Sequence[EnvValue]) -> Json:
+    """Puts each variable's name in place of its value, in a server's copy or in a text made from it."""
+    if not variables:
+        return value
+    if isinstance(value, dict):
+        return {name: conceal(member, variables) for name, member in value.items()}
+    if isinstance(value, list):
+        return [conceal(item, variables) for item in value]
+    for variable in variables if isinstance(value, str) else ():
+        # The server lower-cases hosts.
+        if value.casefold() == variable.casefold():
+            return f"!env {variable.name}"
+        if len(variable) >= _SHORTEST_SECRET:
+            value = value.replace(variable, f"!env {variable.name}")
     return value
 
 
@@ -49,6 +70,8 @@ def secrets_in(value: Json, key: str = "") -> Iterator[str]:
     elif isinstance(value, list):
         for item in value:
             yield from secrets_in(item, key)
+    elif isinstance(value, EnvValue):
+        yield value
     elif isinstance(value, str) and key == "url":
         yield from _OPAQUE_URL_PART.findall(value)
     elif isinstance(value, str) and SECRET_KEY.search(key):

@@ -9,6 +9,7 @@ from ant_cli.commands.options import MAX_PACE
 from ant_cli.emulator import EmulatorError, Store, add_placeholder, create_app, serve
 from ant_cli.problems import Problem, failure, notice
 from ant_cli.project.loader import Project
+from ant_cli.redaction import mask_value
 
 
 @contextmanager
@@ -40,7 +41,8 @@ def stand_in_for_pasted_ids(store: Store, project: Project) -> list[Problem]:
     }
     return [
         notice(
-            f"the emulator cannot know {resource_id}, so a placeholder stands in for it", location=location
+            f"the emulator cannot know {mask_value(resource_id)}, so a placeholder stands in for it",
+            location=location,
         )
         for resource_id, location in pasted.items()
         if add_placeholder(store, resource_id)

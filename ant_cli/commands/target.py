@@ -13,7 +13,7 @@ from ant_cli.api.credentials import Credentials, emulator_credentials, find_cred
 from ant_cli.api.github import GitHub
 from ant_cli.commands.exits import ExitCode
 from ant_cli.commands.options import DEFAULT_CONCURRENCY, Options
-from ant_cli.problems import Failure, Location, notice
+from ant_cli.problems import Failure, Location, failure, notice
 from ant_cli.project.github_skills import fetch_skill
 from ant_cli.project.layout import LOCAL_DATABASE, LOCKFILE_NAME, STATE_FOLDER, Layout, find_layout
 from ant_cli.project.loader import Project, load_project
@@ -90,6 +90,30 @@ class Target:
         if problems:
             raise Failure(*problems)
         return lock, project
+
+    @contextmanager
+    def exclusive(self, lock: Lockfile) -> Iterator[None]:
+        """For writing the lockfile, which must still be as `lock` was read. A killed process holds nothing."""
+        from filelock import FileLock, Timeout
+
+        location = Location(self.layout.lockfile)
+        self.layout.make_state_folder()
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(FileLock(self.layout.state_file("lock"), blocking=False))
+            except Timeout:
+                raise failure(
+                    "another ant is writing this lockfile", "let it finish, then run again", location
+                ) from None
+            except OSError as error:
+                raise failure(
+                    f"cannot be locked: {error.strerror}", "check the folder's permissions", location
+                ) from None
+            if read_lockfile(self.layout.lockfile) != lock:
+                raise failure(
+                    "the lockfile changed while this plan was being made", "run the command again", location
+                )
+            yield
 
     @contextmanager
     def connect(

@@ -34,7 +34,7 @@ class Document:
     prose_line: int = 1
     # Markdown with no frontmatter at all, which an empty block is not.
     prose_only: bool = False
-    warnings: Sequence[Problem] = ()
+    problems: Sequence[Problem] = ()
 
 
 def is_markdown(path: Path) -> bool:
@@ -51,17 +51,17 @@ def read_document(path: Path) -> Document:
 
 def parse_document(text: str, path: Path) -> Document:
     if not is_markdown(path):
-        data, warnings = _parse_fields(text, path, first_line=1)
-        return Document(path, data, warnings=warnings)
+        data, problems = _parse_fields(text, path, first_line=1)
+        return Document(path, data, problems=problems)
 
     content = text.lstrip(" \t\n")
     if not _FENCE.detect(content):
         return Document(path, LocatedMapping(), text.strip(_WHITESPACE), prose_only=True)
     fence_line = text.count("\n", 0, len(text) - len(content)) + 1
     fields, prose = _split(content, Location(path, fence_line))
-    data, warnings = _parse_fields(fields, path, fence_line)
+    data, problems = _parse_fields(fields, path, fence_line)
     prose_line = text.count("\n", 0, len(text) - len(prose.lstrip(_WHITESPACE))) + 1
-    return Document(path, data, prose.strip(_WHITESPACE), prose_line, warnings=warnings)
+    return Document(path, data, prose.strip(_WHITESPACE), prose_line, problems=problems)
 
 
 def _split(content: str, opening: Location) -> tuple[str, str]:
@@ -75,5 +75,5 @@ def _split(content: str, opening: Location) -> tuple[str, str]:
 
 def _parse_fields(text: str, path: Path, first_line: int) -> tuple[Json, list[Problem]]:
     refuse_merge_conflict(text, path, "keep one side, and delete the markers", first_line)
-    data, warnings = read_yaml(text, path, first_line)
-    return LocatedMapping() if data is None else data, warnings
+    data, problems = read_yaml(text, path, first_line)
+    return LocatedMapping() if data is None else data, problems

@@ -9,7 +9,7 @@ from ant_cli.project.discover import Files, expand, is_glob
 from ant_cli.project.documents import is_data
 from ant_cli.project.layout import is_url
 from ant_cli.project.located import LocatedList
-from ant_cli.values import Json, describe_type
+from ant_cli.values import EnvValue, Json, describe_type
 
 
 def splice_includes(entries: LocatedList, base: Path, files: Files, problems: list[Problem]) -> LocatedList:
@@ -19,10 +19,12 @@ def splice_includes(entries: LocatedList, base: Path, files: Files, problems: li
             spliced.put(entry, location)
             continue
         try:
+            if isinstance(entry, EnvValue):
+                raise failure("`!env` cannot name a file to include", "write the path out", location)
             for path in _included_paths(entry.strip(), base, location):
                 for item, item_location in _included_items(path, files, location):
                     spliced.put(item, item_location)
-                problems.extend(files.document(path).warnings)
+                problems.extend(files.document(path).problems)
         except Failure as error:
             problems.extend(error.problems)
             # It keeps its place, so that validation does not also report the tools as missing.

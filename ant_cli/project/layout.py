@@ -32,7 +32,7 @@ class Layout:
     def make_state_folder(self) -> None:
         folder = self.root / STATE_FOLDER
         try:
-            folder.mkdir(exist_ok=True)
+            folder.mkdir(parents=True, exist_ok=True)
             (folder / ".gitignore").write_text("*\n")
         except OSError as error:
             remedy = "run from a folder that you can write to"

@@ -125,7 +125,7 @@ class _Loader:
             return read_skill(key, folder, self._lockfiles)
 
         document = self._files.document(path)
-        self.problems.extend(document.warnings)
+        self.problems.extend(document.problems)
         inferred = infer(document)
         body = build_body(document, inferred, self.problems)
         for field in inferred.kind.includes:

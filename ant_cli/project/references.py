@@ -13,7 +13,7 @@ from ant_cli.project.inference import is_documentation
 from ant_cli.project.layout import Layout, is_url
 from ant_cli.project.located import LocatedList, LocatedMapping
 from ant_cli.project.resources import Pin, Reference, wire_form
-from ant_cli.values import Json, JsonObject, describe_type, format_path
+from ant_cli.values import EnvValue, Json, JsonObject, describe_type, format_path
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,14 @@ class Linker:
 
     def _resolve(self, spelling: _Spelling) -> Iterator[Json]:
         target, wanted = spelling.target, KINDS[spelling.site.target]
-        if is_url(target):
+        if isinstance(target, EnvValue):
+            if target.is_set and kind_of_id(target) is not wanted:
+                remedy = "a variable here holds an id; write a path out"
+                raise failure(
+                    f"{target.name} is not the id of {wanted.with_article}", remedy, spelling.location
+                )
+            yield wire_form(spelling.site.form, Pin(target), spelling.extra)
+        elif is_url(target):
             if wanted is not SKILL:
                 remedy = f"use the path or id of {wanted.with_article}"
                 raise failure("only a skill can come from a URL", remedy, spelling.location)
@@ -149,7 +156,9 @@ def _spelling(entry: Json, site: Site, location: Location) -> _Spelling:
             raise failure(f"`{format_path(site.path)}` is sent as an id alone", f"remove `{key}`", location)
         if key in ("type", site.form.id_key):
             raise failure(f"`{key}` is filled in from `path`", f"remove `{key}`", location)
-    return _Spelling(site, location, target.strip(), floating, extra)
+    return _Spelling(
+        site, location, target if isinstance(target, EnvValue) else target.strip(), floating, extra
+    )
 
 
 def _wrong_kind(spelling: _Spelling, found: str) -> Failure:

@@ -10,7 +10,7 @@ from ant_cli.kinds.shape import ReferenceForm
 from ant_cli.problems import Location
 from ant_cli.project.hashing import body_hash, skill_hash
 from ant_cli.project.located import locate
-from ant_cli.values import FieldPath, Json, JsonObject, value_at
+from ant_cli.values import EnvValue, FieldPath, Json, JsonObject, value_at
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,11 @@ class Resource:
     @cached_property
     def dependencies(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(reference.key for reference in self.references))
+
+    @cached_property
+    def variables(self) -> tuple[EnvValue, ...]:
+        extras = [reference.extra for reference in self.references]
+        return tuple(leaf for leaf in leaves([self.template, extras]) if isinstance(leaf, EnvValue))
 
     def body(self, pins: Mapping[str, Pin]) -> JsonObject:
         """The request that creates this resource."""

@@ -13,6 +13,7 @@ from ant_cli.project.located import LocatedMapping
 from ant_cli.project.places import SKILL_FILE
 from ant_cli.project.resources import Bundle, Resource
 from ant_cli.project.text_files import decode, unreadable
+from ant_cli.values import EnvValue
 
 MAX_FILES = 1000
 MAX_FILE_BYTES = 16 * 2**20
@@ -104,5 +105,6 @@ def skill_resource(
 
 
 def _first_text(fields: Mapping[str, object], *keys: str) -> str:
-    texts = (value.strip() for key in keys if isinstance(value := fields.get(key), str))
-    return next(filter(None, texts), "")
+    # The file is uploaded as it is, so `!env` means nothing in it.
+    values = (value.name if isinstance(value := fields.get(key), EnvValue) else value for key in keys)
+    return next(filter(None, (value.strip() for value in values if isinstance(value, str))), "")

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,10 +10,10 @@ from pathlib import Path
 
 import yaml
 
-from ant_cli.problems import Failure, Location, Problem, failure, warning
+from ant_cli.problems import Failure, Location, Problem, UnsetVariable, failure, warning
 from ant_cli.project.located import LocatedList, LocatedMapping
 from ant_cli.project.scalars import as_text, plain_value
-from ant_cli.values import Json
+from ant_cli.values import EnvValue, Json
 
 MAX_DEPTH = 64
 # Both are counted with aliases expanded, which is how the request would be sent.
@@ -28,6 +29,7 @@ _HIDE = str.maketrans(_ODD_CHARACTERS, _STAND_INS)
 _RESTORE = str.maketrans(_STAND_INS + _BACKSLASH, _ODD_CHARACTERS + "\\")
 _ESCAPED_BACKSLASH_OR_PAIR = re.compile(r"\\\\|\\u([dD][89abAB]\w\w)\\u([dD][c-fC-F]\w\w)")
 _HIDDEN_PAIR = re.compile(f"{_BACKSLASH}u([0-9a-fA-F]{{4}}){_BACKSLASH}u([0-9a-fA-F]{{4}})")
+_VARIABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _JSON_EXPONENT = re.compile(r"-?\d+[eE][-+]?\d+")
 
 _CORE_TAG = "tag:yaml.org,2002:"
@@ -47,11 +49,14 @@ _REMEDIES = {
 
 
 def read_yaml(text: str, file: Path, first_line: int = 1) -> tuple[Json, list[Problem]]:
-    """The first document's value, and warnings. `first_line` is where `text` starts in `file`."""
+    """The first document's value, and the problems that do not stop it being read.
+
+    `first_line` is where `text` starts in `file`.
+    """
     hidden = _ESCAPED_BACKSLASH_OR_PAIR.sub(_hide_pair, text.translate(_HIDE))
     reader = _Reader(yaml.parse(hidden, yaml.CSafeLoader), file, first_line)
     try:
-        return reader.first_document(), reader.warnings
+        return reader.first_document(), reader.problems
     except yaml.MarkedYAMLError as error:
         raise reader.syntax_failure(error) from None
     except yaml.reader.ReaderError as error:
@@ -89,7 +94,7 @@ class _Anchored:
 
 class _Reader:
     def __init__(self, events: Iterator[yaml.Event], file: Path, first_line: int) -> None:
-        self.warnings: list[Problem] = []
+        self.problems: list[Problem] = []
         self._events = events
         self._file = file
         self._first_line = first_line
@@ -105,7 +110,7 @@ class _Reader:
         extra = next(nodes, None)
         if extra is not None and not (isinstance(extra, yaml.ScalarEvent) and extra.value == ""):
             message = "only the first YAML document in a file is read"
-            self.warnings.append(warning(message, "move this one to a file of its own", self._at(extra)))
+            self.problems.append(warning(message, "move this one to a file of its own", self._at(extra)))
         return value
 
     def syntax_failure(self, error: yaml.MarkedYAMLError) -> Failure:
@@ -131,6 +136,10 @@ class _Reader:
         self._count(event, 1, len(getattr(event, "value", "")), depth)
         if isinstance(event, yaml.ScalarEvent):
             value = self._scalar(event)
+        elif getattr(event, "tag", None) == "!env":
+            raise failure(
+                "`!env` stands for text, not a list or mapping", "write `!env NAME`", self._at(event)
+            )
         elif isinstance(event, yaml.MappingStartEvent):
             value = self._mapping(event, depth)
         else:
@@ -173,9 +182,11 @@ class _Reader:
 
     def _scalar(self, event: yaml.ScalarEvent) -> Json:
         text = _scalar_text(event)
+        if event.tag == "!env":
+            return self._variable(text, event)
         if event.tag and not event.tag.startswith(_CORE_TAG):
             message = f"the tag {event.tag} has no meaning here, so the value after it is sent as written"
-            self.warnings.append(warning(message, "remove the tag, or quote the value", self._at(event)))
+            self.problems.append(warning(message, "remove the tag, or quote the value", self._at(event)))
         if event.style:
             return text
         value = plain_value(text)
@@ -185,7 +196,19 @@ class _Reader:
             raise failure("JSON has no infinity or NaN", "use a finite number, or quotes", self._at(event))
         if self._file.suffix.lower() == ".json" and _JSON_EXPONENT.fullmatch(text):
             message = "a number with an exponent and no dot is read as text, as the official tool reads it"
-            self.warnings.append(warning(message, "add a dot, as in 1.0e3", self._at(event)))
+            self.problems.append(warning(message, "add a dot, as in 1.0e3", self._at(event)))
+        return value
+
+    def _variable(self, name: str, event: yaml.ScalarEvent) -> EnvValue:
+        if not _VARIABLE_NAME.fullmatch(name):
+            remedy = "write `!env NAME`, which stands for the whole value"
+            raise failure("`!env` needs the name of one environment variable", remedy, self._at(event))
+        value = EnvValue(name, os.environ.get(name))
+        if not value.is_set:
+            remedy = f"export {name}; in CI, pass it to this step"
+            self.problems.append(UnsetVariable(f"the variable {name} is not set", remedy, self._at(event)))
+        elif re.search("[\ud800-\udfff]", value):
+            raise failure(f"the variable {name} is not UTF-8 text", "set it again", self._at(event))
         return value
 
     def _mapping(self, start: yaml.MappingStartEvent, depth: int) -> LocatedMapping:
@@ -199,6 +222,8 @@ class _Reader:
             if isinstance(key, list | dict):
                 remedy = "put quotes around a value that starts with {{, such as a template's placeholder"
                 raise failure("a key must be text, not a list or mapping", remedy, location)
+            if isinstance(key, EnvValue):
+                raise failure("`!env` stands for a value, not a key", "write the key out", location)
             if _is_plain(key_event) and key == "<<":
                 _merge(mapping, value, location)
                 continue

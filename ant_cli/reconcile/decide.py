@@ -11,11 +11,13 @@ from ant_cli.project.lockfile import Entry
 from ant_cli.project.resources import Bundle, Pin, Resource
 from ant_cli.reconcile.changes import Create, Remote, Unchanged, Update
 from ant_cli.reconcile.compare import Edit, compare, same_scalar
+from ant_cli.reconcile.concealment import concealed_edits
 from ant_cli.reconcile.defaults import full_settings
 from ant_cli.reconcile.records import has_drifted, recorded_pin, version_of
 from ant_cli.reconcile.skill_edits import skill_edits
 from ant_cli.reconcile.update_body import update_body
 from ant_cli.reconcile.widening import Settings, widenings
+from ant_cli.redaction import conceal
 from ant_cli.values import FieldPath, Json, JsonObject, format_path, holds, value_at
 
 
@@ -108,6 +110,8 @@ class _Tracked:
     def _update(self, edits: Sequence[Edit], stays: Sequence[Edit], drifted: bool) -> Update:
         kind, stored = self._resource.kind, self._remote.body
         request = update_body(self._body, self._wanted, self._certain)
+        variables = self._resource.variables
+        shown_stored, shown_wanted = conceal(self._stored, variables), conceal(self._wanted, variables)
         blocked = _fixed_setting_problem(self._resource, self._wanted, self._stored)
         if kind.version_field:
             # The update is then refused if someone else writes after our read.
@@ -115,8 +119,8 @@ class _Tracked:
             if not version_of(kind, stored):
                 message = "the server reports no version, so an update could overwrite someone else's"
                 blocked = Problem(message, "check the base URL", self._resource.locate())
-        settings = Settings(self._stored, self._wanted, self._body, self._known.keys_by_id)
-        widens = widenings(kind, settings)
+        widens = widenings(kind, Settings(shown_stored, shown_wanted, self._body, self._known.keys_by_id))
+        edits = concealed_edits(edits, self._body, variables)
         return Update(
             self._resource, self._remote, request, edits, self._moved, drifted, stays, widens, blocked
         )
@@ -173,7 +177,7 @@ def _fixed_setting_problem(resource: Resource, wanted: JsonObject, stored: JsonO
         if before and after and not same_scalar(before, after):
             return Problem(
                 f"the API cannot change the `{format_path(path)}` of {resource.kind.with_article}"
-                f" (from {before} to {after})",
+                f" (from {before} to {conceal(after, resource.variables)})",
                 "put it back, or move this to a new path to create it afresh, and --prune the old one",
                 resource.locate(path),
             )

@@ -118,7 +118,7 @@ def test_no_text_crashes_the_reader(text):
     except Failure as error:
         problems = error.problems
     else:
-        problems = document.warnings
+        problems = document.problems
     assert all(problem.location.line and problem.remedy for problem in problems)
 
 
