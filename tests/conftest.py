@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from ant_cli.emulator import Store, create_app, serve
+from ant_cli.follow.ending import Patience
 from tests.support.network import Network
 from tests.support.workspace import Workspace
 
@@ -12,6 +13,11 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+# Waits that only bound a race are short. Those that a test must not outlast stay long.
+IMPATIENT = Patience(
+    poll=0.1, child_poll=0.1, first_retry=0.005, longest_retry=0.05, answer=0.05, paused_run=0.1
+)
 
 _PERSONAL = ("ANTHROPIC_", "ANT_", "GITHUB_", "GH_", "ACTIONS_", "NO_COLOR", "FORCE_COLOR", "TTY_")
 
@@ -27,13 +33,16 @@ def _isolated(monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setenv("TERM", "xterm-256color")
     monkeypatch.setenv("COLUMNS", "160")
+    monkeypatch.setenv("ANTHROPIC_CONFIG_DIR", str(tmp_path / "config"))
+    monkeypatch.setenv("ANT_EMULATOR_PACE", "0")
+    monkeypatch.setattr("ant_cli.follow.follower.PATIENCE", IMPATIENT)
 
 
 @pytest.fixture
 def project(tmp_path, monkeypatch):
     """An empty project, with credentials for an emulator of its own."""
     with Store(None) as store:
-        network = Network(create_app(store))
+        network = Network(create_app(store, pace=0))
         headers = {"x-api-key": "any", "anthropic-version": "2026-10-21", "x-test": "1"}
         with (
             serve(network) as url,
@@ -41,4 +50,4 @@ def project(tmp_path, monkeypatch):
         ):
             monkeypatch.setenv("ANTHROPIC_BASE_URL", url)
             monkeypatch.setenv("ANTHROPIC_API_KEY", "the-test-key")
-            yield Workspace(tmp_path / "project", network, http)
+            yield Workspace(tmp_path / "project", network, http, store)

@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from ant_cli import __version__
-from ant_cli.cli import apply, emulator, running, sessions, threads
+from ant_cli.cli import apply, editing, emulator, running, sessions, threads
 from ant_cli.cli.options import with_options
 from ant_cli.commands.exits import ExitCode
 from ant_cli.commands.options import Options
@@ -22,6 +22,7 @@ app = typer.Typer(
 )
 app.command(epilog="Example: ant apply --local agents/*.md")(apply.apply)
 app.command(epilog='Example: ant run agents/lead.md "Fix the failing test" --budget 2')(running.run)
+app.add_typer(editing.app)
 app.add_typer(sessions.app, name="sessions")
 app.add_typer(threads.app, name="threads")
 app.add_typer(emulator.app, name="emulator")

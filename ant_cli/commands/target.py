@@ -93,7 +93,7 @@ class Target:
 
     @contextmanager
     def exclusive(self, lock: Lockfile) -> Iterator[None]:
-        """For writing the lockfile, which must still be as `lock` was read. A killed process holds nothing."""
+        """For writing the lockfile, which must still be as `lock` was read."""
         from filelock import FileLock, Timeout
 
         location = Location(self.layout.lockfile)

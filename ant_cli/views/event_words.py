@@ -1,4 +1,4 @@
-"""How each type of event is put into words. A new type takes one entry in `_WORDS`."""
+"""How each type of event is put into words. A new type takes one entry in `WORDS`."""
 
 import json
 from collections.abc import Callable
@@ -35,7 +35,7 @@ USER = "you"
 
 
 def words_for(event: Event, state: SessionState) -> Words:
-    return _WORDS.get(event.type, _unknown)(event, state)
+    return WORDS.get(event.type, _unknown)(event, state)
 
 
 def call_input(call_arguments: Json) -> str:
@@ -165,7 +165,7 @@ def _routine(text: str) -> Callable[[Event, SessionState], Words]:
 
 
 _STATUSES = ("running", "idle", "rescheduled", "terminated")
-_WORDS: dict[str, Callable[[Event, SessionState], Words]] = {
+WORDS: dict[str, Callable[[Event, SessionState], Words]] = {
     "user.message": lambda event, state: Words(text=event.text, speaker=USER),
     "system.message": lambda event, state: Words("system:", "bold", event.text, speaker=USER),
     "user.define_outcome": lambda event, state: Words(

@@ -14,6 +14,7 @@ from pathlib import Path
 import yaml
 
 from ant_cli.cli.main import main
+from ant_cli.emulator import create_app
 
 REPOSITORY = Path(__file__).parents[2]
 MODEL = "claude-opus-5-5"
@@ -47,8 +48,8 @@ class Result:
 
 
 class Workspace:
-    def __init__(self, root, network, http):
-        self.root, self.network, self.http = root, network, http
+    def __init__(self, root, network, http, store=None):
+        self.root, self.network, self.http, self.store = root, network, http, store
         (root / ".git").mkdir(parents=True)
 
     def write(self, name, content):
@@ -146,6 +147,9 @@ class Workspace:
 
     def change_on_server(self, name, /, **fields):
         return self.call("POST", self.route(name), fields)
+
+    def play_at(self, pace, **how):
+        self.network.app = create_app(self.store, pace=pace, **how)
 
     def listed(self, folder):
         return self.call("GET", f"/v1/{folder}?limit=100")["data"]
