@@ -7,7 +7,7 @@ from ant_cli.values import EnvValue, Json
 
 MASK = "***"
 
-SECRET_KEY = re.compile(r"(token|secret|password|api[-_]?key)$", re.IGNORECASE)
+SECRET_KEY = re.compile(r"(token|secret|secret_value|password|api[-_]?key)$", re.IGNORECASE)
 KNOWN_TOKEN = re.compile(r"\b(sk-ant-|gh[pousr]_|github_pat_|xox[abprs]-)[\w-]{8,}")
 _URL_USER = re.compile(r"(?<=://)[^/\s@]+(?=@)")
 _SECRET_PARAMETER = re.compile(

@@ -6,6 +6,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from email.utils import parsedate_to_datetime
 from typing import IO
 
 import httpx
@@ -14,6 +15,7 @@ from ant_cli.api.credentials import Credentials
 from ant_cli.api.errors import ApiError
 from ant_cli.api.pace import ReadPace
 from ant_cli.api.retry import Retries
+from ant_cli.api.tokens import OAUTH_BETA
 from ant_cli.api.transport import describe, make_client
 from ant_cli.redaction import mask_text, secrets_in
 from ant_cli.values import JsonObject, as_list, as_object, value_at
@@ -61,11 +63,20 @@ class Api:
         self._observe = observe
         self._slots = asyncio.Semaphore(concurrency)
         self._pace = ReadPace()
+        self._server_date = "", 0.0
         headers = {"anthropic-version": API_VERSION, **credentials.headers}
         self._http = make_client(httpx.AsyncClient, credentials.base_url, headers)
 
     async def close(self) -> None:
         await self._http.aclose()
+
+    def server_time(self) -> float:
+        """The time by the server's clock, which stamps its resources, going by its last response."""
+        date, seen_at = self._server_date
+        try:
+            return parsedate_to_datetime(date).timestamp() + time.monotonic() - seen_at
+        except ValueError:
+            return time.time()
 
     async def identity(self) -> tuple[str, str]:
         """The organization and the workspace that the credentials belong to."""
@@ -129,7 +140,7 @@ class Api:
                     await self._pace.wait()
                 started = time.monotonic()
                 try:
-                    response = await self._attempt(request, stream)
+                    response = await self._authorized(request, stream)
                 except ApiError as error:
                     delay = retries.delay_after(error, time.time())
                     self._observe(Exchange(request, error.status, error.request_id, started, delay))
@@ -144,8 +155,24 @@ class Api:
         message = f"no answer from {self.credentials.base_url}: {describe(error)}"
         return ApiError(message, in_doubt=not isinstance(error, _NEVER_SENT))
 
-    async def _attempt(self, request: Request, stream: bool) -> httpx.Response:
-        betas = ",".join(filter(None, (request.beta, self.credentials.headers.get("anthropic-beta"))))
+    async def _authorized(self, request: Request, stream: bool) -> httpx.Response:
+        tokens = self.credentials.tokens
+        if tokens is None:
+            return await self._attempt(request, stream, None)
+        token = await tokens.current(self._http)
+        try:
+            return await self._attempt(request, stream, token)
+        except ApiError as error:
+            if error.status != 401:
+                raise
+        return await self._attempt(request, stream, await tokens.current(self._http, rejected=token))
+
+    async def _attempt(self, request: Request, stream: bool, token: str | None) -> httpx.Response:
+        betas = (request.beta, self.credentials.headers.get("anthropic-beta"), token and OAUTH_BETA)
+        headers = {
+            "anthropic-beta": ",".join(filter(None, betas)),
+            "authorization": token and f"Bearer {token}",
+        }
         prepared = self._http.build_request(
             request.method,
             request.path,
@@ -153,10 +180,11 @@ class Api:
             json=request.json,
             data=request.form,
             files=request.files,
-            headers={"anthropic-beta": betas} if betas else None,
+            headers={name: value for name, value in headers.items() if value},
         )
         try:
             response = await self._http.send(prepared, stream=stream)
+            self._server_date = response.headers.get("date", ""), time.monotonic()
             if response.is_success:
                 return response
             await response.aread()

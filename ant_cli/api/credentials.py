@@ -5,7 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
-from ant_cli.problems import failure
+from ant_cli.api.profiles import Profile, active_profile, named_profile
+from ant_cli.api.tokens import Federation, Tokens, user_tokens
+from ant_cli.problems import Location, failure
+from ant_cli.values import JsonObject, value_at
 
 DEFAULT_BASE_URL = "https://api.anthropic.com"
 
@@ -20,24 +23,75 @@ class Credentials:
     # Where they came from, to tell the user: never the secret itself.
     source: str
     headers: Mapping[str, str] = field(repr=False)
+    # Where the key comes from, if it is not among the headers.
+    tokens: Tokens | None = None
 
     @property
     def secrets(self) -> list[str]:
-        return [value.removeprefix("Bearer ") for value in self.headers.values()]
+        fixed = [value.removeprefix("Bearer ") for value in self.headers.values()]
+        return fixed + (self.tokens.secrets if self.tokens else [])
 
 
-def find_credentials(environment: Mapping[str, str], base_url: str | None) -> Credentials:
-    url = _checked_url(base_url or environment.get("ANTHROPIC_BASE_URL", "").strip() or DEFAULT_BASE_URL)
+def find_credentials(
+    environment: Mapping[str, str], base_url: str | None, profile_name: str | None = None
+) -> Credentials:
+    """The first of: --profile, a key, ANTHROPIC_PROFILE, federation, the active profile."""
+    base_url = base_url or environment.get("ANTHROPIC_BASE_URL", "").strip()
     custom = _custom_headers(environment.get(_CUSTOM_HEADERS, ""))
-    for variable in _KEY_VARIABLES:
-        if key := header_safe(environment, variable):
-            return Credentials(url, variable, {"authorization": f"Bearer {key}", **custom})
-    if "authorization" in custom or "x-api-key" in custom:
-        return Credentials(url, _CUSTOM_HEADERS, custom)
+    if not profile_name:
+        for variable in _KEY_VARIABLES:
+            if key := header_safe(environment, variable):
+                return Credentials(
+                    _checked_url(base_url), variable, {"authorization": f"Bearer {key}", **custom}
+                )
+        if "authorization" in custom or "x-api-key" in custom:
+            return Credentials(_checked_url(base_url), _CUSTOM_HEADERS, custom)
+    if name := profile_name or environment.get("ANTHROPIC_PROFILE"):
+        return _from_profile(named_profile(environment, name), environment, base_url, custom)
+    if environment.get("ANTHROPIC_FEDERATION_RULE_ID"):
+        tokens = Tokens(_federation({}, environment, None).exchange, None, early=True)
+        return Credentials(_checked_url(base_url), "workload identity federation", custom, tokens)
+    if profile := active_profile(environment):
+        return _from_profile(profile, environment, base_url, custom)
     raise failure(
         "no credentials were found",
-        "set ANTHROPIC_API_KEY or ANTHROPIC_AUTH_TOKEN, or add --local to use the built-in emulator",
+        "set ANTHROPIC_API_KEY or ANTHROPIC_AUTH_TOKEN, use --profile, or add --local to use the emulator",
     )
+
+
+def _from_profile(
+    profile: Profile, environment: Mapping[str, str], base_url: str, custom: dict[str, str]
+) -> Credentials:
+    url, source = (
+        _checked_url(base_url or str(profile.config.get("base_url") or "")),
+        f"the profile {profile.name}",
+    )
+    location, kind = Location(profile.config_path), profile.authentication.get("type")
+    if kind == "oidc_federation":
+        federation = _federation({**profile.config, **profile.authentication}, environment, location)
+        return Credentials(url, source, custom, Tokens(federation.exchange, profile, early=True))
+    if kind != "user_oauth":
+        raise failure(
+            "`authentication.type` is neither user_oauth nor oidc_federation", "correct it", location
+        )
+    workspace = str(profile.config.get("workspace_id") or environment.get("ANTHROPIC_WORKSPACE_ID", ""))
+    workspace = header_safe({"workspace_id": workspace}, "workspace_id")
+    headers = {"anthropic-workspace-id": workspace} if workspace else {}
+    return Credentials(url, source, headers | custom, user_tokens(profile))
+
+
+def _federation(config: JsonObject, environment: Mapping[str, str], location: Location | None) -> Federation:
+    """Variables fill only what a profile leaves empty."""
+    names = ("federation_rule_id", "organization_id", "service_account_id", "workspace_id")
+    ids = {
+        name: str(config.get(name) or environment.get(f"ANTHROPIC_{name.upper()}", "")).strip()
+        for name in names
+    }
+    for name in names[:2]:
+        if not ids[name]:
+            raise failure(f"federation needs `{name}`", f"set ANTHROPIC_{name.upper()}", location)
+    file = value_at(config, "identity_token", "path") or environment.get("ANTHROPIC_IDENTITY_TOKEN_FILE", "")
+    return Federation({name: value for name, value in ids.items() if value}, str(file), environment)
 
 
 def emulator_credentials(base_url: str) -> Credentials:
@@ -66,6 +120,7 @@ def _custom_headers(text: str) -> dict[str, str]:
 
 
 def _checked_url(url: str) -> str:
+    url = url or DEFAULT_BASE_URL
     try:
         parts = urlsplit(url)
         valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0

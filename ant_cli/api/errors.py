@@ -8,7 +8,7 @@ from ant_cli.problems import Failure, Location, Problem
 
 _REMEDIES = {
     400: "correct what the message names, then run the command again",
-    401: "check the key in ANTHROPIC_API_KEY or ANTHROPIC_AUTH_TOKEN",
+    401: "check the key in ANTHROPIC_API_KEY or ANTHROPIC_AUTH_TOKEN, or the profile",
     402: "check the organization's billing",
     403: "use a key that may manage agents in this workspace",
     404: "check the id, the base URL, and that the key belongs to the right workspace",

@@ -10,7 +10,7 @@ import httpx
 from ant_cli.api.credentials import header_safe
 from ant_cli.api.transport import describe, make_client, segment
 from ant_cli.atomic import write_atomically
-from ant_cli.problems import failure
+from ant_cli.problems import Failure, failure, notice
 
 MAX_TARBALL_BYTES = 64 * 2**20
 
@@ -18,8 +18,8 @@ _ACCESS_REMEDY = "for a private repository or a higher rate limit, set GITHUB_TO
 
 
 class GitHub:
-    def __init__(self, environment: Mapping[str, str]) -> None:
-        self._environment = environment
+    def __init__(self, environment: Mapping[str, str], *, offline: bool = False) -> None:
+        self._environment, self._offline = environment, offline
         self._commits: dict[tuple[str, str, str], str | None] = {}
 
     def commit(self, owner: str, repo: str, ref: str) -> str | None:
@@ -60,6 +60,8 @@ class GitHub:
 
     @contextmanager
     def _get(self, path: str) -> Iterator[httpx.Response]:
+        if self._offline:
+            raise Failure(notice("not checked, since it would have to be downloaded"))
         token = header_safe(self._environment, "GITHUB_TOKEN") or header_safe(self._environment, "GH_TOKEN")
         base_url = self._environment.get("ANT_GITHUB_API_URL") or "https://api.github.com"
         headers = {"authorization": f"Bearer {token}"} if token else {}

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from ant_cli.api.client import Api, Request
 from ant_cli.api.errors import ApiError
 from ant_cli.api.transport import segment
-from ant_cli.kinds import Kind
+from ant_cli.kinds import VAULT, Kind
 from ant_cli.values import JsonObject
 
 
@@ -57,6 +57,16 @@ async def update(api: Api, kind: Kind, resource_id: str, body: JsonObject) -> Js
 
 async def archive(api: Api, kind: Kind, resource_id: str) -> None:
     await unless_missing(api, Request("POST", route(kind, resource_id, "archive"), kind.beta))
+
+
+async def list_all(
+    api: Api, kind: Kind, *, archived: bool = False, limit: int | None = None
+) -> list[JsonObject]:
+    return await api.listing(kind.route, kind.beta, {"include_archived": "true"} if archived else {}, limit)
+
+
+async def credentials_of(api: Api, vault_id: str, limit: int | None = None) -> list[JsonObject]:
+    return await api.listing(route(VAULT, vault_id, "credentials"), VAULT.beta, {}, limit)
 
 
 def with_id(response: JsonObject) -> JsonObject:

@@ -10,6 +10,8 @@ from ant_cli.api.errors import ApiError
 MAX_FAILURES = 4
 # How long one request may spend, in all, on waits that the server asked for.
 MAX_WAIT_SECONDS = 600
+MAX_UNASKED_WAIT_SECONDS = 60
+_LONGEST_BACKOFF = 8
 _SHORTEST_WAIT_SECONDS = 0.01
 
 
@@ -18,6 +20,7 @@ class Retries:
     """The retries of one request. `repeatable` is false where acting twice would make two resources."""
 
     repeatable: bool
+    _tries: int = 0
     _failures: int = 0
     _waited: float = 0
 
@@ -31,12 +34,17 @@ class Retries:
         ):
             return None
         asked = _asked_delay(error.headers, now)
-        # Being told when to come back is pacing, not failure.
-        if asked is None or error.status != 429:
-            self._failures += 1
-        delay = 0.25 * 2**self._failures if asked is None else max(asked, _SHORTEST_WAIT_SECONDS)
+        self._tries += 1
+        delay = (
+            min(0.25 * 2 ** min(self._tries, 10), _LONGEST_BACKOFF)
+            if asked is None
+            else max(asked, _SHORTEST_WAIT_SECONDS)
+        )
         self._waited += delay
-        return delay if self._failures < MAX_FAILURES and self._waited <= MAX_WAIT_SECONDS else None
+        # A rate limit is pacing, not failure. One that names no time may be a spend cap, which no wait lifts.
+        self._failures += error.status != 429
+        patience = MAX_WAIT_SECONDS if asked is not None else MAX_UNASKED_WAIT_SECONDS
+        return delay if self._failures < MAX_FAILURES and self._waited <= patience else None
 
 
 def _asked_delay(headers: Mapping[str, str], now: float) -> float | None:

@@ -10,7 +10,7 @@ from ant_cli.api.errors import ApiError
 from ant_cli.api.files import content_type
 from ant_cli.api.resources import route, unless_missing, with_id
 from ant_cli.kinds import SKILL
-from ant_cli.values import JsonObject
+from ant_cli.values import JsonObject, parse_time
 
 _LARGEST_CONTENT = 64 * 2**20
 
@@ -67,7 +67,8 @@ async def delete(api: Api, skill_id: str) -> None:
         versions = [
             item async for page in api.pages(route(SKILL, skill_id, "versions"), None) for item in page
         ]
-        for version in versions:
+        # Oldest first, so that a delete which is cut short leaves the version that the lockfile records.
+        for version in sorted(versions, key=lambda version: parse_time(version.get("created_at")) or 0):
             name = version["version"] if isinstance(version.get("version"), str) else version["id"]
             await unless_missing(api, Request("DELETE", route(SKILL, skill_id, "versions", name)))
     except ApiError as error:

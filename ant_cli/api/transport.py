@@ -10,6 +10,7 @@ from ant_cli import __version__
 from ant_cli.problems import failure
 
 USER_AGENT = f"ant-cli/{__version__}"
+LOOPBACK = ("127.0.0.1", "localhost", "::1")
 TIMEOUT = httpx.Timeout(120, connect=5)
 
 Client = TypeVar("Client", httpx.Client, httpx.AsyncClient)
@@ -17,7 +18,7 @@ Client = TypeVar("Client", httpx.Client, httpx.AsyncClient)
 
 def make_client(client_type: type[Client], base_url: str, headers: dict[str, str]) -> Client:
     address = urlsplit(base_url)
-    local = address.scheme == "http" and address.hostname in ("127.0.0.1", "localhost", "::1")
+    local = address.scheme == "http" and address.hostname in LOOPBACK
     try:
         return client_type(
             base_url=base_url,

@@ -1,4 +1,4 @@
-"""`ant apply`."""
+"""`ant apply`, `ant plan` and `ant validate`."""
 
 from typing import Annotated
 
@@ -7,37 +7,98 @@ import typer
 from ant_cli.cli.options import Yes, with_options
 from ant_cli.commands.options import DEFAULT_CONCURRENCY, Options
 
+app = typer.Typer()
 
+Paths = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="PATH", help="Files, folders or globs, added to what the lockfile already tracks."
+    ),
+]
+Force = Annotated[
+    bool, typer.Option("--force", help="Overwrite changes made on the server; recreate what is gone from it.")
+]
+Prune = Annotated[
+    bool, typer.Option("--prune", help="Archive resources whose files are gone (skills are deleted).")
+]
+Upgrade = Annotated[bool, typer.Option("--upgrade", help="Move GitHub skills to their newest commit.")]
+Adopt = Annotated[bool, typer.Option("--adopt", help="Track a live resource that has a new file's name.")]
+AllowDuplicates = Annotated[
+    bool, typer.Option("--allow-duplicates", help="Create a resource even if a live one has its name.")
+]
+Only = Annotated[
+    list[str] | None, typer.Option(metavar="PATH", help="Only this, and what it needs. Repeatable.")
+]
+NoValidate = Annotated[bool, typer.Option("--no-validate", help="Skip the checks of `ant validate`.")]
+Verbose = Annotated[
+    bool, typer.Option("--verbose", "-v", help="List unchanged resources, and show values whole.")
+]
+Concurrency = Annotated[int, typer.Option(min=1, max=256, metavar="N", help="How many requests run at once.")]
+
+
+@app.command(epilog="Example: ant apply --local agents/*.md")
 @with_options()
 def apply(
     options: Options,
-    paths: Annotated[
-        list[str] | None,
-        typer.Argument(
-            metavar="PATH", help="Files, folders or globs, added to what the lockfile already tracks."
-        ),
-    ] = None,
+    paths: Paths = None,
     yes: Yes = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the plan and write nothing.")] = False,
-    force: Annotated[
-        bool,
-        typer.Option("--force", help="Overwrite changes made on the server; recreate what is gone from it."),
-    ] = False,
-    prune: Annotated[
-        bool, typer.Option("--prune", help="Archive resources whose files are gone (skills are deleted).")
-    ] = False,
-    upgrade: Annotated[
-        bool, typer.Option("--upgrade", help="Move GitHub skills to their newest commit.")
-    ] = False,
-    verbose: Annotated[
-        bool, typer.Option("--verbose", "-v", help="List unchanged resources, and show values whole.")
-    ] = False,
-    concurrency: Annotated[
-        int, typer.Option(min=1, max=256, metavar="N", help="How many requests run at once.")
-    ] = DEFAULT_CONCURRENCY,
+    force: Force = False,
+    prune: Prune = False,
+    upgrade: Upgrade = False,
+    adopt: Adopt = False,
+    allow_duplicates: AllowDuplicates = False,
+    only: Only = None,
+    no_validate: NoValidate = False,
+    verbose: Verbose = False,
+    concurrency: Concurrency = DEFAULT_CONCURRENCY,
 ) -> int:
-    """Create and update resources to match their files: plan, confirm, write."""
-    from ant_cli.commands.apply import ApplyFlags, run_apply
+    """Make the server match the files: plan, confirm, write."""
+    from ant_cli.commands.apply import run_apply
+    from ant_cli.commands.planning import PlanFlags
 
-    flags = ApplyFlags(yes, dry_run, force, prune, upgrade, verbose, concurrency)
-    return run_apply(options, paths or [], flags)
+    flags = PlanFlags(
+        force, prune, upgrade, adopt, allow_duplicates, only or (), not no_validate, verbose, concurrency
+    )
+    return run_apply(options, paths or [], flags, yes=yes, dry_run=dry_run)
+
+
+@app.command(epilog="Example: ant plan agents --exit-code --format markdown")
+@with_options(("text", "json", "markdown"))
+def plan(
+    options: Options,
+    paths: Paths = None,
+    exit_code: Annotated[
+        bool,
+        typer.Option("--exit-code", help="Exit with 2 if changes are pending, 3 if the plan is blocked."),
+    ] = False,
+    force: Force = False,
+    prune: Prune = False,
+    upgrade: Upgrade = False,
+    adopt: Adopt = False,
+    allow_duplicates: AllowDuplicates = False,
+    only: Only = None,
+    no_validate: NoValidate = False,
+    verbose: Verbose = False,
+    concurrency: Concurrency = DEFAULT_CONCURRENCY,
+) -> int:
+    """Show what apply would change, and write nothing."""
+    from ant_cli.commands.planning import PlanFlags, run_plan
+
+    flags = PlanFlags(
+        force, prune, upgrade, adopt, allow_duplicates, only or (), not no_validate, verbose, concurrency
+    )
+    return run_plan(options, paths or [], flags, exit_code=exit_code)
+
+
+@app.command(epilog="Example: ant validate --strict --format github")
+@with_options(("text", "json", "github"))
+def validate(
+    options: Options,
+    paths: Paths = None,
+    strict: Annotated[bool, typer.Option("--strict", help="Count warnings as errors.")] = False,
+) -> int:
+    """Check the files, with no network and no key."""
+    from ant_cli.commands.validate import run_validate
+
+    return run_validate(options, paths or [], strict=strict)

@@ -2,13 +2,14 @@
 
 import io
 import sys
+import warnings
 from collections.abc import Sequence
 from typing import Annotated, NoReturn
 
 import typer
 
 from ant_cli import __version__
-from ant_cli.cli import apply, editing, emulator, running, sessions, threads
+from ant_cli.cli import apply, editing, emulator, running, sessions, stored, threads, tracked
 from ant_cli.cli.options import with_options
 from ant_cli.commands.exits import ExitCode
 from ant_cli.commands.options import Options
@@ -20,11 +21,15 @@ app = typer.Typer(
     add_completion=False,
     rich_markup_mode=None,
 )
-app.command(epilog="Example: ant apply --local agents/*.md")(apply.apply)
+app.add_typer(apply.app)
 app.command(epilog='Example: ant run agents/lead.md "Fix the failing test" --budget 2')(running.run)
+app.add_typer(tracked.app)
 app.add_typer(editing.app)
 app.add_typer(sessions.app, name="sessions")
 app.add_typer(threads.app, name="threads")
+app.add_typer(stored.agents, name="agents")
+app.add_typer(stored.deployments, name="deployments")
+app.add_typer(stored.vaults, name="vaults")
 app.add_typer(emulator.app, name="emulator")
 
 
@@ -67,4 +72,6 @@ def run() -> NoReturn:
     # A name that the terminal's encoding lacks is no reason to stop.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    # anyio says this of any connection that is cancelled while it opens, as when a tail ends.
+    warnings.filterwarnings("ignore", "coroutine 'connect_tcp", RuntimeWarning)
     sys.exit(main(sys.argv[1:]))

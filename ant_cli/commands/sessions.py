@@ -102,7 +102,7 @@ async def send(connection: Connection, session_name: str, message: str) -> None:
     with about_session(connection, "send the message", {400: f"{why}; {_see_state(connection, session)}"}):
         echo = await session.send(user_message(message))
     follow = connection.options.command("sessions", "tail", session.id)
-    _report(connection, echo, f"Sent. `{follow}` follows the reply.")
+    connection.report(echo, f"Sent. `{follow}` follows the reply.")
 
 
 @connected
@@ -116,7 +116,7 @@ async def interrupt(connection: Connection, session_name: str, thread_name: str 
         echo = await session.send(
             {"type": "user.interrupt", **({"session_thread_id": thread.id} if thread else {})}
         )
-    _report(connection, echo, f"Interrupted {f'{thread.label} ({thread.id})' if thread else session.id}.")
+    connection.report(echo, f"Interrupted {f'{thread.label} ({thread.id})' if thread else session.id}.")
     if state.has_open_run:
         connection.screen.problems(
             [notice("an interrupt does not end a workflow run", "ask the agent to stop it")]
@@ -135,8 +135,8 @@ async def set_budget(connection: Connection, session_name: str, dollars: str | N
     with about_session(connection, "change the budget", {400: f"{rules}; {_see_state(connection, session)}"}):
         updated = await session.update({"budget": budget})
     cap = money(parse_cents(dollars)) if dollars else ""
-    _report(
-        connection, updated, f"The budget of {session.id} is {f'now {cap}' if cap else 'removed for good'}."
+    connection.report(
+        updated, f"The budget of {session.id} is {f'now {cap}' if cap else 'removed for good'}."
     )
 
 
@@ -149,7 +149,7 @@ async def archive(connection: Connection, session_name: str, thread_name: str | 
         ).id
     with about_session(connection, f"archive {thread or session.id}", _must_be_idle(connection, session)):
         archived = await _once_status_settles(lambda: session.archive(thread))
-    _report(connection, archived, f"Archived {thread or session.id}.")
+    connection.report(archived, f"Archived {thread or session.id}.")
 
 
 @connected
@@ -162,7 +162,7 @@ async def delete(connection: Connection, session_name: str, yes: bool) -> None:
                 f"Delete {session.id} of {agent}, with its events and output files, for good?"
             )
         deleted = await _once_status_settles(session.delete)
-    _report(connection, deleted, f"Deleted {session.id}.")
+    connection.report(deleted, f"Deleted {session.id}.")
 
 
 @connected
@@ -218,10 +218,3 @@ def _must_be_idle(connection: Connection, session: SessionApi) -> dict[int | str
 
 def _see_state(connection: Connection, session: SessionApi) -> str:
     return f"see `{connection.options.command('sessions', 'show', session.id)}`"
-
-
-def _report(connection: Connection, response: JsonObject, words: str) -> None:
-    if connection.options.format == "text":
-        connection.screen.err.say(words)
-    else:
-        connection.screen.out.json(response)

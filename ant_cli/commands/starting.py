@@ -22,7 +22,7 @@ from ant_cli.project.text_files import unreadable
 from ant_cli.quantities import parse_cents
 from ant_cli.reconcile.origin import origin_problems
 from ant_cli.reconcile.plan import make_plan
-from ant_cli.reconcile.records import recorded_pin
+from ant_cli.reconcile.records import edited_keys, recorded_pin
 from ant_cli.reconcile.survey import read_known
 from ant_cli.values import JsonObject, value_at
 
@@ -190,13 +190,7 @@ async def _warn_of_unapplied_edits(connection: Connection, key: str) -> None:
     target = connection.target
     try:
         lock, project = target.load([str(target.layout.path_for(key))], with_tracked=False)
-        pins = {tracked: recorded_pin(entry) for tracked, entry in lock.entries.items()}
-        edited = [
-            key
-            for key, resource in project.resources.items()
-            if not {key, *resource.dependencies} <= pins.keys()
-            or resource.hash(pins) != lock.entries[key].hash
-        ]
+        edited = sorted(edited_keys(project.resources, lock.entries))
         # A hash also changes with the way a file is written, so only a plan can be sure.
         if edited:
             known = await read_known(connection.api, project, lock, force=False)

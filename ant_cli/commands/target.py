@@ -4,7 +4,7 @@ import asyncio
 import os
 from collections.abc import Callable, Coroutine, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Concatenate, ParamSpec
 
@@ -13,12 +13,12 @@ from ant_cli.api.credentials import Credentials, emulator_credentials, find_cred
 from ant_cli.api.github import GitHub
 from ant_cli.commands.exits import ExitCode
 from ant_cli.commands.options import DEFAULT_CONCURRENCY, Options
-from ant_cli.problems import Failure, Location, failure, notice
-from ant_cli.project.github_skills import fetch_skill
+from ant_cli.problems import Failure, Location, failure, has_errors, notice
 from ant_cli.project.layout import LOCAL_DATABASE, LOCKFILE_NAME, STATE_FOLDER, Layout, find_layout
-from ant_cli.project.loader import Project, load_project
+from ant_cli.project.loader import Project, read_project
 from ant_cli.project.lockfile import Lockfile, read_lockfile
 from ant_cli.project.resources import Resource
+from ant_cli.values import JsonObject
 from ant_cli.views.requests import RequestLog
 from ant_cli.views.screen import Screen
 from ant_cli.views.text import display_path
@@ -40,6 +40,13 @@ class Connection:
     @property
     def screen(self) -> Screen:
         return self.target.screen
+
+    def report(self, response: JsonObject, words: str) -> None:
+        """An action's result: a sentence for a person, or the API's object under --format json."""
+        if self.options.format == "text":
+            self.screen.err.say(words)
+        else:
+            self.screen.out.json(response)
 
 
 def connected(
@@ -68,28 +75,32 @@ class Target:
                 keys.extend(read_lockfile(self.layout.root / LOCKFILE_NAME).entries)
         return keys
 
-    def load(
-        self, paths: Sequence[str], *, upgrade: bool = False, with_tracked: bool = True
-    ) -> tuple[Lockfile, Project]:
+    def load(self, paths: Sequence[str], *, with_tracked: bool = True) -> tuple[Lockfile, Project]:
         """Raises the problems of the lockfile and of the files together."""
+        lock, project = self.read(paths, with_tracked=with_tracked)
+        if has_errors(project.problems):
+            raise Failure(*project.problems)
+        return lock, project
+
+    def read(
+        self, paths: Sequence[str], *, upgrade: bool = False, with_tracked: bool = True, offline: bool = False
+    ) -> tuple[Lockfile, Project]:
+        """Whatever is wrong, with the lockfile too, is in the project's `problems`."""
         try:
             lock, problems = read_lockfile(self.layout.lockfile), []
         except Failure as error:
             lock, problems = Lockfile(), list(error.problems)
-        github = GitHub(os.environ)
 
         def fetch(url: str, location: Location) -> Resource:
+            from ant_cli.project.github_skills import fetch_skill
+
             return fetch_skill(url, location, None if upgrade else lock.entries.get(url), github)
 
-        try:
-            project = load_project(
-                self.layout, Path.cwd(), paths, self.tracked_keys(lock) if with_tracked else (), fetch
-            )
-        except Failure as error:
-            raise Failure(*problems, *error.problems) from None
-        if problems:
-            raise Failure(*problems)
-        return lock, project
+        github = GitHub(os.environ, offline=offline)
+        project = read_project(
+            self.layout, Path.cwd(), paths, self.tracked_keys(lock) if with_tracked else (), fetch
+        )
+        return lock, replace(project, problems=[*problems, *project.problems])
 
     @contextmanager
     def exclusive(self, lock: Lockfile) -> Iterator[None]:
@@ -123,7 +134,7 @@ class Target:
             if self.options.local:
                 credentials = stack.enter_context(self._emulator(project))
             else:
-                credentials = find_credentials(os.environ, self.options.base_url)
+                credentials = find_credentials(os.environ, self.options.base_url, self.options.profile)
             runner = stack.enter_context(asyncio.Runner())
             api = Api(credentials, concurrency, RequestLog(self.screen, debug=self.options.debug))
             stack.callback(lambda: runner.run(api.close()))

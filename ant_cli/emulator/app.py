@@ -1,6 +1,7 @@
 """The ASGI application: routing, one transaction a request, and what every response has in common."""
 
 import logging
+from email.utils import formatdate
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import Request
@@ -65,7 +66,7 @@ def create_app(store: Store, *, pace: float = 1.0, named_frames: bool = True) ->
         if scope["type"] != "http":
             return await router(scope, receive, send)
         request_id = new_id("req")
-        common = {"request-id": request_id}
+        common = {"request-id": request_id, "date": formatdate(usegmt=True)}
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":

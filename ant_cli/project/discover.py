@@ -6,16 +6,18 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from ant_cli.kinds import SKILL, Kind
+from ant_cli.kinds import KINDS, SKILL, Kind
 from ant_cli.problems import Failure, Location, closest, failure
 from ant_cli.project.documents import Document, is_data, is_markdown, read_document
 from ant_cli.project.inference import claims_to_be_resource, infer
 from ant_cli.project.layout import LOCKFILE_NAME, absolute
 from ant_cli.project.places import SKILL_FILE, infer_from_path
-from ant_cli.project.text_files import unreadable
+from ant_cli.project.text_files import read_text, unreadable
+from ant_cli.values import as_object
 
 TOOLING_FOLDERS = frozenset({"node_modules", "vendor", "__pycache__", "venv", "dist", "build"})
 
+_HINT_OF_A_RESOURCE = re.compile(rf"\btype\W{{1,40}}(?:{'|'.join(KINDS)})\b|^model\s*:", re.MULTILINE)
 _NEGATION = re.compile(r"\[([!^])([^\]]*)\]")
 
 
@@ -60,7 +62,9 @@ def is_candidate(path: Path) -> bool:
 class Files:
     """The files of one load."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, loose_agents: bool = False) -> None:
+        """With `loose_agents`, Markdown that sets a model counts as a resource wherever it is."""
+        self._loose_agents = loose_agents
         self._documents: dict[Path, Document | Failure] = {}
 
     def document(self, path: Path) -> Document:
@@ -82,7 +86,12 @@ class Files:
         if not is_candidate(path):
             return False
         try:
-            return claims_to_be_resource(self.document(path))
+            # Most files in a repository can be ruled out without being parsed.
+            if not infer_from_path(path) and not _HINT_OF_A_RESOURCE.search(read_text(path)):
+                return False
+            document = self.document(path)
+            sets_model = is_markdown(path) and "model" in as_object(document.data)
+            return claims_to_be_resource(document) or (self._loose_agents and sets_model)
         except Failure:
             return infer_from_path(path) is not None
 

@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from typing import Protocol
 from urllib.parse import unquote
 
-from ant_cli.problems import Failure, Location, Problem, failure
+from ant_cli.problems import Failure, Location, failure
 from ant_cli.project.lockfile import Entry
 from ant_cli.project.places import SKILL_FILE
 from ant_cli.project.resources import Resource
@@ -60,7 +60,9 @@ def fetch_skill(url: str, location: Location, recorded: Entry | None, github: Re
         skill = skill_resource(url, Path(SKILL_FILE), folder_name, files, commit, subpath)
     except Failure as error:
         # The line that the user can change is the one with the URL.
-        raise Failure(*(Problem(f"{url}: {p.message}", p.remedy, location) for p in error.problems)) from None
+        raise Failure(
+            *(replace(p, message=f"{url}: {p.message}", location=location) for p in error.problems)
+        ) from None
     return replace(skill, file=location.file, template=dict(skill.template))
 
 

@@ -2,8 +2,8 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ant_cli.problems import Failure, Location, Problem, failure, has_errors, notice
@@ -25,17 +25,37 @@ FetchSkill = Callable[[str, Location], Resource]
 @dataclass(frozen=True)
 class Project:
     layout: Layout
-    # By key, in dependency order.
+    # By key, in dependency order unless `problems` has an error that prevents one.
     resources: dict[str, Resource]
-    warnings: Sequence[Problem]
+    problems: Sequence[Problem]
     # Tracked keys outside the root whose whole folder is missing, so the file may never have been deleted.
     out_of_reach: frozenset[str] = frozenset()
+    # Under --only: the keys that it selects, and the resources that it does not.
+    only: frozenset[str] | None = None
+    left_out: Mapping[str, Resource] = field(default_factory=dict)
+
+    @property
+    def warnings(self) -> Sequence[Problem]:
+        return self.problems
+
+    def orphans(self, tracked: Iterable[str]) -> list[str]:
+        return [key for key in tracked if key not in self.resources and key not in self.left_out]
 
 
 def load_project(
     layout: Layout, cwd: Path, arguments: Iterable[str], tracked: Iterable[str], fetch_skill: FetchSkill
 ) -> Project:
     """Raises one Failure with every problem in every file."""
+    project = read_project(layout, cwd, arguments, tracked, fetch_skill)
+    if has_errors(project.problems):
+        raise Failure(*project.problems)
+    return project
+
+
+def read_project(
+    layout: Layout, cwd: Path, arguments: Iterable[str], tracked: Iterable[str], fetch_skill: FetchSkill
+) -> Project:
+    """As much as can be loaded, whatever is wrong with the rest."""
     loader = _Loader(layout, fetch_skill)
     out_of_reach = set()
     for key in tracked:
@@ -48,16 +68,11 @@ def load_project(
         loader.want_argument(cwd, argument)
     loader.load_wanted()
 
+    circles = list(cycles(loader.resources))
     # A broken file is met once for each file that refers to it.
-    problems = list(dict.fromkeys([*loader.problems, *cycles(loader.resources)]))
-    if has_errors(problems):
-        raise Failure(*problems)
-    return Project(layout, dependency_order(loader.resources), problems, frozenset(out_of_reach))
-
-
-def untracked_keys(layout: Layout, tracked: Iterable[str]) -> list[str]:
-    """The resources under the root that the lockfile does not know."""
-    return sorted({layout.key_for(path) for path in Files().walk(layout.root)}.difference(tracked))
+    problems = list(dict.fromkeys([*loader.problems, *circles]))
+    resources = loader.resources if circles else dependency_order(loader.resources)
+    return Project(layout, resources, problems, frozenset(out_of_reach))
 
 
 class _Loader:
@@ -128,10 +143,12 @@ class _Loader:
         self.problems.extend(document.problems)
         inferred = infer(document)
         body = build_body(document, inferred, self.problems)
-        for field in inferred.kind.includes:
-            if isinstance(entries := body.get(field), LocatedList):
-                body[field] = splice_includes(entries, path.parent, self._files, self.problems)
+        for name in inferred.kind.includes:
+            if isinstance(entries := body.get(name), LocatedList):
+                body[name] = splice_includes(entries, path.parent, self._files, self.problems)
         linker = Linker(path, self._layout, self._files, self.problems)
         for site in inferred.kind.sites:
             body = linker.link(body, site)
-        return Resource(key, inferred.kind, path, body)
+        return Resource(
+            key, inferred.kind, path, body, has_default_name=inferred.kind.name_field not in document.data
+        )

@@ -11,7 +11,7 @@ from ant_cli.project.resources import Resource
 
 def dependency_order(resources: Mapping[str, Resource]) -> dict[str, Resource]:
     """Of the resources whose dependencies are listed already, the least by kind and key comes next."""
-    sorter = TopologicalSorter({key: resource.dependencies for key, resource in resources.items()})
+    sorter = TopologicalSorter({key: resources.keys() & r.dependencies for key, r in resources.items()})
     sorter.prepare()
     ready: list[tuple[int, str]] = []
     ordered: dict[str, Resource] = {}

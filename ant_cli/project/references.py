@@ -112,9 +112,13 @@ class Linker:
             raise failure("the file refers to itself", remedy, spelling.location)
         if not (skill_folder(path) or is_candidate(path)):
             raise _wrong_kind(spelling, "neither a resource file nor a folder with a SKILL.md")
+        try:
+            kind = self.files.kind_of(path)
+        except Failure:
+            # The fault is that file's own, and is reported when it is loaded.
+            return path
         if not skill_folder(path) and is_documentation(self.files.document(path)):
             raise _wrong_kind(spelling, "Markdown with no frontmatter")
-        kind = self.files.kind_of(path)
         if kind.name != spelling.site.target:
             raise _wrong_kind(spelling, kind.with_article)
         return skill_folder(path) or path

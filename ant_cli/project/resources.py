@@ -65,6 +65,8 @@ class Resource:
     file: Path
     template: JsonObject
     bundle: Bundle | None = None
+    # Its name comes from its path.
+    has_default_name: bool = False
 
     @cached_property
     def references(self) -> tuple[Reference, ...]:

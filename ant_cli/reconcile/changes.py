@@ -38,6 +38,8 @@ class Create(_OfResource):
     # Why a file that is tracked needs a new id, such as "archived on the server".
     because: str = ""
     blocked: Problem | None = None
+    # How many live resources block it by having its name.
+    namesakes: int = 0
 
     action = "create"
 
@@ -65,6 +67,9 @@ class Remove:
     key: str
     entry: Entry
     blocked: Problem | None = None
+    # Only the lock entry is left to remove.
+    is_gone: bool = False
+    destroys: str = ""
 
     @property
     def kind(self) -> Kind:
@@ -76,9 +81,32 @@ class Remove:
 
 
 @dataclass(frozen=True)
+class Claim:
+    """Gives a key a resource that already exists. It changes the lockfile, and nothing on the server."""
+
+    key: str
+    entry: Entry
+    remote: Remote
+    because: str
+    # The key that it had, if this is a move.
+    old_key: str = ""
+    # How it differs from the file, if that is why it is blocked.
+    edits: Sequence[Edit] = ()
+    blocked: Problem | None = None
+
+    @property
+    def kind(self) -> Kind:
+        return self.entry.kind
+
+    @property
+    def action(self) -> str:
+        return "move" if self.old_key else "adopt"
+
+
+@dataclass(frozen=True)
 class Unchanged(_OfResource):
     remote: Remote
     warnings: Sequence[Problem] = ()
 
 
-Change = Create | Update | Remove
+Change = Create | Update | Remove | Claim

@@ -1,8 +1,8 @@
 """What to do about one resource, given its file, its lock entry and the server's copy."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from dataclasses import replace
+from functools import reduce
 
 from ant_cli.kinds.shape import Unset
 from ant_cli.problems import Problem, warning
@@ -13,30 +13,13 @@ from ant_cli.reconcile.changes import Create, Remote, Unchanged, Update
 from ant_cli.reconcile.compare import Edit, compare, same_scalar
 from ant_cli.reconcile.concealment import concealed_edits
 from ant_cli.reconcile.defaults import full_settings
-from ant_cli.reconcile.records import has_drifted, recorded_pin, version_of
+from ant_cli.reconcile.known import Known
+from ant_cli.reconcile.records import has_drifted, version_of
 from ant_cli.reconcile.skill_edits import skill_edits
 from ant_cli.reconcile.update_body import update_body
 from ant_cli.reconcile.widening import Settings, widenings
 from ant_cli.redaction import conceal
 from ant_cli.values import FieldPath, Json, JsonObject, format_path, holds, value_at
-
-
-@dataclass(frozen=True)
-class Known:
-    """What was recorded and what was read before planning, both by key."""
-
-    entries: Mapping[str, Entry]
-    # A tracked resource that is absent here does not exist on the server.
-    remotes: Mapping[str, Remote]
-    force: bool = False
-
-    @cached_property
-    def recorded_pins(self) -> dict[str, Pin]:
-        return {key: recorded_pin(entry) for key, entry in self.entries.items()}
-
-    @cached_property
-    def keys_by_id(self) -> dict[str, str]:
-        return {entry.id: key for key, entry in self.entries.items()}
 
 
 def decide(resource: Resource, known: Known, pins: Mapping[str, Pin]) -> Create | Update | Unchanged:
@@ -189,6 +172,6 @@ def _drift_problem(resource: Resource, entry: Entry, remote: Remote) -> Problem:
     when = f"version {entry.version} is now {version}" if version else f"at {remote.body.get('updated_at')}"
     return Problem(
         f"{entry.id} was changed on the server since the last apply ({when})",
-        "copy what should stay into the file, then run with --force to overwrite the server's copy",
+        "`ant pull` brings that change into the file; --force overwrites it",
         resource.locate(),
     )

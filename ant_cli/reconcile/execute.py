@@ -8,14 +8,17 @@ from itertools import groupby
 
 from ant_cli.api.client import Api
 from ant_cli.api.errors import ApiError
+from ant_cli.problems import Failure
 from ant_cli.project.lockfile import Entry
-from ant_cli.reconcile import writes
-from ant_cli.reconcile.changes import Change, Create, Remove, Unchanged, Update
+from ant_cli.reconcile.changes import Claim, Create, Remove, Unchanged, Update
 from ant_cli.reconcile.decide import decide
 from ant_cli.reconcile.ledger import Ledger
 from ant_cli.reconcile.outcomes import Applied, Failed, NotNeeded, Outcome, Skipped, explain
 from ant_cli.reconcile.plan import Plan
 from ant_cli.reconcile.records import entry_after_write, entry_when_unchanged, recorded_pin, stored_pin
+from ant_cli.reconcile.writes import Writer
+
+Write = Create | Update | Remove
 
 
 class Execution:
@@ -25,26 +28,36 @@ class Execution:
         self._api = api
         self._ledger = ledger
         self._report = report
+        self._writer = Writer(api, plan.known, ledger.journal)
         self._pins = dict(plan.pins)
         self._outcomes: dict[str, Outcome] = {}
-        self._running: dict[asyncio.Task[Outcome], Change] = {}
+        self._running: dict[asyncio.Task[Outcome], Write] = {}
 
     async def run(self) -> list[Outcome]:
+        claims = [change for change in self._plan.changes if isinstance(change, Claim)]
+        for claim in claims:
+            self._ledger.record(claim.key, claim.entry)
+            if claim.old_key:
+                self._ledger.record(claim.old_key, None)
         for unchanged in self._plan.unchanged:
             self._refresh(unchanged)
         # Saved first, so that nothing is created whose id could not be recorded.
-        self._ledger.save()
+        self._ledger.checkpoint()
+        claimed = [Applied(claim, claim.entry) for claim in claims if not self._ledger.problem]
+        for outcome in claimed:
+            self._report(outcome)
         try:
-            await self._run_stage({c.key: c for c in self._plan.changes if not isinstance(c, Remove)})
+            await self._run_stage({c.key: c for c in self._plan.changes if isinstance(c, Create | Update)})
             # Each kind goes before the kinds that it can refer to.
             removals = (change for change in self._plan.changes if isinstance(change, Remove))
-            writes_landed = all(map(self._landed, self._outcomes))
             for _, stage in groupby(removals, key=lambda change: change.kind):
-                await self._run_stage({change.key: change for change in stage}, writes_landed)
+                await self._run_stage(
+                    {change.key: change for change in stage}, all(map(self._landed, self._outcomes))
+                )
         finally:
             await asyncio.gather(*self._running, return_exceptions=True)
-            self._ledger.save()
-        return list(self._outcomes.values())
+            self._ledger.checkpoint()
+        return [*claimed, *self._outcomes.values()]
 
     def interrupt(self) -> None:
         """The first call lets the writes in flight land, to record their ids. The second abandons them."""
@@ -53,7 +66,7 @@ class Execution:
                 task.cancel()
         self.interrupted = True
 
-    async def _run_stage(self, changes: Mapping[str, Change], may_start: bool = True) -> None:
+    async def _run_stage(self, changes: Mapping[str, Write], may_start: bool = True) -> None:
         needs = {key: [need for need in _needs(change) if need in changes] for key, change in changes.items()}
         sorter = TopologicalSorter(needs)
         sorter.prepare()
@@ -79,7 +92,7 @@ class Execution:
             return "the lockfile cannot be saved"
         if not may_start:
             # Removal is final, and what failed may still use the resource, or be its replacement.
-            return "nothing is removed until every write has landed"
+            return "nothing is removed after a failure"
         return next((f"needs {key}" for key in needs if not self._landed(key)), "")
 
     def _landed(self, key: str) -> bool:
@@ -90,13 +103,15 @@ class Execution:
         sorter.done(outcome.change.key)
         self._report(outcome)
 
-    async def _perform(self, change: Change) -> Outcome:
+    async def _perform(self, change: Write) -> Outcome:
         try:
             if not isinstance(change, Remove):
                 return await self._write(change)
-            await writes.remove(self._api, change)
+            await self._writer.remove(change)
         except ApiError as error:
             return Failed(change, explain(change, error))
+        except Failure as error:
+            return Failed(change, error.problems[0])
         self._ledger.record(change.key, None)
         return Applied(change, change.entry)
 
@@ -107,7 +122,7 @@ class Execution:
         if isinstance(change, Unchanged):
             self._pins[change.key] = stored_pin(change.kind, change.remote.body)
             return NotNeeded(planned, self._refresh(change))
-        response = await writes.write(self._api, change, self._pins)
+        response = await self._writer.write(change, self._pins)
         entry = entry_after_write(resource, resource.hash(self._pins), response, previous)
         self._ledger.record(change.key, entry)
         self._pins[change.key] = recorded_pin(entry)
@@ -116,14 +131,16 @@ class Execution:
 
     def _refresh(self, unchanged: Unchanged) -> Entry:
         previous = self._plan.known.entries[unchanged.key]
-        entry = entry_when_unchanged(previous, unchanged.resource.hash(self._pins), unchanged.remote.body)
+        entry = entry_when_unchanged(
+            previous, unchanged.resource, unchanged.resource.hash(self._pins), unchanged.remote.body
+        )
         self._ledger.record(unchanged.key, entry)
         return entry
 
 
-def _needs(change: Change) -> Iterable[str]:
+def _needs(change: Write) -> Iterable[str]:
     return () if isinstance(change, Remove) else change.resource.dependencies
 
 
-def _abandoned(change: Change) -> Failed:
+def _abandoned(change: Write) -> Failed:
     return Failed(change, explain(change, ApiError("interrupted before the reply came", in_doubt=True)))

@@ -41,7 +41,7 @@ class Skipped:
 Outcome = Applied | NotNeeded | Failed | Skipped
 
 
-def explain(change: Change, error: ApiError) -> Problem:
+def explain(change: Create | Update | Remove, error: ApiError) -> Problem:
     doing = f"{change.action} {change.key}"
     if isinstance(change, Remove):
         return error.problem(doing)
@@ -50,9 +50,9 @@ def explain(change: Change, error: ApiError) -> Problem:
     path = next((path for path in paths if path[0] in change.resource.template), ())
     problem = error.problem(doing, change.resource.locate(path))
     if isinstance(change, Create) and error.in_doubt:
-        remedy = "the server may have created it all the same, so look in the Console before applying again"
+        remedy = "the server may have created it all the same; applying again from this checkout finds out"
     elif isinstance(change, Update) and error.status == 409:
-        remedy = "someone else changed it after the plan was made; apply again to see their change"
+        remedy = "this is drift: someone else changed it after the plan was made; plan again to see how"
     else:
         return problem
     return Problem(problem.message, remedy, problem.location)

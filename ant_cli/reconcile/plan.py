@@ -1,54 +1,102 @@
 """A whole project's plan."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ant_cli.kinds import rank
 from ant_cli.problems import Location, Problem, warning
 from ant_cli.project.loader import Project
-from ant_cli.project.resources import Pin
-from ant_cli.reconcile.changes import Change, Create, Remove, Unchanged, Update
-from ant_cli.reconcile.decide import Known, decide
+from ant_cli.project.names import listed
+from ant_cli.project.resources import Pin, Resource
+from ant_cli.reconcile.adoption import Duplicates, check_name
+from ant_cli.reconcile.changes import Change, Claim, Create, Unchanged, Update
+from ant_cli.reconcile.decide import decide
+from ant_cli.reconcile.known import Known
+from ant_cli.reconcile.moves import likely_origins, moves
+from ant_cli.reconcile.pruning import removals
 from ant_cli.reconcile.records import stored_pin
 
 # Stands for a version that a write in this plan will make.
 NEXT = "next"
 
 
-@dataclass(frozen=True)
+@dataclass
 class Plan:
-    # Dependencies come before what needs them, and removals last.
-    changes: Sequence[Change]
-    unchanged: Sequence[Unchanged]
-    warnings: Sequence[Problem]
     known: Known
+    # Dependencies come before what needs them, and removals last. A key that is claimed may be updated too.
+    changes: list[Change] = field(default_factory=list)
+    unchanged: list[Unchanged] = field(default_factory=list)
+    warnings: list[Problem] = field(default_factory=list)
     # What each key will be. One that has no id yet has its key in place of one.
-    pins: dict[str, Pin]
+    pins: dict[str, Pin] = field(default_factory=dict)
 
     @property
     def blocks(self) -> list[Problem]:
         return [change.blocked for change in self.changes if change.blocked]
 
+    @property
+    def untouched(self) -> list[Unchanged]:
+        """Those that are not even claimed."""
+        claimed = {change.key for change in self.changes}
+        return [decision for decision in self.unchanged if decision.key not in claimed]
 
-def make_plan(project: Project, known: Known, *, prune: bool) -> Plan:
-    pins: dict[str, Pin] = {}
-    changes: list[Change] = []
-    unchanged: list[Unchanged] = []
+
+def make_plan(
+    project: Project,
+    known: Known,
+    *,
+    prune: bool,
+    duplicates: Duplicates | None = None,
+    strays: Sequence[Resource] = (),
+) -> Plan:
+    """`strays` are the untracked files that were not loaded; one of them may be an orphan's new name."""
+    plan = Plan(known.copy(), list(known.recovered))
+    known = plan.known
+    untracked = [resource for key, resource in project.resources.items() if key not in known.entries]
+    vanished = [key for key in project.orphans(known.entries) if key not in project.out_of_reach]
+    moved = {
+        claim.key: claim for claim in moves(likely_origins(untracked, vanished, known, project.layout), known)
+    }
     for key, resource in project.resources.items():
-        decision = decide(resource, known, pins)
-        pins[key] = _pin_after(decision)
-        if isinstance(decision, Unchanged):
-            unchanged.append(decision)
-        else:
-            changes.append(decision)
+        if key in moved:
+            _claim(plan, moved[key])
+        _place(plan, resource, duplicates or Duplicates())
 
-    warnings = [problem for decision in unchanged for problem in decision.warnings]
-    orphans = sorted(known.entries.keys() - pins.keys(), key=lambda k: (-rank(known.entries[k].kind), k))
+    plan.warnings.extend(_stale_pins(project, plan))
+    orphans = [key for key in project.orphans(known.entries) if project.only is None or key in project.only]
+    orphans.sort(key=lambda key: (-rank(known.entries[key].kind), key))
     if prune:
-        changes.extend(_removals(orphans, project, known, pins))
+        candidates = [resource for resource in (*untracked, *strays) if resource.key not in known.entries]
+        origins = likely_origins(candidates, orphans, known, project.layout)
+        plan.changes.extend(removals(orphans, project, known, plan.pins, origins))
     else:
-        warnings.extend(_orphan_warning(key, known, project) for key in orphans)
-    return Plan(changes, unchanged, warnings, known, pins)
+        plan.warnings.extend(_orphan_warning(key, known, project) for key in orphans)
+    return plan
+
+
+def _claim(plan: Plan, claim: Claim) -> None:
+    plan.changes.append(claim)
+    plan.known.take(claim)
+
+
+def _place(plan: Plan, resource: Resource, duplicates: Duplicates) -> None:
+    decision = decide(resource, plan.known, plan.pins)
+    if isinstance(decision, Create) and not decision.blocked:
+        checked = check_name(decision, plan.known, plan.pins, duplicates)
+        if isinstance(checked, Create):
+            decision = checked
+        else:
+            _claim(plan, checked)
+            if checked.blocked:
+                plan.pins[resource.key] = stored_pin(resource.kind, checked.remote.body)
+                return
+            decision = decide(resource, plan.known, plan.pins)
+    plan.pins[resource.key] = _pin_after(decision)
+    if isinstance(decision, Unchanged):
+        plan.unchanged.append(decision)
+        plan.warnings.extend(decision.warnings)
+    else:
+        plan.changes.append(decision)
 
 
 def _pin_after(decision: Create | Update | Unchanged) -> Pin:
@@ -62,25 +110,23 @@ def _pin_after(decision: Create | Update | Unchanged) -> Pin:
     return pin
 
 
-def _removals(orphans: list[str], project: Project, known: Known, pins: dict[str, Pin]) -> Iterator[Remove]:
-    in_use = {pin.id: key for key, pin in pins.items()}
-    for key in orphans:
-        entry, blocked = known.entries[key], None
-        location = Location(project.layout.lockfile)
-        if entry.id in in_use:
-            message = f"{key} has the same id as {in_use[entry.id]}, which is still in use"
-            blocked = Problem(message, f"delete the entry {key} from the lockfile", location)
-        elif key in project.out_of_reach:
-            message = f"{key} is outside the project and its folder is missing, as in a partial checkout"
-            remedy = "check that folder out; if it really was deleted, create it empty and prune again"
-            blocked = Problem(message, remedy, location)
-        yield Remove(key, entry, blocked)
+def _stale_pins(project: Project, plan: Plan) -> Iterator[Problem]:
+    recorded = plan.known.recorded_pins
+    for key, resource in project.left_out.items():
+        stale = [
+            ref
+            for ref in resource.references
+            if ref.key in plan.pins and plan.pins[ref.key] != recorded.get(ref.key)
+        ]
+        if stale and key in recorded:
+            message = f"--only leaves {key} with its old pin of {listed(list({ref.key: 0 for ref in stale}))}"
+            yield warning(message, "apply it too, to move the pin", stale[0].location)
 
 
 def _orphan_warning(key: str, known: Known, project: Project) -> Problem:
     entry = known.entries[key]
     gone = "no agent lists it any more" if entry.revision else "its file is gone"
-    remedy = f"--prune will {entry.kind.removal} it; if it was moved, change its key here to keep the id"
+    remedy = f"--prune will {entry.kind.removal} it; if it was renamed, apply the new file to keep the id"
     return warning(
         f"{key} is still tracked as {entry.id}, but {gone}", remedy, Location(project.layout.lockfile)
     )

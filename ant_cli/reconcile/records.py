@@ -1,12 +1,13 @@
 """Between the server's resources and the lockfile's entries: pins, stamps and drift."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from ant_cli.kinds import AGENT, SKILL, Kind
-from ant_cli.project.hashing import remote_hash
+from ant_cli.project.hashing import body_hash, remote_hash
 from ant_cli.project.lockfile import Entry
 from ant_cli.project.resources import Pin, Resource
-from ant_cli.values import JsonObject
+from ant_cli.values import Json, JsonObject
 
 
 def version_of(kind: Kind, stored: JsonObject) -> str:
@@ -38,22 +39,54 @@ def has_drifted(entry: Entry, stored: JsonObject) -> bool:
     return bool(entry.remote_hash) and entry.remote_hash != remote_hash(entry.kind, stored)
 
 
-def entry_after_write(
-    resource: Resource, file_hash: str, response: JsonObject, previous: Entry | None
-) -> Entry:
-    kind, bundle = resource.kind, resource.bundle
+def edited_keys(resources: Mapping[str, Resource], entries: Mapping[str, Entry]) -> set[str]:
+    """Those whose hash is not the recorded one. Only a plan can tell whether that changes anything."""
+    pins = {key: recorded_pin(entry) for key, entry in entries.items()}
+    return {
+        key
+        for key, resource in resources.items()
+        if not {key, *resource.dependencies} <= pins.keys()
+        or not _has_hash(resource, pins, entries[key].hash)
+    }
+
+
+def _has_hash(resource: Resource, pins: Mapping[str, Pin], recorded: str) -> bool:
+    if resource.hash(pins) == recorded:
+        return True
+    # On Windows, the official tool hashes prose with its CRLFs.
+    prose, body = resource.kind.prose, resource.body(pins)
+    if prose is None or prose.field not in body:
+        return False
+    return body_hash(body | {prose.field: _with_crlf(body[prose.field])}) == recorded
+
+
+def _with_crlf(value: Json) -> Json:
+    if isinstance(value, dict):
+        return {name: _with_crlf(member) for name, member in value.items()}
+    if isinstance(value, list):
+        return [_with_crlf(item) for item in value]
+    return value.replace("\n", "\r\n") if isinstance(value, str) else value
+
+
+def entry_for(kind: Kind, stored: JsonObject, file_hash: str, previous: Entry | None) -> Entry:
     return Entry(
         kind,
-        response["id"],
-        version_of(kind, response),
+        stored["id"],
+        version_of(kind, stored),
         file_hash,
-        remote_hash="" if kind is SKILL else remote_hash(kind, response),
-        stamp="" if kind is SKILL else stamp_of(kind, response),
-        revision=bundle.revision if bundle else "",
-        subpath=bundle.subpath if bundle else "",
+        remote_hash="" if kind is SKILL else remote_hash(kind, stored),
+        stamp="" if kind is SKILL else stamp_of(kind, stored),
         unknown=previous.unknown if previous else {},
     )
 
 
-def entry_when_unchanged(entry: Entry, file_hash: str, stored: JsonObject) -> Entry:
-    return replace(entry, hash=file_hash, stamp=stamp_of(entry.kind, stored))
+def entry_after_write(
+    resource: Resource, file_hash: str, response: JsonObject, previous: Entry | None
+) -> Entry:
+    entry, bundle = entry_for(resource.kind, response, file_hash, previous), resource.bundle
+    return replace(entry, revision=bundle.revision, subpath=bundle.subpath) if bundle else entry
+
+
+def entry_when_unchanged(entry: Entry, resource: Resource, file_hash: str, stored: JsonObject) -> Entry:
+    entry, bundle = replace(entry, hash=file_hash, stamp=stamp_of(entry.kind, stored)), resource.bundle
+    return replace(entry, revision=bundle.revision, subpath=bundle.subpath) if bundle else entry

@@ -12,7 +12,7 @@ from ant_cli.reconcile.changes import Change
 from ant_cli.reconcile.outcomes import Applied, Failed, NotNeeded, Outcome, Skipped
 from ant_cli.views.plan import MARKS, key_width, row
 from ant_cli.views.screen import Stream
-from ant_cli.views.text import printable
+from ant_cli.views.text import printable, version_label
 
 
 @contextmanager
@@ -67,7 +67,11 @@ class _Wording(NamedTuple):
 def _wording(outcome: Outcome) -> _Wording:
     match outcome:
         case Applied():
-            return _Wording(*MARKS[outcome.change.action], f"{outcome.change.action}d", _pin(outcome.entry))
+            return _Wording(
+                *MARKS[outcome.change.action],
+                f"{outcome.change.action.removesuffix('e')}ed",
+                _pin(outcome.entry),
+            )
         case NotNeeded():
             return _Wording("=", "dim", "unchanged", _pin(outcome.entry))
         case Failed():
@@ -79,4 +83,4 @@ def _wording(outcome: Outcome) -> _Wording:
 
 
 def _pin(entry: Entry) -> str:
-    return f"{entry.id} {'v' if entry.version.isdecimal() else ''}{entry.version}"
+    return f"{entry.id} {version_label(entry.version)}"

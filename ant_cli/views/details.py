@@ -1,6 +1,6 @@
 """The lines under a plan's row: what a create holds, and what an update changes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import assert_never
 
@@ -8,11 +8,11 @@ from rich.text import Text
 
 from ant_cli.kinds.shape import Unset
 from ant_cli.project.resources import Pin
-from ant_cli.reconcile.changes import Change, Create, Remove, Update
+from ant_cli.reconcile.changes import Change, Claim, Create, Remove, Update
 from ant_cli.reconcile.compare import Edit, Element
 from ant_cli.reconcile.decide import explain_stay
 from ant_cli.redaction import MASK, mask_value
-from ant_cli.values import Json, is_empty
+from ant_cli.values import Json, JsonObject, is_empty
 from ant_cli.views.text import count, inline, printable, shorten
 from ant_cli.views.word_diff import word_diff
 
@@ -31,11 +31,15 @@ class Details:
     def of(self, change: Change) -> Iterator[Text]:
         match change:
             case Create():
-                yield from self._created(change)
+                yield from self.fields(change.resource.body(self.pins))
+                if change.resource.bundle:
+                    yield self._field("files", sorted(change.resource.bundle.files))
             case Update():
-                for edit in change.edits:
-                    yield from self._edit(edit)
+                yield from self.edits(change.edits)
                 yield from (Text(printable(explain_stay(edit)[0]), "dim") for edit in change.stays)
+            case Claim():
+                yield from self.edits(change.edits)
+                return
             case Remove():
                 return
             case _:
@@ -43,25 +47,27 @@ class Details:
         if (bundle := change.resource.bundle) and bundle.left_out:
             yield self._field("not uploaded", list(bundle.left_out))
 
-    def _created(self, change: Create) -> Iterator[Text]:
-        for name, value in mask_value(change.resource.body(self.pins)).items():
+    def edits(self, edits: Iterable[Edit]) -> Iterator[Text]:
+        return (line for edit in edits for line in self._edit(edit))
+
+    def fields(self, body: JsonObject) -> Iterator[Text]:
+        for name, value in mask_value(body).items():
             if isinstance(value, str) and "\n" in value and self.verbose:
                 yield Text(printable(f"{name}:"), "dim")
                 yield from (Text(f"  {printable(line)}") for line in value.split("\n"))
             elif isinstance(value, dict) and len(inline(value, self.names)) > _VALUE_WIDTH:
                 yield from (self._field(f"{name}.{key}", member) for key, member in value.items())
+            elif isinstance(value, list) and self.verbose and len(inline(value, self.names)) > _VALUE_WIDTH:
+                yield from (self._field(f"{name}[{index}]", item) for index, item in enumerate(value))
             else:
                 yield self._field(name, value)
-        if bundle := change.resource.bundle:
-            yield self._field("files", sorted(bundle.files))
 
     def _field(self, name: str, value: Json) -> Text:
         return Text.assemble((printable(f"{name}: "), "dim"), self._value(value))
 
     def _edit(self, edit: Edit) -> Iterator[Text]:
         label = printable(edit.label(self.names))
-        key = next(step for step in reversed(edit.steps) if isinstance(step, str))
-        before, after = mask_value(edit.before, key), mask_value(edit.after, key)
+        before, after = masked_sides(edit)
         if edit.unset is Unset.SECRET:
             sent = "sent again" if after else "none is sent"
             yield Text(f"~ {label}: {sent}, since the server's cannot be read", "dim")
@@ -94,6 +100,11 @@ class Details:
     def _value(self, value: Json) -> str:
         text = printable(inline(value, self.names))
         return text if self.verbose else shorten(text, _VALUE_WIDTH)
+
+
+def masked_sides(edit: Edit) -> tuple[Json, Json]:
+    key = next(step for step in reversed(edit.steps) if isinstance(step, str))
+    return mask_value(edit.before, key), mask_value(edit.after, key)
 
 
 def _is_prose(before: Json, after: Json) -> bool:

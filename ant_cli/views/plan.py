@@ -7,7 +7,7 @@ from typing import assert_never
 from rich.cells import cell_len
 from rich.text import Text
 
-from ant_cli.reconcile.changes import Change, Create, Remove, Update
+from ant_cli.reconcile.changes import Change, Claim, Create, Remove, Update
 from ant_cli.reconcile.compare import Edit
 from ant_cli.reconcile.plan import Plan
 from ant_cli.values import is_empty
@@ -15,7 +15,14 @@ from ant_cli.views.details import Details
 from ant_cli.views.screen import Stream, problem_lines
 from ant_cli.views.text import printable
 
-MARKS = {"create": ("+", "green"), "update": ("~", "yellow"), "archive": ("-", "red"), "delete": ("-", "red")}
+MARKS = {
+    "create": ("+", "green"),
+    "update": ("~", "yellow"),
+    "archive": ("-", "red"),
+    "delete": ("-", "red"),
+    "adopt": ("=", "cyan"),
+    "move": (">", "cyan"),
+}
 
 _WIDEST_KEY = 48
 _MOST_REPINS_NAMED = 3
@@ -24,17 +31,21 @@ _INDENT = " " * 6
 
 def show_plan(out: Stream, plan: Plan, *, detail: bool, verbose: bool) -> None:
     details = Details(plan.pins, plan.known.keys_by_id, verbose, out.has_colour)
-    unchanged = plan.unchanged if verbose else ()
+    unchanged = plan.untouched if verbose else ()
     width = key_width([*(change.key for change in plan.changes), *(row.key for row in unchanged)])
     lines = [Text("Preview", "bold")]
     for change in plan.changes:
-        glyph, style = ("✗", "red") if change.blocked else MARKS[change.action]
-        lines.append(row(glyph, style, change.key, width, change.action, _reason(change)))
-        below = [*(details.of(change) if detail else ()), *_call_outs(change)]
+        lines.append(change_row(change, width))
+        below = [*(details.of(change) if detail else ()), *call_outs(change)]
         lines.extend(Text(_INDENT) + line for line in below)
     lines.extend(row("=", "dim", kept.key, width, "unchanged", kept.remote.body["id"]) for kept in unchanged)
     blocks = (line for problem in plan.blocks for line in problem_lines(problem, "blocked"))
-    out.lines([*lines, Text(), _summary(plan), *blocks] if len(lines) > 1 else [_summary(plan)])
+    out.lines([*lines, Text(), summary(plan), *blocks] if len(lines) > 1 else [summary(plan)])
+
+
+def change_row(change: Change, width: int) -> Text:
+    glyph, style = ("✗", "red") if change.blocked else MARKS[change.action]
+    return row(glyph, style, change.key, width, change.action, _reason(change))
 
 
 def key_width(keys: Iterable[str]) -> int:
@@ -56,6 +67,10 @@ def _reason(change: Change) -> str:
             return f"again: {change.because}" if change.because else f"new {change.kind.label}"
         case Update():
             return "; ".join(_update_reasons(change))
+        case Claim():
+            return f"{change.entry.id}; {change.because}"
+        case Remove(is_gone=True):
+            return f"{change.entry.id}; already gone from the server, so only its entry is removed"
         case Remove():
             return (
                 f"{change.entry.id}; {'no agent lists it' if change.entry.revision else 'its file is gone'}"
@@ -66,7 +81,7 @@ def _reason(change: Change) -> str:
 
 def _update_reasons(change: Update) -> Iterator[str]:
     if change.edits:
-        yield f"[{' '.join(_field_hints(change.edits))}]"
+        yield f"[{' '.join(field_hints(change.edits))}]"
     elif change.resource.bundle and not change.drifted:
         yield "[~files]"
     if change.resource.bundle and change.resource.bundle.revision:
@@ -80,7 +95,7 @@ def _update_reasons(change: Update) -> Iterator[str]:
         yield "changed on the server" if change.blocked else "overwrites a change made on the server"
 
 
-def _field_hints(edits: Iterable[Edit]) -> Iterator[str]:
+def field_hints(edits: Iterable[Edit]) -> Iterator[str]:
     by_field = defaultdict(list)
     for edit in edits:
         by_field[edit.steps[0]].append(edit)
@@ -90,15 +105,21 @@ def _field_hints(edits: Iterable[Edit]) -> Iterator[str]:
         yield f"{'+' if added else '-' if removed else '~'}{field}"
 
 
-def _call_outs(change: Change) -> Iterator[Text]:
-    for widening in change.widenings if isinstance(change, Update) else ():
-        yield Text.assemble(("! widens access: ", "bold magenta"), (printable(widening), "magenta"))
+def call_outs(change: Change) -> Iterator[Text]:
+    if isinstance(change, Update):
+        yield from map(widening_line, change.widenings)
+    if isinstance(change, Remove) and change.destroys:
+        yield Text.assemble(("! cannot be undone: ", "bold red"), (printable(change.destroys), "red"))
 
 
-def _summary(plan: Plan) -> Text:
+def widening_line(widening: str) -> Text:
+    return Text.assemble(("! widens access: ", "bold magenta"), (printable(widening), "magenta"))
+
+
+def summary(plan: Plan) -> Text:
     if not plan.changes:
-        return Text.assemble(("No changes.", "bold green"), f" {len(plan.unchanged):,} unchanged.")
+        return Text.assemble(("No changes.", "bold green"), f" {len(plan.untouched):,} unchanged.")
     counts = Counter("blocked" if change.blocked else f"to {change.action}" for change in plan.changes)
-    counts["unchanged"] = len(plan.unchanged)
-    summary = ", ".join(f"{number:,} {what}" for what, number in counts.items() if number)
-    return Text.assemble(("Plan: ", "bold"), f"{summary}.")
+    counts["unchanged"] = len(plan.untouched)
+    totals = ", ".join(f"{number:,} {what}" for what, number in counts.items() if number)
+    return Text.assemble(("Plan: ", "bold"), f"{totals}.")

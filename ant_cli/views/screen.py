@@ -28,9 +28,15 @@ class Stream(Console):
 
     def lines(self, lines: Iterable[Text]) -> None:
         """At a terminal, a long line wraps under its own indentation. In a pipe, it stays whole."""
-        text = Text("\n").join(part for line in lines for part in self._wrapped(line))
+        parts = [part for line in lines for part in self._wrapped(line)]
+        if not parts:
+            return None
+        if not self.is_terminal:
+            # Rendering is slow, and there is nothing to render.
+            return self.write(self.fitted("".join(f"{part.plain}\n" for part in parts)))
+        text = Text("\n").join(parts)
         text.plain = self.fitted(text.plain)
-        self.print(text, soft_wrap=True)
+        return self.print(text, soft_wrap=True)
 
     def say(self, text: str = "", style: str = "") -> None:
         self.lines([Text(printable(text), style)])
@@ -62,7 +68,7 @@ class Stream(Console):
         os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
 
     def _wrapped(self, line: Text) -> list[Text]:
-        if not self.is_terminal or line.cell_len <= self.width:
+        if not self.is_terminal or line.no_wrap or line.cell_len <= self.width:
             return [line]
         indent = len(line.plain) - len(line.plain.lstrip(" "))
         parts = line[indent:].wrap(self, max(self.width - indent - 2, 20))
@@ -97,19 +103,22 @@ class Screen:
             raise failure("nothing was done")
 
     def problems(self, problems: Iterable[Problem]) -> None:
-        ordered = sorted(problems, key=_reading_order)
+        ordered = in_reading_order(problems)
         lines = [line for problem in ordered for line in problem_lines(problem)]
         errors = sum(problem.severity is Severity.ERROR for problem in ordered)
         if errors > 1:
             lines.append(Text(count(errors, "error"), "bold red"))
-        if lines:
-            self.err.lines(lines)
+        self.err.lines(lines)
 
 
 def _format_location(location: Location) -> str:
     return ":".join(
         str(part) for part in (display_path(location.file), location.line, location.column) if part
     )
+
+
+def in_reading_order(problems: Iterable[Problem]) -> list[Problem]:
+    return sorted(dict.fromkeys(problems), key=_reading_order)
 
 
 def _reading_order(problem: Problem) -> tuple[bool, str, int]:
@@ -128,4 +137,8 @@ def problem_lines(problem: Problem, label: str = "") -> list[Text]:
     headline = Text.assemble((where, "bold"), severity, printable(problem.message))
     if not problem.remedy:
         return [headline]
-    return [headline, Text.assemble(("  hint: ", "cyan"), printable(problem.remedy))]
+    # A command that is to be copied must not get a line break of ours.
+    return [
+        headline,
+        Text.assemble(("  hint: ", "cyan"), printable(problem.remedy), no_wrap="`ant " in problem.remedy),
+    ]

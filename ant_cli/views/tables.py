@@ -1,6 +1,7 @@
 """Listings: aligned columns for people, and the API's own objects for programs."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeVar
 
 from rich.cells import cell_len
 from rich.text import Text
@@ -11,6 +12,7 @@ from ant_cli.views.text import printable
 
 # Text, or text and its style.
 Cell = str | tuple[str, str]
+Node = TypeVar("Node")
 
 
 def show_listing(
@@ -34,10 +36,24 @@ def show_table(out: Stream, headings: Sequence[str], rows: Iterable[Sequence[Cel
     widths = {index: max(row[index].cell_len for row in table) for index in used}
     lines = []
     for row in table:
-        line = Text("  ").join(row[index] + " " * (widths[index] - row[index].cell_len) for index in used)
+        line = Text("  ", no_wrap=True).join(
+            row[index] + " " * (widths[index] - row[index].cell_len) for index in used
+        )
         line.rstrip()
         lines.append(line)
     out.lines(lines)
+
+
+def branches(root: Node, children: Callable[[Node], Sequence[Node]]) -> Iterator[tuple[str, Node]]:
+    """Each node of a tree, depth first, with the lines that lead to it."""
+    pending = [("", "", root)]
+    while pending:
+        branch, trunk, node = pending.pop()
+        yield branch, node
+        for number, child in enumerate(reversed(children(node))):
+            pending.append(
+                (trunk + ("├─ " if number else "└─ "), trunk + ("│  " if number else "   "), child)
+            )
 
 
 def show_fields(out: Stream, fields: Iterable[tuple[str, Cell]]) -> None:

@@ -30,6 +30,10 @@ def _spelled_out(match: re.Match[str]) -> str:
     return match[0].encode("unicode_escape").decode()
 
 
+def version_label(version: str) -> str:
+    return f"v{version}" if version.isdecimal() else version
+
+
 def money(cents: int | None) -> str:
     return "" if cents is None else f"${cents / 100:,.2f}"
 

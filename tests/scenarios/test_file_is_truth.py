@@ -50,10 +50,10 @@ def test_edits_end_where_a_fresh_create_would(project, revisions):
     edited, fresh = workspace(), workspace()
     for files in revisions:
         write_files(edited, files)
-        edited.apply()
+        edited.apply(".", "--allow-duplicates")
         assert edited.plan().out.startswith("No changes.")
     write_files(fresh, revisions[-1])
-    fresh.apply()
+    fresh.apply(".", "--allow-duplicates")
 
     assert snapshot(edited) == snapshot(fresh)
     # With --force, a setting that was left behind would be planned.

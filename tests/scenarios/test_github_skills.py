@@ -115,7 +115,7 @@ def test_a_bad_url_is_reported_at_its_line(project, github, url, said):
     github.push("main", {"docs/a.md": "x"})
     github.tarballs[github.push("damaged", {})] = b"<html>"
     github.fail("GET .*/limited", 403)
-    project.agent("a", skills=[url])
+    project.agent("a", skills=[url], tools=[TOOLSET])
 
     errors = project.apply(code=1).err
 

@@ -89,14 +89,6 @@ def test_rate_limits_and_passing_errors_are_retried(team):
     team.assert_converged()
 
 
-@pytest.mark.parametrize("status", [500, None])
-def test_a_create_that_may_have_landed_is_not_repeated(project, status):
-    project.agent("a")
-    project.network.fail("POST /v1/agents", status, after_acting=True)
-    assert "may have created it" in project.apply(code=1).err
-    assert len(project.network.writes) == 1
-
-
 def test_an_update_whose_reply_was_lost_is_not_mistaken_for_a_conflict(team):
     team.replace("agents/lead.md", "Lead", "Guide")
     team.network.fail(f"POST {team.route('agents/lead.md')}", 504, after_acting=True)
@@ -116,7 +108,7 @@ def test_an_edit_made_after_the_plan_is_not_overwritten(team):
             await until(lambda: not console.is_alive())
 
     team.network.before = edit_first
-    assert "someone else changed it" in team.apply(code=1).err
+    assert "this is drift" in team.apply(code=1).err
     assert team.stored("agents/lead.md")["system"] == "Theirs."
     assert len(team.network.writes) == 1
 

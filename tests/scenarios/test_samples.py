@@ -11,7 +11,7 @@ COMMANDS = dict(
 )
 
 
-@pytest.mark.parametrize("sample", sorted(path.name for path in SAMPLES.iterdir() if path.is_dir()))
+@pytest.mark.parametrize("sample", sorted(path.name for path in SAMPLES.iterdir() if any(path.rglob("*.md"))))
 def test_a_sample_applies_with_the_command_that_its_readme_gives(project, sample):
     shutil.copytree(SAMPLES / sample, project.root, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".ant"))
 

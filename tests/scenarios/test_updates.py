@@ -67,7 +67,7 @@ def test_a_write_that_changes_nothing_repins_nothing(team):
     assert result.rows("unchanged") == result.rows("update")
     assert len(result.rows("update")) == 3
     assert [request.path for request in team.network.writes] == [team.route("agents/reviewer.md")]
-    team.assert_converged()
+    assert team.plan().out.startswith("No changes.")
 
 
 def test_spelling_out_defaults_is_no_change(team):
@@ -131,14 +131,15 @@ def test_deleting_a_pinned_version_moves_to_the_latest(project):
     project.assert_converged()
 
 
-def test_a_rotated_token_is_sent_though_it_cannot_be_compared_and_is_never_shown(team):
+def test_a_rotated_token_is_sent_though_it_cannot_be_compared_and_is_never_shown(team, monkeypatch):
     def repository(token):
         return f"- {{type: github_repository, url: 'https://github.com/o/r', {token}}}\n- path"
 
-    team.replace("deployments/nightly.md", "- path", repository("authorization_token: first-secret"))
+    monkeypatch.setenv("TOKEN", "first-secret")
+    team.replace("deployments/nightly.md", "- path", repository("authorization_token: !env TOKEN"))
     first = team.apply(".", "-v", "--debug")
     team.assert_converged()
-    team.replace("deployments/nightly.md", "first-secret", "second-secret")
+    monkeypatch.setenv("TOKEN", "second-secret")
     second = team.apply(".", "-v", "--debug")
 
     assert team.network.writes[-1].json["resources"][0]["authorization_token"] == "second-secret"

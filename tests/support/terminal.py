@@ -12,7 +12,9 @@ _ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\r")
 class Terminal:
     def __init__(self, workspace, *arguments):
         self._screen, device = pty.openpty()
-        self.process = workspace.start(*arguments, stdin=device, stdout=device, stderr=device)
+        self.process = workspace.start(
+            *arguments, stdin=device, stdout=device, stderr=device, start_new_session=True
+        )
         os.close(device)
         self.raw = b""
         self._read_to = 0

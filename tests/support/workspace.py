@@ -90,7 +90,7 @@ class Workspace:
                 result = Result(main(arguments), out.getvalue(), err.getvalue())
         finally:
             sys.stdin = real_stdin
-        assert result.code == code, result.text
+        assert code in (None, result.code), result.text
         return result
 
     def start(self, *arguments, **streams):

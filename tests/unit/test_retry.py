@@ -28,7 +28,7 @@ def test_the_wait_is_the_one_that_the_server_asks_for(headers, first):
 def test_pacing_is_endured_for_ten_minutes_and_a_spend_cap_is_not():
     assert delays(429, {"retry-after": "2"}, repeatable=False) == [2] * 300
     assert delays(429, {"retry-after": "86400"}) == []
-    assert delays(429, {}) == [0.5, 1, 2]
+    assert delays(429, {}) == [0.5, 1, 2, 4, *[8] * 6]
 
 
 @pytest.mark.parametrize("status", [None, 408, 500, 529])

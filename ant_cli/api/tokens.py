@@ -1,0 +1,158 @@
+"""Short-lived tokens: a logged-in user's, and those that a workload gets for its identity."""
+
+import asyncio
+import math
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import httpx
+
+from ant_cli.api.errors import ApiError
+from ant_cli.api.profiles import Profile
+from ant_cli.api.transport import LOOPBACK, describe, make_client
+from ant_cli.problems import Failure, Location, failure
+from ant_cli.values import JsonObject, as_object
+
+OAUTH_BETA = "oauth-2025-04-20"
+_FEDERATION_BETA = "oidc-federation-2026-04-01"
+_AUDIENCE = "https://api.anthropic.com"
+_RENEW_SECONDS = 120
+_LAST_SECONDS = 30
+
+# Gets a new token, given the stored one, through a client for the API.
+Grant = Callable[[httpx.AsyncClient, JsonObject], Awaitable[JsonObject]]
+
+
+class Tokens:
+    """Holds a token, and renews it once however many requests find it spent."""
+
+    def __init__(self, grant: Grant, profile: Profile | None, *, early: bool) -> None:
+        self._grant, self._profile = grant, profile
+        self._margin = _RENEW_SECONDS if early else 0
+        self._token: JsonObject = {}
+        self._renewing = asyncio.Lock()
+        self._failure: Failure | None = None
+
+    @property
+    def secrets(self) -> list[str]:
+        return [str(self._token[name]) for name in ("access_token", "refresh_token") if self._token.get(name)]
+
+    async def current(self, http: httpx.AsyncClient, rejected: str | None = None) -> str:
+        async with self._renewing:
+            if not self._is_good(self._margin, rejected) and self._profile:
+                # Another process may have renewed it, which spends the refresh token that we hold.
+                self._token = self._profile.read_token()
+            if not self._is_good(self._margin, rejected):
+                await self._renew(http, rejected)
+            return str(self._token["access_token"])
+
+    async def _renew(self, http: httpx.AsyncClient, rejected: str | None) -> None:
+        if self._failure:
+            raise self._failure
+        try:
+            granted = await self._grant(http, self._token)
+        except Failure as error:
+            # An early renewal is only tried: the old token has a little life left, and is used to its end.
+            if self._margin > _LAST_SECONDS and self._is_good(_LAST_SECONDS, rejected):
+                self._margin = _LAST_SECONDS
+                return
+            self._failure = error
+            raise
+        lifetime = granted["expires_in"] if isinstance(granted.get("expires_in"), int | float) else 3600
+        self._margin = min(self._margin and _RENEW_SECONDS, lifetime // 2)
+        renewed = {name: granted[name] for name in ("access_token", "refresh_token") if granted.get(name)}
+        self._token = {"version": "1.0", "type": "oauth_token", **self._token, **renewed}
+        self._token["expires_at"] = int(time.time() + lifetime)
+        if self._profile:
+            self._profile.write_token(self._token)
+
+    def _is_good(self, margin: float, rejected: str | None) -> bool:
+        token, expires_at = self._token.get("access_token"), self._token.get("expires_at")
+        left = expires_at - time.time() if isinstance(expires_at, int | float) else math.inf
+        return _is_sendable(token) and token != rejected and left > margin
+
+
+def user_tokens(profile: Profile) -> Tokens:
+    remedy = "log in again with the official tool's `ant auth login`, or set ANTHROPIC_API_KEY"
+
+    async def refresh(http: httpx.AsyncClient, stored: JsonObject) -> JsonObject:
+        client_id, refresh_token = profile.authentication.get("client_id"), stored.get("refresh_token")
+        if not (client_id and refresh_token):
+            message = f"the profile {profile.name} has no usable token, and no way to renew one"
+            raise failure(message, remedy, Location(profile.token_path))
+        body = {"grant_type": "refresh_token", "refresh_token": refresh_token, "client_id": client_id}
+        return await _exchange(http, body, OAUTH_BETA, remedy)
+
+    return Tokens(refresh, profile, early=False)
+
+
+@dataclass(frozen=True)
+class Federation:
+    # The rule, organization, service account and workspace, under the names that the grant takes.
+    ids: Mapping[str, str]
+    token_file: str
+    environment: Mapping[str, str] = field(repr=False)
+
+    async def exchange(self, http: httpx.AsyncClient, stored: JsonObject) -> JsonObject:
+        body = {
+            "grant_type": "urn:ietf:params:oauth:grant-type:jwt-bearer",
+            "assertion": await self._assertion(),
+        }
+        remedy = (
+            "check that the federation rule matches this workload and has the scope workspace:developer;"
+            " an identity token can be exchanged only once"
+        )
+        return await _exchange(http, {**body, **self.ids}, f"{OAUTH_BETA},{_FEDERATION_BETA}", remedy)
+
+    async def _assertion(self) -> str:
+        """Got afresh for each exchange, since a file is rotated and GitHub's tokens work only once."""
+        if self.token_file:
+            try:
+                return Path(self.token_file).read_text(errors="replace").strip()
+            except OSError as error:
+                message = f"the identity token cannot be read: {error.strerror}"
+                raise failure(message, "check the path", Location(Path(self.token_file))) from None
+        if token := self.environment.get("ANTHROPIC_IDENTITY_TOKEN", "").strip():
+            return token
+        url, bearer = (
+            self.environment.get(f"ACTIONS_ID_TOKEN_REQUEST_{part}", "") for part in ("URL", "TOKEN")
+        )
+        remedy = "set ANTHROPIC_IDENTITY_TOKEN_FILE, or in GitHub Actions give the job `id-token: write`"
+        if not (url and _is_sendable(bearer)):
+            raise failure("federation is set up, but there is no identity token", remedy)
+        async with make_client(httpx.AsyncClient, url, {"authorization": f"Bearer {bearer}"}) as github:
+            request = github.build_request("GET", httpx.URL(url).copy_add_param("audience", _AUDIENCE))
+            return str(
+                (await _answer(github, request, "value", "an identity token from GitHub", remedy))["value"]
+            )
+
+
+async def _exchange(http: httpx.AsyncClient, body: JsonObject, beta: str, remedy: str) -> JsonObject:
+    request = http.build_request("POST", "/v1/oauth/token", json=body, headers={"anthropic-beta": beta})
+    return await _answer(http, request, "access_token", "an access token", remedy)
+
+
+async def _answer(
+    http: httpx.AsyncClient, request: httpx.Request, key: str, what: str, remedy: str
+) -> JsonObject:
+    """Never retried, since what it sends may be spent; never quoted, since the reply may repeat it."""
+    if request.url.scheme != "https" and request.url.host not in LOOPBACK:
+        raise failure(f"will not ask for {what} over plain HTTP", "use an https URL")
+    try:
+        response = await http.send(request)
+    except httpx.HTTPError as error:
+        raise failure(f"could not get {what}: {describe(error)}", "check the network and any proxy") from None
+    try:
+        answer = as_object(response.json())
+    except ValueError:
+        answer = {}
+    if response.is_success and _is_sendable(answer.get(key)):
+        return answer
+    refusal = ApiError("it was refused", response.status_code, response.headers.get("request-id", ""))
+    raise failure(f"could not get {what}: {refusal}", remedy)
+
+
+def _is_sendable(token: object) -> bool:
+    return isinstance(token, str) and bool(token) and token.isascii() and token.isprintable()

@@ -1,0 +1,29 @@
+"""A vault's credentials."""
+
+from ant_cli.redaction import mask_value
+from ant_cli.values import JsonObject, as_list, as_object, value_at
+from ant_cli.views.screen import Stream
+from ant_cli.views.tables import show_table
+from ant_cli.views.text import local_time
+
+
+def show_credentials(out: Stream, credentials: list[JsonObject]) -> None:
+    rows = (
+        (
+            str(credential.get("id")),
+            str(credential.get("display_name") or ""),
+            str(value_at(credential, "auth", "type")),
+            _subject(as_object(credential.get("auth"))),
+            local_time(credential.get("updated_at")),
+        )
+        for credential in credentials
+    )
+    show_table(out, ("id", "name", "type", "for", "updated"), rows)
+
+
+def _subject(auth: JsonObject) -> str:
+    if "secret_name" not in auth:
+        return str(mask_value(auth.get("mcp_server_url"), "url"))
+    hosts = ", ".join(map(str, as_list(value_at(auth, "networking", "allowed_hosts"))))
+    is_open = value_at(auth, "networking", "type") == "unrestricted"
+    return f"${auth['secret_name']} → {'any host' if is_open else hosts or 'no host'}"
