@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 
-.PHONY: demo test format
+.PHONY: demo test format bench reference
 
 demo: $(VENV)/.installed
 	cd samples/engineering-team && "$(BIN)/ant" apply --local --yes *.md
@@ -14,6 +14,12 @@ test: $(VENV)/.installed-dev
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports"
 	"$(BIN)/pytest" -q -n auto
+
+bench: $(VENV)/.installed-dev
+	"$(BIN)/python" -m benchmarks $(ONLY)
+
+reference: $(VENV)/.installed-dev
+	"$(BIN)/python" scripts/generate_reference.py
 
 format: $(VENV)/.installed-dev
 	"$(BIN)/ruff" format .

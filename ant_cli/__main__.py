@@ -1,3 +1,58 @@
-from ant_cli.cli.main import run
+"""Setting up the process, and the two answers that scripts want too often to wait for the parser."""
 
-run()
+import gc
+import io
+import sys
+import warnings
+from contextlib import suppress
+from typing import Any, NoReturn
+
+from ant_cli import __version__
+
+
+def run() -> NoReturn:
+    # Start-up and a long tail both make many objects and few cycles.
+    gc.set_threshold(20_000)
+    # A name that the terminal's encoding lacks is no reason to stop.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        if answer := _quick_answer(sys.argv[1:]):
+            sys.stdout.write(f"{answer}\n")
+            sys.exit()
+        sys.exit(_run_command())
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _quick_answer(arguments: list[str]) -> str | None:
+    """Typer takes longer to build one command than these take in all. It handles any other spelling."""
+    if arguments == ["--version"]:
+        return f"ant {__version__}"
+    if len(arguments) == 2 and arguments[0] == "id" and not arguments[1].startswith("-"):
+        from ant_cli.commands.ids import tracked_id
+        from ant_cli.commands.options import Options
+        from ant_cli.problems import Failure
+
+        with suppress(Failure):
+            return tracked_id(Options(), arguments[1])
+    return None
+
+
+def _run_command() -> int:
+    # httpx would load its own command line, with click and pygments; it does without if this is missing.
+    modules: dict[str, Any] = sys.modules
+    modules.setdefault("httpx._main", None)
+    # anyio says this of any connection that is cancelled while it opens, as when a tail ends.
+    warnings.filterwarnings("ignore", "coroutine 'connect_tcp", RuntimeWarning)
+
+    from ant_cli.cli.main import main
+
+    code = main(sys.argv[1:])
+    # Spares the interpreter a last collection of everything that was imported.
+    gc.freeze()
+    return code
+
+
+if __name__ == "__main__":
+    run()

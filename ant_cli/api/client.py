@@ -4,7 +4,7 @@ import asyncio
 import random
 import time
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
 from typing import IO
@@ -16,7 +16,7 @@ from ant_cli.api.errors import ApiError
 from ant_cli.api.pace import ReadPace
 from ant_cli.api.retry import Retries
 from ant_cli.api.tokens import OAUTH_BETA
-from ant_cli.api.transport import describe, make_client
+from ant_cli.api.transport import Lanes, describe
 from ant_cli.redaction import mask_text, secrets_in
 from ant_cli.values import JsonObject, as_list, as_object, value_at
 
@@ -65,10 +65,10 @@ class Api:
         self._pace = ReadPace()
         self._server_date = "", 0.0
         headers = {"anthropic-version": API_VERSION, **credentials.headers}
-        self._http = make_client(httpx.AsyncClient, credentials.base_url, headers)
+        self._lanes = Lanes(credentials.base_url, headers)
 
     async def close(self) -> None:
-        await self._http.aclose()
+        await self._lanes.close()
 
     def server_time(self) -> float:
         """The time by the server's clock, which stamps its resources, going by its last response."""
@@ -97,11 +97,8 @@ class Api:
     @asynccontextmanager
     async def stream(self, request: Request) -> AsyncIterator[AsyncIterator[bytes]]:
         """Entered when the headers have come. An open stream holds no slot."""
-        response = await self._send(request, stream=True)
-        try:
+        async with self._exchange(request, stream=True) as response:
             yield self._chunks(response)
-        finally:
-            await response.aclose()
 
     async def pages(
         self, path: str, beta: str | None, query: Query | None = None
@@ -131,49 +128,64 @@ class Api:
         except httpx.HTTPError as error:
             raise self._no_answer(error) from None
 
-    async def _send(self, request: Request, *, stream: bool = False) -> httpx.Response:
+    async def _send(self, request: Request) -> httpx.Response:
+        async with self._exchange(request, stream=False) as response:
+            return response
+
+    @asynccontextmanager
+    async def _exchange(self, request: Request, *, stream: bool) -> AsyncIterator[httpx.Response]:
+        async with AsyncExitStack() as stack:
+            # The slot is held through a retry's wait, so that a rate limit slows everything down.
+            async with self._slots:
+                http = self._lanes.take()
+                stack.callback(self._lanes.give_back, http)
+                response = await self._with_retries(http, request, stream)
+            stack.push_async_callback(response.aclose)
+            yield response
+
+    async def _with_retries(self, http: httpx.AsyncClient, request: Request, stream: bool) -> httpx.Response:
         retries = Retries(repeatable=not request.creates)
-        # The slot is held through a wait, so that a rate limit slows everything down.
-        async with self._slots:
-            while True:
-                if request.method == "GET":
-                    await self._pace.wait()
-                started = time.monotonic()
-                try:
-                    response = await self._authorized(request, stream)
-                except ApiError as error:
-                    delay = retries.delay_after(error, time.time())
-                    self._observe(Exchange(request, error.status, error.request_id, started, delay))
-                    if delay is None:
-                        raise
-                    await asyncio.sleep(delay * random.uniform(1, 1.25))
-                else:
-                    self._observe(Exchange(request, response.status_code, _request_id(response), started))
-                    return response
+        while True:
+            if request.method == "GET":
+                await self._pace.wait()
+            started = time.monotonic()
+            try:
+                response = await self._authorized(http, request, stream)
+            except ApiError as error:
+                delay = retries.delay_after(error, time.time())
+                self._observe(Exchange(request, error.status, error.request_id, started, delay))
+                if delay is None:
+                    raise
+                await asyncio.sleep(delay * random.uniform(1, 1.25))
+            else:
+                self._observe(Exchange(request, response.status_code, _request_id(response), started))
+                return response
 
     def _no_answer(self, error: httpx.HTTPError) -> ApiError:
         message = f"no answer from {self.credentials.base_url}: {describe(error)}"
         return ApiError(message, in_doubt=not isinstance(error, _NEVER_SENT))
 
-    async def _authorized(self, request: Request, stream: bool) -> httpx.Response:
+    async def _authorized(self, http: httpx.AsyncClient, request: Request, stream: bool) -> httpx.Response:
         tokens = self.credentials.tokens
         if tokens is None:
-            return await self._attempt(request, stream, None)
-        token = await tokens.current(self._http)
+            return await self._attempt(http, request, stream, None)
+        token = await tokens.current(http)
         try:
-            return await self._attempt(request, stream, token)
+            return await self._attempt(http, request, stream, token)
         except ApiError as error:
             if error.status != 401:
                 raise
-        return await self._attempt(request, stream, await tokens.current(self._http, rejected=token))
+        return await self._attempt(http, request, stream, await tokens.current(http, rejected=token))
 
-    async def _attempt(self, request: Request, stream: bool, token: str | None) -> httpx.Response:
+    async def _attempt(
+        self, http: httpx.AsyncClient, request: Request, stream: bool, token: str | None
+    ) -> httpx.Response:
         betas = (request.beta, self.credentials.headers.get("anthropic-beta"), token and OAUTH_BETA)
         headers = {
             "anthropic-beta": ",".join(filter(None, betas)),
             "authorization": token and f"Bearer {token}",
         }
-        prepared = self._http.build_request(
+        prepared = http.build_request(
             request.method,
             request.path,
             params=request.params,
@@ -183,7 +195,7 @@ class Api:
             headers={name: value for name, value in headers.items() if value},
         )
         try:
-            response = await self._http.send(prepared, stream=stream)
+            response = await http.send(prepared, stream=stream)
             self._server_date = response.headers.get("date", ""), time.monotonic()
             if response.is_success:
                 return response

@@ -1,6 +1,7 @@
-"""What the API client and the GitHub client have in common."""
+"""Connections, for the API's client and for GitHub's."""
 
 import ssl
+from functools import cache
 from typing import TypeVar
 from urllib.parse import quote, urlsplit
 
@@ -16,6 +17,32 @@ TIMEOUT = httpx.Timeout(120, connect=5)
 Client = TypeVar("Client", httpx.Client, httpx.AsyncClient)
 
 
+class Lanes:
+    """A pool with one httpx client for each request in flight, each keeping its connection alive.
+
+    httpx's own pool compares every connection with every other on each request, which with 64 streams open
+    costs more than the request does.
+    """
+
+    def __init__(self, base_url: str, headers: dict[str, str]) -> None:
+        self._base_url, self._headers = base_url, headers
+        self._all: list[httpx.AsyncClient] = []
+        self._free: list[httpx.AsyncClient] = []
+
+    def take(self) -> httpx.AsyncClient:
+        if self._free:
+            return self._free.pop()
+        self._all.append(lane := make_client(httpx.AsyncClient, self._base_url, self._headers))
+        return lane
+
+    def give_back(self, lane: httpx.AsyncClient) -> None:
+        self._free.append(lane)
+
+    async def close(self) -> None:
+        for lane in self._all:
+            await lane.aclose()
+
+
 def make_client(client_type: type[Client], base_url: str, headers: dict[str, str]) -> Client:
     address = urlsplit(base_url)
     local = address.scheme == "http" and address.hostname in LOOPBACK
@@ -24,16 +51,19 @@ def make_client(client_type: type[Client], base_url: str, headers: dict[str, str
             base_url=base_url,
             headers={"user-agent": USER_AGENT, **headers},
             timeout=TIMEOUT,
-            # Callers bound their own requests: httpx's queue for connections slows down as it grows.
-            limits=httpx.Limits(max_connections=None, max_keepalive_connections=None),
             # A proxy cannot reach this machine's loopback.
             trust_env=not local,
-            # Loading the CA bundle is slow, and plain HTTP needs none. This context trusts no one.
-            verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if local else True,
+            verify=_tls(local),
         )
     except (ImportError, OSError, ValueError, httpx.InvalidURL) as error:
         remedy = "check the base URL, HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE"
         raise failure(f"cannot set up a connection: {error}", remedy) from None
+
+
+@cache
+def _tls(local: bool) -> ssl.SSLContext:
+    """Loading certificates is slow, and plain HTTP needs none: its context trusts no one."""
+    return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if local else httpx.create_ssl_context()
 
 
 def segment(text: str) -> str:
@@ -42,6 +72,6 @@ def segment(text: str) -> str:
 
 
 def describe(error: httpx.HTTPError) -> str:
-    return (
-        "it timed out" if isinstance(error, httpx.TimeoutException) else str(error) or "the connection broke"
-    )
+    if isinstance(error, httpx.TimeoutException):
+        return "it timed out"
+    return str(error) or "the connection broke"

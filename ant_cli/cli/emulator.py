@@ -8,7 +8,7 @@ import typer
 
 from ant_cli.commands.options import MAX_PACE
 
-app = typer.Typer(help="A local stand-in for the API, for trying things and for tests.")
+app = typer.Typer(name="emulator", help="Run a local stand-in for the API.")
 
 
 @app.command(epilog="Example: ant emulator serve --port 0 --database agents.sqlite3")

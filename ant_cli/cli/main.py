@@ -1,36 +1,59 @@
 """The `ant` command, and the one place where failures become messages and exit codes."""
 
-import io
-import sys
-import warnings
+import copy
 from collections.abc import Sequence
-from typing import Annotated, NoReturn
+from functools import cache
+from importlib import import_module
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from ant_cli import __version__
-from ant_cli.cli import apply, editing, emulator, running, sessions, stored, threads, tracked
 from ant_cli.cli.options import with_options
 from ant_cli.commands.exits import ExitCode
 from ant_cli.commands.options import Options
 from ant_cli.problems import Failure, Problem
 
+# Each command's module in `cli`, in the order of the help. Building them all takes longer than most runs.
+_MODULES = {
+    **dict.fromkeys(("apply", "plan", "validate"), "apply"),
+    "run": "running",
+    **dict.fromkeys(("status", "id"), "tracked"),
+    **dict.fromkeys(("import", "pull", "mv", "migrate"), "editing"),
+    **{group: group for group in ("sessions", "threads", "agents", "deployments", "vaults", "emulator")},
+}
+_SETTINGS: dict[str, Any] = {"pretty_exceptions_enable": False, "rich_markup_mode": None}
+
+
+@cache
+def _build(name: str) -> Any:
+    """A module's `app` is either the group of that name, or holds a command of that name."""
+    app, holder = copy.copy(import_module(f"ant_cli.cli.{_MODULES[name]}").app), typer.Typer(**_SETTINGS)
+    if app.info.name != name:
+        app.registered_commands = [
+            info for info in app.registered_commands if (info.name or info.callback.__name__) == name
+        ]
+    holder.add_typer(app)
+    return typer.main.get_group(holder).commands[name]
+
+
+class _LazyGroup(TyperGroup):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        # The names alone serve for listing, and for "did you mean".
+        self.commands.update(dict.fromkeys(_MODULES, self))
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        return _build(cmd_name) if cmd_name in _MODULES else None
+
+
 app = typer.Typer(
-    context_settings={"help_option_names": ["-h", "--help"]},
-    pretty_exceptions_enable=False,
-    add_completion=False,
-    rich_markup_mode=None,
+    cls=_LazyGroup,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="Example: ant apply --local --yes *.md",
+    **_SETTINGS,
 )
-app.add_typer(apply.app)
-app.command(epilog='Example: ant run agents/lead.md "Fix the failing test" --budget 2')(running.run)
-app.add_typer(tracked.app)
-app.add_typer(editing.app)
-app.add_typer(sessions.app, name="sessions")
-app.add_typer(threads.app, name="threads")
-app.add_typer(stored.agents, name="agents")
-app.add_typer(stored.deployments, name="deployments")
-app.add_typer(stored.vaults, name="vaults")
-app.add_typer(emulator.app, name="emulator")
 
 
 def _print_version(asked: bool) -> None:
@@ -47,7 +70,7 @@ def root(
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
-    """Keep Claude Managed Agents in step with the files in your repository."""
+    """Keep Claude Managed Agents in step with your files, and watch them run."""
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -56,22 +79,14 @@ def main(arguments: Sequence[str]) -> int:
     except Failure as error:
         problems = error.problems
     except typer.TyperException as error:
-        # Typer would exit with 2, but every error is 1, as in the official tool.
+        # Typer would exit with 2, which is for `plan --exit-code`.
         context = getattr(error, "ctx", None)
-        problems = (
-            Problem(error.format_message(), f"see `{context.command_path if context else 'ant'} --help`"),
-        )
+        remedy = f"see `{context.command_path if context else 'ant'} --help`"
+        problems = (Problem(error.format_message(), remedy),)
+    except typer.Abort:
+        return ExitCode.ERROR
 
     from ant_cli.views.screen import Screen
 
     Screen().problems(problems)
     return ExitCode.ERROR
-
-
-def run() -> NoReturn:
-    # A name that the terminal's encoding lacks is no reason to stop.
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-    # anyio says this of any connection that is cancelled while it opens, as when a tail ends.
-    warnings.filterwarnings("ignore", "coroutine 'connect_tcp", RuntimeWarning)
-    sys.exit(main(sys.argv[1:]))

@@ -17,6 +17,7 @@ OBJECT = ("text", "json")
 LISTING = ("text", "json", "jsonl")
 
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Go ahead without asking.")]
+Archived = Annotated[bool, typer.Option("--archived", help="Include archived ones.")]
 Limit = Annotated[int | None, typer.Option(min=1, metavar="N", help="Stop after this many.")]
 
 _TARGET_FLAGS: dict[str, object] = {

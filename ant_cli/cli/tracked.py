@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from ant_cli.cli.completion import tracked_names
 from ant_cli.cli.options import LISTING, with_options
 from ant_cli.commands.options import Options
 
@@ -23,7 +24,10 @@ def status(options: Options) -> int:
 @with_options()
 def print_id(
     options: Options,
-    name: Annotated[str, typer.Argument(metavar="NAME", help="A tracked file's path or name.")],
+    name: Annotated[
+        str,
+        typer.Argument(metavar="NAME", help="A tracked file's path or name.", autocompletion=tracked_names()),
+    ],
 ) -> None:
     """Print the id of a tracked resource, for scripts."""
     from ant_cli.commands.ids import tracked_id

@@ -108,7 +108,7 @@ async def send(connection: Connection, session_name: str, message: str) -> None:
 @connected
 async def interrupt(connection: Connection, session_name: str, thread_name: str | None) -> None:
     session = open_session(connection, session_name)
-    state = await current_state(connection, session, history=True)
+    state = await current_state(connection, session, history=False)
     thread = find_thread(connection, state, thread_name) if thread_name else None
     with about_session(
         connection, "interrupt it", {400: "what has been terminated or archived has already stopped"}
@@ -117,7 +117,7 @@ async def interrupt(connection: Connection, session_name: str, thread_name: str 
             {"type": "user.interrupt", **({"session_thread_id": thread.id} if thread else {})}
         )
     connection.report(echo, f"Interrupted {f'{thread.label} ({thread.id})' if thread else session.id}.")
-    if state.has_open_run:
+    if any(thread.run and thread.status != "terminated" for thread in state.threads):
         connection.screen.problems(
             [notice("an interrupt does not end a workflow run", "ask the agent to stop it")]
         )

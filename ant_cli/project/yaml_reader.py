@@ -10,9 +10,10 @@ from pathlib import Path
 
 import yaml
 
-from ant_cli.problems import Failure, Location, Problem, UnsetVariable, failure, warning
+from ant_cli.problems import Location, Problem, UnsetVariable, failure, warning
 from ant_cli.project.located import LocatedList, LocatedMapping
 from ant_cli.project.scalars import as_text, plain_value
+from ant_cli.project.yaml_errors import NO_BREAK_SPACE, syntax_failure
 from ant_cli.values import EnvValue, Json
 
 MAX_DEPTH = 64
@@ -33,19 +34,6 @@ _VARIABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _JSON_EXPONENT = re.compile(r"-?\d+[eE][-+]?\d+")
 
 _CORE_TAG = "tag:yaml.org,2002:"
-_QUOTE_IT = "put quotes around a value that holds `: ` or ` #`, or starts with one of * & ! @ ` [ { %"
-# By a phrase of libyaml's message; the first that matches wins.
-_REMEDIES = {
-    "nesting depth": f"flatten the values, which may be nested {MAX_DEPTH} deep",
-    "tab character": "indent with spaces, not tabs",
-    "cannot start any token": "indent with spaces, not tabs, and quote a value that starts with @, ` or %",
-    "mapping values are not allowed": "quote a value that holds `: `, or line this key up with its siblings",
-    "quoted scalar": "close the quote; inside double quotes, write a backslash as \\\\",
-    "flow sequence": "close the [ with a ], and put commas between the items",
-    "flow mapping": "close the { with a }, and put commas between the items",
-    "simple key": "write `key: value`, with a space after the colon",
-    "block": "line this up with its siblings, or quote the whole value if it starts with a quote",
-}
 
 
 def read_yaml(text: str, file: Path, first_line: int = 1) -> tuple[Json, list[Problem]]:
@@ -58,7 +46,7 @@ def read_yaml(text: str, file: Path, first_line: int = 1) -> tuple[Json, list[Pr
     try:
         return reader.first_document(), reader.problems
     except yaml.MarkedYAMLError as error:
-        raise reader.syntax_failure(error) from None
+        raise syntax_failure(error, text, file, first_line) from None
     except yaml.reader.ReaderError as error:
         line = first_line + hidden.encode()[: error.position].count(b"\n")
         raise failure(
@@ -112,16 +100,6 @@ class _Reader:
             message = "only the first YAML document in a file is read"
             self.problems.append(warning(message, "move this one to a file of its own", self._at(extra)))
         return value
-
-    def syntax_failure(self, error: yaml.MarkedYAMLError) -> Failure:
-        said = " ".join(filter(None, (error.problem, error.context)))
-        remedy = next((remedy for phrase, remedy in _REMEDIES.items() if phrase in said), _QUOTE_IT)
-        # Something left open is noticed lines later, so point at where it began.
-        left_open = any(phrase in said for phrase in ("flow ", "quoted scalar", "simple key"))
-        mark = (error.context_mark if left_open else None) or error.problem_mark
-        location = Location(self._file, self._first_line + mark.line, mark.column + 1) if mark else None
-        language = "JSON" if self._file.suffix.lower() == ".json" else "YAML"
-        return failure(f"invalid {language}: {said}", remedy, location)
 
     def _at(self, event: yaml.Event) -> Location:
         assert event.start_mark is not None
@@ -228,6 +206,8 @@ class _Reader:
                 _merge(mapping, value, location)
                 continue
             name = as_text(key)
+            if name.startswith("\xa0") and _is_plain(key_event):
+                raise failure("this line is not indented as it seems to be", NO_BREAK_SPACE, location)
             # The official reader takes {b:1} as {b: 1}.
             if start.flow_style and _is_plain(key_event) and _is_absent(value_event) and ":" in name:
                 name, _, rest = name.partition(":")

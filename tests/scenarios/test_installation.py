@@ -25,5 +25,5 @@ def test_version_loads_none_of_the_heavy_libraries():
     result = subprocess.run(command, cwd=REPOSITORY, check=True, capture_output=True, text=True)
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert result.stdout == f"ant {__version__}\n"
-    assert "typer" in imported
-    assert imported.isdisjoint({"httpx", "yaml", "rich.console", "starlette", "asyncio"})
+    assert "ant_cli" in imported
+    assert imported.isdisjoint({"typer", "httpx", "yaml", "rich.console", "starlette", "asyncio"})

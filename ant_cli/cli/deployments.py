@@ -1,0 +1,64 @@
+"""`ant deployments`."""
+
+from typing import Annotated
+
+import typer
+
+from ant_cli.cli.completion import tracked_names
+from ant_cli.cli.options import LISTING, OBJECT, Archived, Limit, with_options
+from ant_cli.commands.options import Options
+
+app = typer.Typer(name="deployments", help="List, pause and check on deployments.")
+
+Deployment = Annotated[
+    str,
+    typer.Argument(
+        metavar="DEPLOYMENT", help="Its path, name or id.", autocompletion=tracked_names("deployment")
+    ),
+]
+
+
+@app.command("list", epilog="Example: ant deployments list")
+@with_options(LISTING)
+def list_deployments(options: Options, archived: Archived = False, limit: Limit = None) -> int:
+    """List deployments, with their status and next run."""
+    from ant_cli.commands import deployments
+
+    return deployments.list_deployments(options, archived, limit)
+
+
+@app.command(epilog="Example: ant deployments pause weekly")
+@with_options(OBJECT)
+def pause(options: Options, deployment: Deployment) -> int:
+    """Stop a deployment's scheduled runs. Applying does not undo this."""
+    from ant_cli.commands import deployments
+
+    return deployments.switch(options, deployment, "pause")
+
+
+@app.command(epilog="Example: ant deployments unpause weekly")
+@with_options(OBJECT)
+def unpause(options: Options, deployment: Deployment) -> int:
+    """Let a deployment's scheduled runs go on."""
+    from ant_cli.commands import deployments
+
+    return deployments.switch(options, deployment, "unpause")
+
+
+@app.command(epilog="Example: ant deployments runs weekly --limit 5")
+@with_options(LISTING)
+def runs(
+    options: Options,
+    deployment: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="DEPLOYMENT", help="By default all.", autocompletion=tracked_names("deployment")
+        ),
+    ] = None,
+    failed: Annotated[bool, typer.Option("--failed", help="Only runs that started no session.")] = False,
+    limit: Limit = None,
+) -> int:
+    """List runs, each with its session or its error."""
+    from ant_cli.commands import deployments
+
+    return deployments.runs(options, deployment, failed, limit)

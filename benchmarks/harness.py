@@ -1,0 +1,109 @@
+"""Servers, projects and timed processes."""
+
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+REPOSITORY = Path(__file__).parents[1]
+ANT = (str(Path(sys.executable).with_name("ant")),)
+BASELINE = (sys.executable, "-m", "benchmarks.baselines")
+PROMPT = "Read the change, then its callers, and report what would break. " * 30
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    megabytes: float
+
+
+@dataclass(frozen=True)
+class Bench:
+    """An empty project, and an emulator of its own."""
+
+    root: Path
+    url: str
+
+    @property
+    def environment(self) -> dict[str, str]:
+        # Bytecode is cached, as it is in any installed copy.
+        kept = {k: v for k, v in os.environ.items() if not k.startswith(("ANTHROPIC_", "PYTHONDONTWRITE"))}
+        return kept | {
+            "ANTHROPIC_BASE_URL": self.url,
+            "ANTHROPIC_API_KEY": "any",
+            "PYTHONPATH": str(REPOSITORY),
+        }
+
+    def start(self, *command: str, stdout: int = subprocess.PIPE) -> subprocess.Popen[bytes]:
+        quiet = subprocess.DEVNULL
+        return subprocess.Popen(
+            command, cwd=self.root, env=self.environment, stdin=quiet, stdout=stdout, stderr=quiet
+        )
+
+    def cost(self, *command: str) -> Cost:
+        started = time.perf_counter()
+        with self.start(*command, stdout=subprocess.DEVNULL) as process:
+            _, status, usage = os.wait4(process.pid, 0)
+            seconds = time.perf_counter() - started
+        if status:
+            raise SystemExit(f"failed: {' '.join(command)}")
+        # macOS counts bytes, and Linux kilobytes.
+        return Cost(seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3))
+
+    def output(self, *command: str) -> str:
+        return self.start(*command).communicate()[0].decode().strip()
+
+    def write(self, name: str, fields: str, prose: str = PROMPT) -> None:
+        path = self.root / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(f"---\n{fields}\n---\n{prose}\n")
+
+    def write_agent(self, name: str, more: str = "") -> None:
+        self.write(
+            f"agents/{name}.md",
+            f"model: claude-sonnet-5-5\ntools: [{{type: agent_toolset_20260401}}]\n{more}",
+        )
+
+    def write_teams(self, leads: int, members: int = 19) -> None:
+        for lead in range(leads):
+            names = [f"member-{lead}-{number}" for number in range(members)]
+            for name in names:
+                self.write_agent(name)
+            subagents = (
+                f"{{type: enabled, predefined_agents: [{', '.join(f'./{name}.md' for name in names)}]}}"
+            )
+            block = f"{{type: multiagent_20261001, subagents: {subagents}, workflows: {{type: disabled}}}}"
+            self.write_agent(f"lead-{lead}", f"multiagent: {block}")
+
+    def apply(self) -> Cost:
+        return self.cost(*ANT, "apply", "--yes", ".")
+
+
+@contextmanager
+def bench(delay: float = 0, pace: float = 0) -> Iterator[Bench]:
+    command = [sys.executable, "-m", "benchmarks.server", str(delay), str(pace)]
+    with (
+        TemporaryDirectory() as folder,
+        subprocess.Popen(
+            command, cwd=REPOSITORY, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        ) as server,
+    ):
+        assert server.stdout is not None
+        (Path(folder) / ".git").mkdir()
+        yield Bench(Path(folder), server.stdout.readline().strip())
+
+
+def medians(runs: int, ours: Callable[[], Cost], baseline: Callable[[], Cost]) -> tuple[Cost, Cost]:
+    """The two take turns, so that a busy moment on the machine falls on both."""
+    pairs = [(ours(), baseline()) for _ in range(runs)]
+    first, second = (
+        Cost(statistics.median(cost.seconds for cost in costs), max(cost.megabytes for cost in costs))
+        for costs in zip(*pairs, strict=True)
+    )
+    return first, second
