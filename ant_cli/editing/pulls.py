@@ -1,0 +1,183 @@
+"""The edits and lock entries that bring drift into the files."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ant_cli.editing.changes import Changes, FileChange, read_source
+from ant_cli.editing.drafts import Drafts, project_files
+from ant_cli.editing.drift import Conflict, Drift
+from ant_cli.editing.imports import keys_with_files
+from ant_cli.editing.merge import Merger, agree, three_way
+from ant_cli.editing.rewrite import same
+from ant_cli.editing.skill_files import StoredSkill, bundle_for, bundle_of
+from ant_cli.editing.write_back import Content, WriteBack
+from ant_cli.problems import Failure, Location, Problem, failure, warning
+from ant_cli.project.hashing import body_hash, remote_hash
+from ant_cli.project.layout import Layout
+from ant_cli.project.located import LocatedList
+from ant_cli.project.lockfile import Entry
+from ant_cli.project.resources import Resource, leaves
+from ant_cli.reconcile.defaults import full_settings
+from ant_cli.reconcile.records import entry_for
+from ant_cli.reconcile.skill_edits import skill_edits
+from ant_cli.redaction import _SHORTEST_SECRET, mask_text, secrets_in
+from ant_cli.values import EnvValue, Json, JsonObject, format_path
+
+
+@dataclass(frozen=True)
+class SkillDrift:
+    resource: Resource
+    entry: Entry
+    stored: JsonObject
+    latest: StoredSkill
+    applied: StoredSkill | None
+
+
+@dataclass
+class Pull:
+    """Nothing may be written while there are conflicts or problems."""
+
+    changes: Changes = field(default_factory=Changes)
+    conflicts: list[Conflict] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+
+
+def plan_pull(
+    layout: Layout,
+    entries: Mapping[str, Entry],
+    drifts: Sequence[Drift | SkillDrift],
+    variables: Sequence[EnvValue],
+    *,
+    force: bool,
+) -> Pull:
+    puller = _Puller(layout, entries, variables, force)
+    for drift in drifts:
+        try:
+            if isinstance(drift, SkillDrift):
+                puller.take_skill(drift)
+            else:
+                puller.take(drift)
+        except Failure as error:
+            puller.pull.problems.extend(error.problems)
+    if not (puller.pull.problems or puller.pull.conflicts):
+        puller.finish()
+    return puller.pull
+
+
+class _Puller:
+    def __init__(
+        self, layout: Layout, entries: Mapping[str, Entry], variables: Sequence[EnvValue], force: bool
+    ) -> None:
+        self.pull = Pull()
+        self._layout, self._entries, self._variables, self._force = layout, entries, variables, force
+        self._files = Drafts(layout)
+        self._keys_by_id = keys_with_files(layout, entries)
+        self._contents: dict[Path, Content] = {}
+        # Each file's drift, and the request that it should make afterwards.
+        self._intended: dict[Path, tuple[Drift, JsonObject]] = {}
+
+    def take(self, drift: Drift) -> None:
+        resource, merger = drift.resource, Merger(self._variables)
+        body = merger.body(resource.kind.settings, drift.body, drift.ours, drift.wanted)
+        if not self._force and not same(body, drift.body) and drift.file_changed_too:
+            self.pull.conflicts.append(drift.conflict(self._variables))
+            return
+        for path, variable in merger.held:
+            message = f"the server's `{format_path(path)}` no longer matches the variable {variable.name}"
+            if not self._force:
+                remedy = f"update {variable.name}, or make that edit by hand; --force pulls only the rest"
+                raise failure(message, remedy, resource.locate(path))
+            self.pull.changes.notes.append(warning(message, "the next apply sends it", resource.locate(path)))
+        self._refuse_secrets(resource, drift.body, body)
+        self._intended[resource.file] = drift, body
+        # Two agents may include one file. If they want different things of it, `finish` finds out.
+        self._contents |= WriteBack(resource, self._files, self._keys_by_id, drift.body, body).contents()
+
+    def take_skill(self, drift: SkillDrift) -> None:
+        resource, folder = drift.resource, drift.resource.file.parent
+        assert resource.bundle is not None
+        ours, theirs = dict(resource.bundle.files), bundle_for(folder, drift.latest)
+        base = dict(bundle_for(folder, drift.applied).files) if drift.applied else ours
+        wanted = three_way(base, ours, dict(theirs.files))
+        if not self._force and wanted != ours and resource.bundle.hash != drift.entry.hash:
+            sides = {
+                "changed in the folder": skill_edits(base, ours),
+                "changed on the server": skill_edits(base, theirs.files),
+            }
+            self.pull.conflicts.append(Conflict(resource, sides))
+            return
+        # Refuses a result that could not be loaded.
+        bundle_of(folder, wanted)
+        for name in sorted(ours | wanted):
+            if ours.get(name) != wanted.get(name):
+                _refuse_links(folder, folder / name)
+                self.pull.changes.files.append(FileChange(folder / name, ours.get(name), wanted.get(name)))
+        self.pull.changes.entries[resource.key] = entry_for(
+            resource.kind, drift.stored, theirs.hash, drift.entry
+        )
+
+    def finish(self) -> None:
+        """Splices the texts, and checks them by loading every file that they bear on."""
+        edits = [
+            change
+            for path, content in self._contents.items()
+            for change in read_source(path).holding(content.fields, content.prose)
+        ]
+        self.pull.changes.files.extend(edits)
+        edited = Drafts(self._layout, edits)
+        self.pull.problems.extend(self._bystanders(self._contents.keys() - self._intended.keys()))
+        for path, (drift, intended) in self._intended.items():
+            resource, own_id = edited.resource(path), drift.entry.id
+            kind, body = resource.kind, resource.body(drift.pins)
+            if not agree(kind.settings, *(full_settings(kind, side, own_id) for side in (body, intended))):
+                message = "with the edits, this file would not give the server's values"
+                remedy = "if it includes a file that others do too, write those definitions out here"
+                self.pull.problems.append(Problem(message, remedy, Location(path)))
+            # With the server's own pins, so that one which is behind its file shows as a change. A file
+            # that keeps edits of its own gets a hash that it does not have, so that they do too.
+            file_hash = resource.hash(drift.pins_in(drift.stored, resource))
+            if not drift.equals_server(body):
+                file_hash = body_hash([remote_hash(kind, drift.stored)])
+            self.pull.changes.entries[resource.key] = entry_for(kind, drift.stored, file_hash, drift.entry)
+
+    def _bystanders(self, included: set[Path]) -> Iterator[Problem]:
+        """The files that would change with an include, although they did not drift."""
+        for path in project_files(self._layout, self._entries) if included else ():
+            try:
+                other = self._files.resource(path)
+            except Failure:
+                continue
+            lists = (other.template.get(name) for name in other.kind.includes if path not in self._intended)
+            places = (at for items in lists if isinstance(items, LocatedList) for at in items.at)
+            for shared in {at.file: at for at in places if at.file in included}.values():
+                yield Problem(
+                    f"this would have to change, but {other.key} includes it too and is not changing with it",
+                    "give the agent that drifted its own copy of these definitions, then pull again",
+                    shared,
+                )
+
+    def _refuse_secrets(self, resource: Resource, old: JsonObject, new: JsonObject) -> None:
+        for name, value in new.items():
+            if self._secrets(value) - self._secrets(old.get(name)):
+                raise failure(
+                    f"the server's `{name}` now holds a variable's value, or what looks like a secret",
+                    "make that edit by hand, with `!env NAME` for a secret, then pull again",
+                    resource.locate((name,)),
+                )
+
+    def _secrets(self, value: Json) -> set[str]:
+        texts = [leaf for leaf in leaves(value) if type(leaf) is str]
+        return {
+            *(secret for secret in secrets_in(value) if type(secret) is str),
+            *(word for text in texts for word in text.split() if mask_text(word) != word),
+            *(v for v in self._variables if len(v) >= _SHORTEST_SECRET and any(v in text for text in texts)),
+        }
+
+
+def _refuse_links(folder: Path, path: Path) -> None:
+    """A write through a symlink would land outside the skill."""
+    for step in (path, *path.parents):
+        if step != folder and step.is_relative_to(folder) and step.is_symlink():
+            remedy = "replace the link with a real file or folder, then pull again"
+            raise failure("the server's copy has a file where this symlink is", remedy, Location(step))
