@@ -1,0 +1,132 @@
+"""Moving a file or a skill so that every request stays the same."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from ant_cli.editing.changes import Changes, FileChange, Move, read_source
+from ant_cli.editing.drafts import Drafts, project_files
+from ant_cli.editing.repointing import Repointer
+from ant_cli.editing.skill_files import StoredSkill, bundle_for
+from ant_cli.kinds import VAULT, Kind
+from ant_cli.problems import Failure, Location, failure, warning
+from ant_cli.project.discover import is_candidate, skill_folder
+from ant_cli.project.documents import Document, is_data, is_markdown
+from ant_cli.project.inference import claims_to_be_resource, infer, is_documentation
+from ant_cli.project.layout import LOCKFILE_NAME, Layout
+from ant_cli.project.lockfile import Entry
+from ant_cli.project.places import SKILL_FILE, infer_from_path
+from ant_cli.project.skills import read_skill
+from ant_cli.values import JsonObject
+
+
+def plan_move(layout: Layout, entries: Mapping[str, Entry], move: Move) -> Changes:
+    _check(layout, entries, move)
+    files, changes = Drafts(layout), Changes(move=move)
+    old_key = layout.key_for(move.old)
+    entry = entries.get(old_key)
+    kind: Kind | None = None
+    fields: JsonObject = {}
+    if skill_folder(move.old):
+        entry = _keep_skill_name(layout, move, entry, changes)
+        is_found = True
+    elif entry or is_markdown(move.old) or files.is_resource(move.old):
+        document = files.document(move.old)
+        if not entry and is_documentation(document):
+            raise failure("this has no frontmatter, so it is no resource", "use mv", Location(move.old))
+        kind, fields = infer(document).kind, _keeping_identity(document, move.new)
+        is_found = claims_to_be_resource(
+            Document(move.new, fields, prose_only=not fields and document.prose_only)
+        )
+    elif claims_to_be_resource(replace(files.document(move.old), path=move.new)):
+        remedy = "choose a folder such as tools/"
+        raise failure("an included file would be taken for a resource here", remedy, Location(move.new))
+    else:
+        is_found = False
+
+    repointer = Repointer(files, move, is_found, changes.notes)
+    if kind:
+        changes.files.extend(read_source(move.old).holding(repointer.repointed(move.old, kind, fields)))
+    for path in project_files(layout, entries):
+        if path != move.old:
+            changes.files.extend(_referrer_changes(path, repointer, changes))
+    if entry:
+        changes.entries = {old_key: None, layout.key_for(move.new): entry}
+    return changes
+
+
+def _referrer_changes(path: Path, repointer: Repointer, changes: Changes) -> list[FileChange]:
+    try:
+        document = repointer.files.document(path)
+        kind = infer(document).kind
+    except Failure as error:
+        if os.fsencode(repointer.move.old.name) in read_source(path).content:
+            raise
+        message = f"not searched for references: {error.problems[0].message}"
+        changes.notes.append(warning(message, location=Location(path)))
+        return []
+    return read_source(path).holding(repointer.repointed(path, kind, document.data))
+
+
+def _keeping_identity(document: Document, new: Path) -> JsonObject:
+    """The fields, with the kind and the name written out if the new place would give others."""
+    before, fields = infer(document), document.data.copy()
+    implied = infer_from_path(new)
+    # Markdown that is placed nowhere is an agent too, but a search of the project would no longer find it.
+    keeps_kind = implied.kind is before.kind if implied else not infer_from_path(document.path)
+    if not keeps_kind and not fields.get("type"):
+        fields.put("type", before.kind.name, Location(new))
+    renamed = infer(Document(new, fields)).default_name != before.default_name
+    name = {"name": before.default_name} if renamed and before.kind is not VAULT else {}
+    added = {**({"type": fields["type"]} if "type" in fields else {}), **name}
+    return {**added, **fields}
+
+
+def _keep_skill_name(layout: Layout, move: Move, entry: Entry | None, changes: Changes) -> Entry | None:
+    before = read_skill("", move.old, (layout.lockfile, layout.root / LOCKFILE_NAME)).bundle
+    assert before is not None
+    after = bundle_for(move.new, StoredSkill(before.folder, before.title, before.files))
+    if after.files[SKILL_FILE] != before.files[SKILL_FILE]:
+        changes.files.append(
+            FileChange(move.old / SKILL_FILE, before.files[SKILL_FILE], after.files[SKILL_FILE])
+        )
+    # Writing down the name that it already has is no reason to upload it again.
+    return replace(entry, hash=after.hash) if entry and entry.hash == before.hash else entry
+
+
+def _check(layout: Layout, entries: Mapping[str, Entry], move: Move) -> None:
+    old, new = move.old, move.new
+    if not (skill_folder(old) or is_candidate(old)):
+        remedy = "move a folder's files one at a time" if os.path.isdir(old) else "check the path"
+        raise failure("this is neither a resource file nor a skill's folder", remedy, Location(old))
+    if os.path.islink(old):
+        raise failure("a symlink cannot be moved", "move the file that it points at", Location(old))
+    if os.path.lexists(new):
+        raise failure("this already exists", "choose another path, or move it away first", Location(new))
+    if taken := entries.get(layout.key_for(new)):
+        remedy = "choose another path, or remove that resource first with `ant apply --prune`"
+        raise failure(f"the lockfile already tracks this path, as {taken.id}", remedy, Location(new))
+    for path in (old, new):
+        inside = (f for f in path.parents if not layout.root.is_relative_to(f) and skill_folder(f))
+        if skill := next(inside, None):
+            remedy = "everything in a skill's folder is uploaded with it, so choose a path outside it"
+            raise failure(f"this is inside the skill {layout.key_for(skill)}", remedy, Location(path))
+    if skill_folder(old):
+        if layout.lockfile.is_relative_to(old) or any(
+            k.startswith(f"{layout.key_for(old)}/") for k in entries
+        ):
+            remedy = "move those out of it first"
+            raise failure("this skill holds the lockfile or tracked files", remedy, Location(old))
+    elif new.name in (SKILL_FILE, LOCKFILE_NAME):
+        raise failure(f"the name {new.name} is reserved", "choose another", Location(new))
+    elif not _reads_alike(old, new):
+        remedy = f"end the new name in {old.suffix}; for a folder, end it in /"
+        raise failure("a move cannot change a file's format", remedy, Location(new))
+
+
+def _reads_alike(old: Path, new: Path) -> bool:
+    if is_markdown(old):
+        return is_markdown(new)
+    # JSON is YAML too, but not the other way round.
+    return is_data(new) and (new.suffix.lower() != ".json" or old.suffix.lower() == ".json")

@@ -1,0 +1,107 @@
+"""Keeping the paths and globs in a file pointed at the same things, in the same order, across a move."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from ant_cli.editing.changes import Move
+from ant_cli.editing.drafts import Drafts
+from ant_cli.editing.sites import entries_at, is_path, relative_path, with_entries, would_match
+from ant_cli.kinds import Kind
+from ant_cli.kinds.agent import AGENT, AGENT_FORM
+from ant_cli.kinds.shape import ReferenceForm, Site
+from ant_cli.problems import Failure, Location, Problem, notice
+from ant_cli.project.discover import expand, is_glob, skill_folder
+from ant_cli.project.documents import is_data
+from ant_cli.project.layout import absolute
+from ant_cli.project.places import SKILL_FILE
+from ant_cli.values import Json, JsonObject
+
+_INCLUDE = "include"
+_PREVIEW_ROSTER = Site(("callable_agents",), AGENT.name, AGENT_FORM, many=True)
+
+
+@dataclass(frozen=True)
+class Repointer:
+    files: Drafts
+    move: Move
+    # Whether a reference's glob would take what is moved, in its new place.
+    is_found: bool
+    notes: list[Problem]
+
+    def repointed(self, file: Path, kind: Kind, fields: JsonObject) -> JsonObject:
+        includes = [Site((name,), _INCLUDE, ReferenceForm(), many=True) for name in kind.includes]
+        for site in (*kind.sites, *includes, *([_PREVIEW_ROSTER] if kind is AGENT else [])):
+            entries = [new for entry in entries_at(site, fields) for new in self._entry(file, site, entry)]
+            fields = with_entries(site, fields, entries)
+        return fields
+
+    def _entry(self, file: Path, site: Site, entry: Json) -> list[Json]:
+        is_mapping = isinstance(entry, dict) and site.target != _INCLUDE
+        written = entry.get("path") if is_mapping else entry
+        if not is_path(written):
+            return [entry]
+        if is_glob(file.parent, written.strip()):
+            paths = self._glob(file, site, written)
+        else:
+            paths = [self._respelled(file, written, self._moved(absolute(file.parent, written.strip())))]
+        return [{**entry, "path": path} if is_mapping else path for path in paths]
+
+    def _respelled(self, file: Path, written: str, target: Path) -> str:
+        """In the author's manner, and untouched if it still leads there."""
+        file = self._moved(file)
+        if absolute(file.parent, written.strip()) == target:
+            return written
+        path = target.as_posix() if os.path.isabs(written) else relative_path(target, file)
+        if not written.startswith(".") and is_path(path.removeprefix("./")):
+            path = path.removeprefix("./")
+        return path + ("/" if written.endswith("/") else "")
+
+    def _glob(self, file: Path, site: Site, written: str) -> list[str]:
+        pattern = absolute(file.parent, written.strip())
+        before = self._matches(file, site, written.strip())
+        wanted = [self._moved(path) for path in before]
+        after = [path for path in before if not path.is_relative_to(self.move.old)]
+        if file != self.move.old and self._takes_moved(site, pattern):
+            after = sorted([*after, self.move.new], key=Path.as_posix)
+
+        kept = self._respelled(file, written, pattern)
+        if after == wanted:
+            return [kept]
+        names = [relative_path(path, self._moved(file)) for path in wanted]
+        if after and after in (wanted[:-1], wanted[1:]):
+            return [kept, names[-1]] if after == wanted[:-1] else [names[0], kept]
+        message = f"{written} would match other files, or in another order, so its matches are written out"
+        if names:
+            self.notes.append(notice(message, location=Location(self._moved(file))))
+        return names or [kept]
+
+    def _matches(self, file: Path, site: Site, pattern: str) -> list[Path]:
+        try:
+            paths = expand(file.parent, pattern, None)
+        except Failure:
+            return []
+        return [skill_folder(path) or path for path in paths if path != file and self._is_taken(site, path)]
+
+    def _is_taken(self, site: Site, path: Path) -> bool:
+        if site.target == _INCLUDE:
+            return is_data(path) and os.path.isfile(path)
+        return bool(skill_folder(path) or self.files.is_resource(path)) and self._is_wanted(site, path)
+
+    def _is_wanted(self, site: Site, path: Path) -> bool:
+        try:
+            return self.files.kind_of(path).name == site.target
+        except Failure:
+            return False
+
+    def _takes_moved(self, site: Site, pattern: Path) -> bool:
+        old, new = self.move.old, self.move.new
+        if site.target == _INCLUDE:
+            return is_data(new) and would_match(new, pattern)
+        spellings = (new, new / SKILL_FILE) if skill_folder(old) else (new,)
+        return (
+            self.is_found and self._is_wanted(site, old) and any(would_match(s, pattern) for s in spellings)
+        )
+
+    def _moved(self, path: Path) -> Path:
+        return self.move.new / path.relative_to(self.move.old) if path.is_relative_to(self.move.old) else path
