@@ -15,13 +15,13 @@ _SECRET_PARAMETER = re.compile(
 )
 # Hosted MCP servers often carry the credential in the query or in a long path segment.
 _OPAQUE_URL_PART = re.compile(r"(?<==)[^&#]+|(?<=/)(?=[\w=-]*\d)[\w=-]{32,}")
-_SHORTEST_SECRET = 6
+SHORTEST_SECRET = 6
 
 
 def mask_text(text: str, secrets: Iterable[str] = ()) -> str:
     """Hides the given secrets, and whatever has the look of one."""
     for secret in sorted(secrets, key=len, reverse=True):
-        if len(secret) >= _SHORTEST_SECRET:
+        if len(secret) >= SHORTEST_SECRET:
             text = text.replace(secret, MASK)
     text = KNOWN_TOKEN.sub(rf"\1{MASK}", text)
     return _SECRET_PARAMETER.sub(rf"\1{MASK}", _URL_USER.sub(MASK, text))
@@ -57,7 +57,7 @@ def conceal(value: Json, variables: Sequence[EnvValue]) -> Json:
         # The server lower-cases hosts.
         if value.casefold() == variable.casefold():
             return f"!env {variable.name}"
-        if len(variable) >= _SHORTEST_SECRET:
+        if len(variable) >= SHORTEST_SECRET:
             value = value.replace(variable, f"!env {variable.name}")
     return value
 

@@ -43,7 +43,7 @@ def pull(
     ] = False,
     dry_run: DryRun = False,
 ) -> int:
-    """Bring edits made elsewhere, such as in the Console, into the files."""
+    """Bring edits made on the server into the files."""
     from ant_cli.commands.pull import run_pull
 
     return run_pull(options, paths or [], force=force, dry_run=dry_run)
@@ -59,7 +59,7 @@ def mv(
     new: Annotated[str, typer.Argument(metavar="NEW", help="Its new path, or a folder to move it into.")],
     dry_run: DryRun = False,
 ) -> int:
-    """Move a file or a skill, keeping its id and every reference to it."""
+    """Move a file or a skill, keeping its id and references."""
     from ant_cli.commands.move import run_move
 
     return run_move(options, old, new, dry_run=dry_run)

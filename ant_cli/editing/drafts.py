@@ -4,15 +4,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ant_cli.editing.changes import FileChange
-from ant_cli.problems import Problem
-from ant_cli.project.bodies import build_body
 from ant_cli.project.discover import Files, is_candidate
 from ant_cli.project.documents import Document, parse_document
-from ant_cli.project.includes import splice_includes
-from ant_cli.project.inference import infer
 from ant_cli.project.layout import Layout, is_url
-from ant_cli.project.located import LocatedList
-from ant_cli.project.references import Linker
+from ant_cli.project.loader import file_resource
 from ant_cli.project.resources import Resource
 from ant_cli.project.text_files import decode
 
@@ -31,16 +26,7 @@ class Drafts(Files):
 
     def resource(self, path: Path) -> Resource:
         """What cannot be resolved is left out, since it does not bear on an edit to something else."""
-        ignored: list[Problem] = []
-        document = self.document(path)
-        inferred = infer(document)
-        body = build_body(document, inferred, ignored)
-        for field in inferred.kind.includes:
-            if isinstance(entries := body.get(field), LocatedList):
-                body[field] = splice_includes(entries, path.parent, self, ignored)
-        for site in inferred.kind.sites:
-            body = Linker(path, self.layout, self, ignored).link(body, site)
-        return Resource(self.layout.key_for(path), inferred.kind, path, body)
+        return file_resource(path, self.layout, self, problems=[])
 
 
 def files_under(folder: Path) -> Iterator[Path]:

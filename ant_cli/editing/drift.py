@@ -13,7 +13,7 @@ from ant_cli.project.resources import Pin, Resource
 from ant_cli.reconcile.compare import Edit, compare
 from ant_cli.reconcile.concealment import concealed_edits
 from ant_cli.reconcile.defaults import full_settings, known_part
-from ant_cli.reconcile.records import _has_hash
+from ant_cli.reconcile.records import has_hash
 from ant_cli.values import EnvValue, Json, JsonObject
 
 
@@ -61,7 +61,7 @@ class Drift:
     def file_changed_too(self) -> bool:
         # A dependency that was pulled or applied since has moved its recorded pin, which is no edit.
         pinnings = (self.pins, self.pins_in(self.applied or self.stored, self.resource))
-        if any(_has_hash(self.resource, pins, self.entry.hash) for pins in pinnings):
+        if any(has_hash(self.resource, pins, self.entry.hash) for pins in pinnings):
             return False
         return self.base is None or bool(self._edits(self.base, self.ours))
 

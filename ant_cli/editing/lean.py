@@ -5,7 +5,7 @@ from collections.abc import Callable
 from ant_cli.kinds import Kind
 from ant_cli.kinds.shape import PLAIN, Setting, Unset
 from ant_cli.reconcile.compare import LATEST
-from ant_cli.reconcile.defaults import _filled, full_settings
+from ant_cli.reconcile.defaults import full_settings, with_defaults
 from ant_cli.values import Json, JsonObject
 
 Test = Callable[[Json], bool]
@@ -44,8 +44,8 @@ def _pruned(setting: Setting, value: Json, inherited: Test | None) -> Json:
     """
     if setting.verbatim or not isinstance(value, dict | list):
         return value
-    meaning = _filled(setting, value)
-    means_the_same = inherited or (lambda candidate: bool(_filled(setting, candidate) == meaning))
+    meaning = with_defaults(setting, value)
+    means_the_same = inherited or (lambda candidate: bool(with_defaults(setting, candidate) == meaning))
     result = value.copy()
 
     def test_at(step: Json) -> Test | None:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from ant_cli.editing.lean import lean
 from ant_cli.kinds.shape import PLAIN, Setting, Unset
 from ant_cli.project.resources import leaves
-from ant_cli.reconcile.compare import _VERBATIM, _by_name, _Comparison
-from ant_cli.reconcile.defaults import _filled
-from ant_cli.redaction import _SHORTEST_SECRET
+from ant_cli.reconcile.compare import VERBATIM, by_name, compare_values
+from ant_cli.reconcile.defaults import with_defaults
+from ant_cli.redaction import SHORTEST_SECRET
 from ant_cli.values import EnvValue, FieldPath, Json, JsonObject, as_object, is_empty
 
 _ABSENT = object()
@@ -16,7 +16,7 @@ _ABSENT = object()
 
 def agree(setting: Setting, ours: Json, theirs: Json) -> bool:
     """Both sides have their defaults filled in. A write-only token cannot disagree."""
-    return all(edit.unset is Unset.SECRET for edit in _Comparison({}).values(setting, ours, theirs, ()))
+    return all(edit.unset is Unset.SECRET for edit in compare_values(setting, ours, theirs))
 
 
 def three_way(base: Json, ours: Json, theirs: Json) -> Json:
@@ -27,7 +27,7 @@ def three_way(base: Json, ours: Json, theirs: Json) -> Json:
     if all(isinstance(side, dict) for side in sides) and ours.get("type") in (None, theirs.get("type")):
         merged = {key: three_way(*(side.get(key, _ABSENT) for side in sides)) for key in ours | theirs}
     elif all(isinstance(side, list) for side in sides):
-        was, mine, now = map(_by_name, sides)
+        was, mine, now = map(by_name, sides)
         # Their order holds, and what only we added follows.
         merged = {
             key: three_way(*(side.get(key, _ABSENT) for side in (was, mine, now))) for key in now | mine
@@ -79,11 +79,14 @@ class Merger:
         is_closed = bool(known) and not setting.verbatim
         brief = {setting.shorthand: brief} if isinstance(brief, str) else as_object(brief)
         # A default may follow a sibling, as an effort follows the model.
-        stands_alone = setting.normalize is not None and _filled(setting, written) == ours
+        stands_alone = setting.normalize is not None and with_defaults(setting, written) == ours
         result = dict(written)
         for name in {**known, **written} if is_closed else written | theirs:
-            member = _VERBATIM if setting.verbatim else known.get(name, PLAIN)
-            mine, other = (_filled(setting, result) if stands_alone else ours).get(name), theirs.get(name)
+            member = VERBATIM if setting.verbatim else known.get(name, PLAIN)
+            mine, other = (
+                (with_defaults(setting, result) if stands_alone else ours).get(name),
+                theirs.get(name),
+            )
             if setting.verbatim and (name in written) != (name in theirs):
                 is_gone = name in written
             elif _member_agrees(member, mine, other):
@@ -101,11 +104,11 @@ class Merger:
     def _elements(
         self, setting: Setting, written: Json, ours: Json, theirs: Json, brief: Json, at: FieldPath
     ) -> list[Json]:
-        item = _VERBATIM if setting.verbatim else setting.item or PLAIN
+        item = VERBATIM if setting.verbatim else setting.item or PLAIN
         in_order = setting.normalize(written) if setting.normalize else written
-        places = {name: index for index, name in enumerate(_by_name(ours))}
+        places = {name: index for index, name in enumerate(by_name(ours))}
         result, added = [], []
-        for (name, other), short in zip(_by_name(theirs).items(), brief, strict=True):
+        for (name, other), short in zip(by_name(theirs).items(), brief, strict=True):
             if (index := places.pop(name, None)) is None:
                 added.append(self._new(short))
                 result.append(added[-1])
@@ -126,7 +129,7 @@ class Merger:
             return {key: member if key == "type" else self._new(member) for key, member in value.items()}
         if isinstance(value, list):
             return [self._new(item) for item in value]
-        return next((v for v in self.variables if v == value and len(v) >= _SHORTEST_SECRET), value)
+        return next((v for v in self.variables if v == value and len(v) >= SHORTEST_SECRET), value)
 
 
 def _member_agrees(member: Setting, ours: Json, theirs: Json) -> bool:

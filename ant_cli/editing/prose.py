@@ -1,7 +1,7 @@
 """Which values can be the text below the frontmatter."""
 
 from ant_cli.kinds import Kind
-from ant_cli.project.documents import _WHITESPACE
+from ant_cli.project.documents import WHITESPACE
 from ant_cli.project.resources import leaves
 from ant_cli.values import Json
 
@@ -13,4 +13,4 @@ def as_prose(kind: Kind, value: Json) -> str | None:
 
 
 def _survives(text: str) -> bool:
-    return text == text.strip(_WHITESPACE) and not {"\r", "\0"} & set(text)
+    return text == text.strip(WHITESPACE) and not {"\r", "\0"} & set(text)

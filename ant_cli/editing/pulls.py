@@ -21,7 +21,7 @@ from ant_cli.project.resources import Resource, leaves
 from ant_cli.reconcile.defaults import full_settings
 from ant_cli.reconcile.records import entry_for
 from ant_cli.reconcile.skill_edits import skill_edits
-from ant_cli.redaction import _SHORTEST_SECRET, mask_text, secrets_in
+from ant_cli.redaction import SHORTEST_SECRET, mask_text, secrets_in
 from ant_cli.values import EnvValue, Json, JsonObject, format_path
 
 
@@ -171,7 +171,7 @@ class _Puller:
         return {
             *(secret for secret in secrets_in(value) if type(secret) is str),
             *(word for text in texts for word in text.split() if mask_text(word) != word),
-            *(v for v in self._variables if len(v) >= _SHORTEST_SECRET and any(v in text for text in texts)),
+            *(v for v in self._variables if len(v) >= SHORTEST_SECRET and any(v in text for text in texts)),
         }
 
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from ant_cli.editing.changes import Move
 from ant_cli.editing.drafts import Drafts
-from ant_cli.editing.sites import entries_at, is_path, relative_path, with_entries, would_match
+from ant_cli.editing.sites import entries_at, is_path, relative_path, with_entries
 from ant_cli.kinds import Kind
 from ant_cli.kinds.agent import AGENT, AGENT_FORM
 from ant_cli.kinds.shape import ReferenceForm, Site
 from ant_cli.problems import Failure, Location, Problem, notice
-from ant_cli.project.discover import expand, is_glob, skill_folder
+from ant_cli.project.discover import expand, is_glob, skill_folder, would_match
 from ant_cli.project.documents import is_data
 from ant_cli.project.layout import absolute
 from ant_cli.project.places import SKILL_FILE

@@ -2,13 +2,11 @@
 
 import os
 from collections.abc import Callable, Iterator
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TypeGuard
 
 from ant_cli.kinds import Kind, kind_of_id
 from ant_cli.kinds.shape import Site
-from ant_cli.project.discover import _NEGATION
 from ant_cli.project.layout import Layout, is_url
 from ant_cli.values import EnvValue, Json, JsonObject, as_list, as_object, value_at
 
@@ -75,12 +73,3 @@ def is_path(written: Json) -> TypeGuard[str]:
         return False
     text = written.strip()
     return text not in ("", "self") and not is_url(text) and kind_of_id(text) is None
-
-
-def would_match(path: Path, pattern: Path) -> bool:
-    """Whether a glob would match a path that does not exist yet."""
-    parts = [_NEGATION.sub(lambda m: f"[!{m[2]}]" if m[1] == "^" else f"[{m[2]}!]", p) for p in pattern.parts]
-    return len(path.parts) == len(parts) and all(
-        name == written or fnmatchcase(name, part)
-        for name, written, part in zip(path.parts, pattern.parts, parts, strict=True)
-    )

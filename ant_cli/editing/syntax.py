@@ -8,9 +8,9 @@ from pathlib import Path
 
 import yaml
 
-from ant_cli.project.documents import _FENCE, _INDENTED_FENCE, is_markdown
+from ant_cli.project.documents import FENCE, INDENTED_FENCE, is_markdown
 from ant_cli.project.scalars import as_text, plain_value
-from ant_cli.project.yaml_reader import _ESCAPED_BACKSLASH_OR_PAIR, _HIDE, _hide_pair, _scalar_text
+from ant_cli.project.yaml_reader import for_libyaml, scalar_text
 
 _UP_TO_DASH = re.compile(r"(?:\s|#.*|[&!]\S*)*")
 _COLON = re.compile(r"\s*:?")
@@ -56,18 +56,17 @@ def regions(text: str, path: Path) -> Regions | None:
     """None for Markdown without frontmatter."""
     if not is_markdown(path):
         return Regions(slice(0, len(text)), len(text))
-    if not _FENCE.detect(text.lstrip(" \t\n")):
+    if not FENCE.detect(text.lstrip(" \t\n")):
         return None
     start = line_end(text, text.index("---")) + 1
-    patterns = (fence.FM_BOUNDARY for fence in (_FENCE, _INDENTED_FENCE))
+    patterns = (fence.FM_BOUNDARY for fence in (FENCE, INDENTED_FENCE))
     closing = next(match for pattern in patterns if pattern and (match := pattern.search(text, start)))
     return Regions(slice(start, closing.start()), closing.end())
 
 
 def parse(text: str) -> Node | None:
     """The first document of text that the reader has accepted."""
-    # The reader's stand-ins are one character for one, so positions hold for the text itself.
-    events = yaml.parse(_ESCAPED_BACKSLASH_OR_PAIR.sub(_hide_pair, text.translate(_HIDE)), yaml.CSafeLoader)
+    events = yaml.parse(for_libyaml(text), yaml.CSafeLoader)
     root = next((event for event in events if isinstance(event, yaml.NodeEvent)), None)
     return _Parser(text, events).node(root) if root else None
 
@@ -116,7 +115,7 @@ class _Parser:
     def _member(self, key_event: yaml.Event) -> Entry:
         key, name = self.node(key_event), None
         if isinstance(key_event, yaml.ScalarEvent):
-            name = _scalar_text(key_event) if key.style else as_text(plain_value(_scalar_text(key_event)))
+            name = scalar_text(key_event) if key.style else as_text(plain_value(scalar_text(key_event)))
         return Entry(name, key.start, match_end(_COLON, self._text, key.end), self.node(next(self._events)))
 
     def _span(self, event: yaml.Event) -> tuple[int, int]:

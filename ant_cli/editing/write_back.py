@@ -14,7 +14,7 @@ from ant_cli.project.documents import Document, is_markdown
 from ant_cli.project.includes import splice_includes
 from ant_cli.project.located import LocatedList
 from ant_cli.project.resources import Resource
-from ant_cli.reconcile.compare import _by_name, _with_lf
+from ant_cli.reconcile.compare import by_name, with_lf
 from ant_cli.values import EnvValue, Json, JsonObject, as_list, as_object, value_at
 
 
@@ -63,7 +63,7 @@ class WriteBack:
         if kind.prose and kind.prose.field in changed and self._takes_prose(document, kind.prose.field):
             value = fields.get(kind.prose.field)
             # Line endings are the file's to choose, and a plan does not count them.
-            prose = as_prose(kind, _with_lf(value) if type(value) is str else value) or ""
+            prose = as_prose(kind, with_lf(value) if type(value) is str else value) or ""
             if prose:
                 del fields[kind.prose.field]
         # A name that came from the file's is written first, where people look for it.
@@ -143,8 +143,8 @@ class WriteBack:
 
 def _sources(old: list[Json], new: list[Json]) -> list[int]:
     """For each new element, the place of the old one with its name, or -1."""
-    places = {name: place for place, name in enumerate(_by_name(old))}
-    return [places.get(name, -1) for name in _by_name(new)]
+    places = {name: place for place, name in enumerate(by_name(old))}
+    return [places.get(name, -1) for name in by_name(new)]
 
 
 def _as_preview_roster(fields: JsonObject) -> JsonObject:

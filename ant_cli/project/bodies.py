@@ -43,9 +43,7 @@ def _upgrade_callable_agents(body: LocatedMapping) -> Problem:
         block = LocatedMapping([("type", "coordinator", location), ("agents", roster, location)])
         body.put("multiagent", block, location)
     message = "`callable_agents` is from the preview API, so it is sent as a `coordinator` block"
-    return notice(
-        message, "to say so in the file, write `multiagent: {type: coordinator, agents: [...]}`", location
-    )
+    return notice(message, "`ant migrate` rewrites it in the current form", location)
 
 
 def _vault_problems(body: LocatedMapping, top: Location) -> Iterator[Problem]:

@@ -4,6 +4,7 @@ import glob
 import os
 import re
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from ant_cli.kinds import KINDS, SKILL, Kind
@@ -33,13 +34,24 @@ def expand(base: Path, pattern: str, location: Location | None) -> list[Path]:
         if not os.path.exists(path):
             raise failure(f"{pattern} does not exist", _missing_remedy(path, pattern, location), location)
         return [path]
-    # Globs are Go's, where [^a] negates and [!a] does not.
-    translated = _NEGATION.sub(lambda m: f"[!{m[2]}]" if m[1] == "^" else f"[{m[2]}!]", pattern)
-    matches = [] if "\0" in pattern else glob.glob(translated, root_dir=base, include_hidden=True)
+    matches = [] if "\0" in pattern else glob.glob(_from_go(pattern), root_dir=base, include_hidden=True)
     if not matches:
         remedy = "check the pattern; `**` does not cross folders, but a folder named by itself is searched"
         raise failure(f"{pattern} matches nothing", remedy, location)
     return [absolute(base, match) for match in sorted(matches)]
+
+
+def would_match(path: Path, pattern: Path) -> bool:
+    """Whether a glob would match a path that does not exist yet."""
+    return len(path.parts) == len(pattern.parts) and all(
+        name == part or fnmatchcase(name, _from_go(part))
+        for name, part in zip(path.parts, pattern.parts, strict=True)
+    )
+
+
+def _from_go(pattern: str) -> str:
+    """Globs are Go's, where [^a] negates and [!a] does not."""
+    return _NEGATION.sub(lambda match: f"[!{match[2]}]" if match[1] == "^" else f"[{match[2]}!]", pattern)
 
 
 def _missing_remedy(path: Path, written: str, location: Location | None) -> str:

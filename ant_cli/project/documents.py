@@ -17,13 +17,13 @@ MARKDOWN_SUFFIXES = (".md", ".markdown")
 DATA_SUFFIXES = (".yml", ".yaml", ".json")
 
 # Unicode white space as Go trims it. Python's own set adds U+001C to U+001F, which would change hashes.
-_WHITESPACE = (
+WHITESPACE = (
     "\t\n\v\f\r \x85\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a"
     "\u2028\u2029\u202f\u205f\u3000"
 )
-_FENCE = YAMLHandler(re.compile(r"^---[^\S\n]*$", re.MULTILINE))
+FENCE = YAMLHandler(re.compile(r"^---[^\S\n]*$", re.MULTILINE))
 # An indented `---` may be part of a block of text, so it closes the frontmatter only if nothing else does.
-_INDENTED_FENCE = YAMLHandler(re.compile(r"^[^\S\n]*---[^\S\n]*$", re.MULTILINE))
+INDENTED_FENCE = YAMLHandler(re.compile(r"^[^\S\n]*---[^\S\n]*$", re.MULTILINE))
 
 
 @dataclass(frozen=True)
@@ -55,17 +55,17 @@ def parse_document(text: str, path: Path) -> Document:
         return Document(path, data, problems=problems)
 
     content = text.lstrip(" \t\n")
-    if not _FENCE.detect(content):
-        return Document(path, LocatedMapping(), text.strip(_WHITESPACE), prose_only=True)
+    if not FENCE.detect(content):
+        return Document(path, LocatedMapping(), text.strip(WHITESPACE), prose_only=True)
     fence_line = text.count("\n", 0, len(text) - len(content)) + 1
     fields, prose = _split(content, Location(path, fence_line))
     data, problems = _parse_fields(fields, path, fence_line)
-    prose_line = text.count("\n", 0, len(text) - len(prose.lstrip(_WHITESPACE))) + 1
-    return Document(path, data, prose.strip(_WHITESPACE), prose_line, problems=problems)
+    prose_line = text.count("\n", 0, len(text) - len(prose.lstrip(WHITESPACE))) + 1
+    return Document(path, data, prose.strip(WHITESPACE), prose_line, problems=problems)
 
 
 def _split(content: str, opening: Location) -> tuple[str, str]:
-    for fence in (_FENCE, _INDENTED_FENCE):
+    for fence in (FENCE, INDENTED_FENCE):
         try:
             return fence.split(content)
         except ValueError:

@@ -34,10 +34,6 @@ class Project:
     only: frozenset[str] | None = None
     left_out: Mapping[str, Resource] = field(default_factory=dict)
 
-    @property
-    def warnings(self) -> Sequence[Problem]:
-        return self.problems
-
     def orphans(self, tracked: Iterable[str]) -> list[str]:
         return [key for key in tracked if key not in self.resources and key not in self.left_out]
 
@@ -139,16 +135,21 @@ class _Loader:
         if folder := skill_folder(path):
             return read_skill(key, folder, self._lockfiles)
 
-        document = self._files.document(path)
-        self.problems.extend(document.problems)
-        inferred = infer(document)
-        body = build_body(document, inferred, self.problems)
-        for name in inferred.kind.includes:
-            if isinstance(entries := body.get(name), LocatedList):
-                body[name] = splice_includes(entries, path.parent, self._files, self.problems)
-        linker = Linker(path, self._layout, self._files, self.problems)
-        for site in inferred.kind.sites:
-            body = linker.link(body, site)
-        return Resource(
-            key, inferred.kind, path, body, has_default_name=inferred.kind.name_field not in document.data
-        )
+        return file_resource(path, self._layout, self._files, self.problems)
+
+
+def file_resource(path: Path, layout: Layout, files: Files, problems: list[Problem]) -> Resource:
+    """One file's resource, without loading what it refers to."""
+    document = files.document(path)
+    problems.extend(document.problems)
+    inferred = infer(document)
+    kind, body = inferred.kind, build_body(document, inferred, problems)
+    for name in kind.includes:
+        if isinstance(entries := body.get(name), LocatedList):
+            body[name] = splice_includes(entries, path.parent, files, problems)
+    linker = Linker(path, layout, files, problems)
+    for site in kind.sites:
+        body = linker.link(body, site)
+    return Resource(
+        layout.key_for(path), kind, path, body, has_default_name=kind.name_field not in document.data
+    )

@@ -41,7 +41,7 @@ def read_yaml(text: str, file: Path, first_line: int = 1) -> tuple[Json, list[Pr
 
     `first_line` is where `text` starts in `file`.
     """
-    hidden = _ESCAPED_BACKSLASH_OR_PAIR.sub(_hide_pair, text.translate(_HIDE))
+    hidden = for_libyaml(text)
     reader = _Reader(yaml.parse(hidden, yaml.CSafeLoader), file, first_line)
     try:
         return reader.first_document(), reader.problems
@@ -56,11 +56,16 @@ def read_yaml(text: str, file: Path, first_line: int = 1) -> tuple[Json, list[Pr
         ) from None
 
 
+def for_libyaml(text: str) -> str:
+    """Each stand-in is one character for one, so positions hold for the text itself."""
+    return _ESCAPED_BACKSLASH_OR_PAIR.sub(_hide_pair, text.translate(_HIDE))
+
+
 def _hide_pair(match: re.Match[str]) -> str:
     return match[0].replace("\\", _BACKSLASH) if match[1] else match[0]
 
 
-def _scalar_text(event: yaml.ScalarEvent) -> str:
+def scalar_text(event: yaml.ScalarEvent) -> str:
     text = event.value
     if event.style == '"':
         text = _HIDDEN_PAIR.sub(lambda pair: json.loads(f'"\\u{pair[1]}\\u{pair[2]}"'), text)
@@ -159,7 +164,7 @@ class _Reader:
         return anchored.value
 
     def _scalar(self, event: yaml.ScalarEvent) -> Json:
-        text = _scalar_text(event)
+        text = scalar_text(event)
         if event.tag == "!env":
             return self._variable(text, event)
         if event.tag and not event.tag.startswith(_CORE_TAG):

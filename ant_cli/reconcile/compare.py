@@ -13,7 +13,7 @@ LATEST = "latest"
 
 # The first of these that an element of a list has tells it from the others.
 _NAMING_KEYS = ("id", "skill_id", "memory_store_id", "file_id", "mcp_server_name", "name", "url", "type")
-_VERBATIM = Setting(verbatim=True)
+VERBATIM = Setting(verbatim=True)
 
 
 @dataclass(frozen=True)
@@ -67,6 +67,10 @@ def compare(kind: Kind, wanted: JsonObject, stored: JsonObject, latest: Mapping[
     return list(_Comparison(latest).members(kind.settings, wanted, stored, ()))
 
 
+def compare_values(setting: Setting, wanted: Json, stored: Json) -> Iterator[Edit]:
+    return _Comparison({}).values(setting, wanted, stored, ())
+
+
 def element_name(element: Json) -> str:
     if isinstance(element, dict):
         return next((str(element[key]) for key in _NAMING_KEYS if element.get(key)), "")
@@ -75,11 +79,11 @@ def element_name(element: Json) -> str:
 
 def same_scalar(left: Json, right: Json) -> bool:
     if isinstance(left, str) and isinstance(right, str):
-        return left == right or _with_lf(left) == _with_lf(right)
+        return left == right or with_lf(left) == with_lf(right)
     return isinstance(left, bool) == isinstance(right, bool) and bool(left == right)
 
 
-def _with_lf(text: str) -> str:
+def with_lf(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -96,7 +100,7 @@ class _Comparison:
         ):
             yield from self.members(setting, wanted, stored, steps)
         elif isinstance(wanted, list) and isinstance(stored, list):
-            item = _VERBATIM if setting.verbatim else setting.item or PLAIN
+            item = VERBATIM if setting.verbatim else setting.item or PLAIN
             yield from self._elements(item, wanted, stored, steps)
         elif not setting.verbatim and is_empty(wanted) and is_empty(stored):
             return
@@ -126,7 +130,7 @@ class _Comparison:
     def _every_key(self, wanted: JsonObject, stored: JsonObject, steps: Steps) -> Iterator[Edit]:
         for name in wanted | stored:
             if name in wanted and name in stored:
-                yield from self.values(_VERBATIM, wanted[name], stored[name], (*steps, name))
+                yield from self.values(VERBATIM, wanted[name], stored[name], (*steps, name))
             else:
                 yield Edit((*steps, name), stored.get(name), wanted.get(name))
 
@@ -134,7 +138,7 @@ class _Comparison:
         self, item: Setting, wanted: list[Json], stored: list[Json], steps: Steps
     ) -> Iterator[Edit]:
         """Elements are paired by name, so that adding one does not show as a change to all that follow."""
-        before, after = _by_name(stored), _by_name(wanted)
+        before, after = by_name(stored), by_name(wanted)
         for key, element in before.items():
             if key not in after:
                 yield Edit((*steps, Element(key[0], None)), known_part(item, element), None)
@@ -152,7 +156,7 @@ class _Comparison:
             yield Edit(steps, [name for name, _ in old_order], [name for name, _ in new_order])
 
 
-def _by_name(elements: list[Json]) -> dict[tuple[str, int], Json]:
+def by_name(elements: list[Json]) -> dict[tuple[str, int], Json]:
     """Keyed by name, and by how many before it had that name."""
     counts: dict[str, int] = {}
     named = {}

@@ -7,7 +7,7 @@ from ant_cli.values import Json, JsonObject, as_object
 
 def full_settings(kind: Kind, body: JsonObject, own_id: str) -> JsonObject:
     settings = {name: _with_self(value, own_id) for name, value in body.items()}
-    return as_object(_filled(kind.settings, settings))
+    return as_object(with_defaults(kind.settings, settings))
 
 
 def known_part(setting: Setting, value: Json) -> Json:
@@ -20,17 +20,17 @@ def known_part(setting: Setting, value: Json) -> Json:
     return {name: known_part(member, value[name]) for name, member in members.items() if name in value}
 
 
-def _filled(setting: Setting, value: Json) -> Json:
+def with_defaults(setting: Setting, value: Json) -> Json:
     if value is None and setting.unset is None:
         value = setting.default
     if isinstance(value, str) and setting.shorthand:
         value = {setting.shorthand: value}
     value = setting.normalize(value) if setting.normalize else value
     if isinstance(value, list):
-        return [_filled(setting.item or PLAIN, item) for item in value]
+        return [with_defaults(setting.item or PLAIN, item) for item in value]
     if isinstance(value, dict):
         value = value | {
-            name: _filled(member, value.get(name)) for name, member in setting.members_of(value).items()
+            name: with_defaults(member, value.get(name)) for name, member in setting.members_of(value).items()
         }
     return value
 

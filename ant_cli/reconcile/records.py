@@ -45,12 +45,11 @@ def edited_keys(resources: Mapping[str, Resource], entries: Mapping[str, Entry])
     return {
         key
         for key, resource in resources.items()
-        if not {key, *resource.dependencies} <= pins.keys()
-        or not _has_hash(resource, pins, entries[key].hash)
+        if not {key, *resource.dependencies} <= pins.keys() or not has_hash(resource, pins, entries[key].hash)
     }
 
 
-def _has_hash(resource: Resource, pins: Mapping[str, Pin], recorded: str) -> bool:
+def has_hash(resource: Resource, pins: Mapping[str, Pin], recorded: str) -> bool:
     if resource.hash(pins) == recorded:
         return True
     # On Windows, the official tool hashes prose with its CRLFs.
