@@ -8,7 +8,10 @@ from ant_cli.cli import session_flags as flag
 from ant_cli.cli.options import LISTING, with_options
 from ant_cli.commands.options import Options
 
+app = typer.Typer()
 
+
+@app.command(epilog='Example: ant run agents/lead.md "Fix the failing test" --budget 2')
 @with_options(LISTING)
 def run(
     options: Options,

@@ -4,6 +4,8 @@ from typing import Annotated
 
 import typer
 
+from ant_cli.cli.completion import tracked_names
+
 Session = Annotated[
     str, typer.Argument(metavar="SESSION", help="An id, or `last` for this project's latest.")
 ]
@@ -12,17 +14,36 @@ Call = Annotated[
     str | None, typer.Argument(metavar="CALL", help="The call's id; needed only if several wait.")
 ]
 Agent = Annotated[
-    str, typer.Argument(metavar="AGENT", help="An agent or a deployment: its path, name or id.")
+    str,
+    typer.Argument(
+        metavar="AGENT",
+        help="An agent or a deployment: its path, name or id.",
+        autocompletion=tracked_names("agent", "deployment"),
+    ),
 ]
 
 Environment = Annotated[
     str | None,
-    typer.Option(metavar="NAME", help="By default the one beside the agent, or the only one tracked."),
+    typer.Option(
+        metavar="NAME",
+        help="By default the one beside the agent, or the only one tracked.",
+        autocompletion=tracked_names("environment"),
+    ),
 ]
 Vaults = Annotated[
-    list[str] | None, typer.Option("--vault", metavar="NAME", help="Attach a vault. Repeatable.")
+    list[str] | None,
+    typer.Option(
+        "--vault", metavar="NAME", help="Attach a vault. Repeatable.", autocompletion=tracked_names("vault")
+    ),
 ]
-Memory = Annotated[list[str] | None, typer.Option(metavar="NAME", help="Attach a memory store. Repeatable.")]
+Memory = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="NAME",
+        help="Attach a memory store. Repeatable.",
+        autocompletion=tracked_names("memory_store"),
+    ),
+]
 Files = Annotated[
     list[str] | None,
     typer.Option("--file", metavar="PATH", help="Upload and mount a file, or a file id. Repeatable."),

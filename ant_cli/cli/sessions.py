@@ -7,11 +7,12 @@ from typing import Annotated
 import typer
 
 from ant_cli.cli import session_flags as flag
+from ant_cli.cli.completion import tracked_names
 from ant_cli.cli.options import LISTING, OBJECT, Limit, Yes, with_options
 from ant_cli.commands.options import Options
 from ant_cli.problems import failure
 
-app = typer.Typer(help="Start, follow and steer sessions.")
+app = typer.Typer(name="sessions", help="Start, follow and steer sessions.")
 
 All = Annotated[bool, typer.Option("--all", help="Answer every call that waits for approval.")]
 
@@ -27,8 +28,16 @@ class Status(StrEnum):
 @with_options(LISTING)
 def list_sessions(
     options: Options,
-    agent: Annotated[str | None, typer.Option(metavar="NAME", help="Only this agent's.")] = None,
-    deployment: Annotated[str | None, typer.Option(metavar="NAME", help="Only this deployment's.")] = None,
+    agent: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Only this agent's.", autocompletion=tracked_names("agent")),
+    ] = None,
+    deployment: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="Only this deployment's.", autocompletion=tracked_names("deployment")
+        ),
+    ] = None,
     status: Annotated[
         list[Status] | None, typer.Option(help="Only those with this status. Repeatable.")
     ] = None,
@@ -118,7 +127,10 @@ def tail(
     options: Options,
     session: flag.Session,
     agent: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Only this agent. Repeatable.")
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="Only this agent. Repeatable.", autocompletion=tracked_names("agent")
+        ),
     ] = None,
     types: flag.Types = None,
     since: flag.Since = None,

@@ -6,7 +6,7 @@ from ant_cli.cli import session_flags as flag
 from ant_cli.cli.options import LISTING, OBJECT, Limit, with_options
 from ant_cli.commands.options import Options
 
-app = typer.Typer(help="Look at and steer the threads of a session.")
+app = typer.Typer(name="threads", help="Look at and steer the threads of a session.")
 
 
 @app.command("list", epilog="Example: ant threads list last")

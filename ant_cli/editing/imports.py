@@ -18,13 +18,12 @@ from ant_cli.editing.sites import (
     map_entries,
     path_to,
     target_id,
-    would_match,
 )
 from ant_cli.editing.skill_files import StoredSkill, bundle_for
 from ant_cli.kinds import AGENT, DEPLOYMENT, SKILL, Kind, rank
 from ant_cli.kinds.shape import Site
 from ant_cli.problems import Failure, Location, Problem, notice, warning
-from ant_cli.project.discover import Files, is_glob
+from ant_cli.project.discover import Files, is_glob, would_match
 from ant_cli.project.hashing import body_hash
 from ant_cli.project.layout import Layout, absolute, is_url
 from ant_cli.project.lockfile import Entry
