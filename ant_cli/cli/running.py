@@ -1,5 +1,6 @@
 """`ant run`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -32,6 +33,9 @@ def run(
         list[str] | None,
         typer.Option(metavar="TOOL", help="Approve this tool's calls: bash, github.* or *. Repeatable."),
     ] = None,
+    save: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Export the session to this file as it goes.")
+    ] = None,
     timeout: flag.Timeout = None,
     verbose: flag.Verbose = False,
 ) -> int:
@@ -42,4 +46,4 @@ def run(
     session_flags = SessionFlags(
         environment, vault or (), memory or (), file or (), budget, title, model, system
     )
-    return run(options, agent, message, session_flags, RunFlags(allow or (), timeout, verbose))
+    return run(options, agent, message, session_flags, RunFlags(allow or (), timeout, verbose, save))

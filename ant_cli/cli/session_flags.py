@@ -9,6 +9,10 @@ from ant_cli.cli.completion import tracked_names
 Session = Annotated[
     str, typer.Argument(metavar="SESSION", help="An id, or `last` for this project's latest.")
 ]
+SessionOrExport = Annotated[
+    str,
+    typer.Argument(metavar="SESSION", help="An id, `last` for this project's latest, or an exported file."),
+]
 Thread = Annotated[str, typer.Argument(metavar="THREAD", help="An id, an agent's name, or `primary`.")]
 Call = Annotated[
     str | None, typer.Argument(metavar="CALL", help="The call's id; needed only if several wait.")

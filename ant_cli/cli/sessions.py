@@ -109,7 +109,7 @@ def send(
 @with_options(LISTING)
 def events(
     options: Options,
-    session: flag.Session,
+    session: flag.SessionOrExport,
     types: flag.Types = None,
     since: flag.Since = None,
     limit: Limit = None,
@@ -118,14 +118,14 @@ def events(
     """List the events stored in a session's own log. `tail` shows every thread's."""
     from ant_cli.commands import tail
 
-    return tail.events(options, session, "primary", tail.Selection((), types or (), since), limit, verbose)
+    return tail.events(options, tail.Selection(session, "primary", (), types or (), since, verbose), limit)
 
 
 @app.command(epilog="Example: ant sessions tail last --agent reviewer")
 @with_options(("text", "jsonl"))
 def tail(
     options: Options,
-    session: flag.Session,
+    session: flag.SessionOrExport,
     agent: Annotated[
         list[str] | None,
         typer.Option(
@@ -142,8 +142,34 @@ def tail(
     """Show every thread's events, past and live, until the work is over."""
     from ant_cli.commands import tail
 
-    selection, thread = tail.Selection(agent or (), types or (), since), "primary" if primary else None
-    return tail.tail(options, session, thread, selection, forever=follow, timeout=timeout, verbose=verbose)
+    selection = tail.Selection(
+        session, "primary" if primary else None, agent or (), types or (), since, verbose
+    )
+    return tail.tail(options, selection, forever=follow, timeout=timeout)
+
+
+@app.command(epilog="Example: ant sessions trace last --format html > trace.html")
+@with_options(("text", "json", "html"))
+def trace(
+    options: Options,
+    session: flag.SessionOrExport,
+    verbose: Annotated[
+        bool, typer.Option("--verbose", "-v", help="Show every thread, agent and wait, however many.")
+    ] = False,
+) -> int:
+    """Show where a session's time and money went."""
+    from ant_cli.commands import trace
+
+    return trace.trace(options, session, verbose)
+
+
+@app.command(epilog="Example: ant sessions export last > session.jsonl")
+@with_options(("text", "jsonl"))
+def export(options: Options, session: flag.Session) -> int:
+    """Print a session, its threads and every event so far, for `trace`, `tail` and `events` to open."""
+    from ant_cli.commands import exports
+
+    return exports.export(options, session)
 
 
 @app.command(epilog="Example: ant sessions interrupt last")

@@ -31,7 +31,7 @@ def show(options: Options, session: flag.Session, thread: flag.Thread) -> int:
 @with_options(LISTING)
 def events(
     options: Options,
-    session: flag.Session,
+    session: flag.SessionOrExport,
     thread: flag.Thread,
     types: flag.Types = None,
     since: flag.Since = None,
@@ -41,14 +41,14 @@ def events(
     """List the events stored in a thread's log."""
     from ant_cli.commands import tail
 
-    return tail.events(options, session, thread, tail.Selection((), types or (), since), limit, verbose)
+    return tail.events(options, tail.Selection(session, thread, (), types or (), since, verbose), limit)
 
 
 @app.command(epilog="Example: ant threads tail last reviewer -v")
 @with_options(("text", "jsonl"))
 def tail(
     options: Options,
-    session: flag.Session,
+    session: flag.SessionOrExport,
     thread: flag.Thread,
     types: flag.Types = None,
     since: flag.Since = None,
@@ -59,8 +59,8 @@ def tail(
     """Show one thread's events, past and live, until it stops."""
     from ant_cli.commands import tail
 
-    selection = tail.Selection((), types or (), since)
-    return tail.tail(options, session, thread, selection, forever=follow, timeout=timeout, verbose=verbose)
+    selection = tail.Selection(session, thread, (), types or (), since, verbose)
+    return tail.tail(options, selection, forever=follow, timeout=timeout)
 
 
 @app.command(epilog="Example: ant threads interrupt last reviewer")

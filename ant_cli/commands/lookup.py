@@ -20,6 +20,7 @@ from ant_cli.project.lockfile import Entry, read_lockfile
 from ant_cli.project.names import find_id, listed
 
 _LAST = "last-session"
+_SESSION_ID = re.compile(r"ses[a-z]*_[\w-]+", re.ASCII)
 
 
 class Tracked:
@@ -56,6 +57,11 @@ def remember_session(target: Target, session_id: str) -> None:
         write_atomically(target.layout.state_file(_LAST), f"{session_id}\n".encode())
 
 
+def names_session(text: str) -> bool:
+    """Where a command takes an export too, anything else is that file's path."""
+    return text == "last" or bool(_SESSION_ID.fullmatch(text))
+
+
 def open_session(connection: Connection, text: str) -> SessionApi:
     listing = connection.options.command("sessions", "list")
     if text == "last":
@@ -63,7 +69,7 @@ def open_session(connection: Connection, text: str) -> SessionApi:
             text = connection.target.layout.state_file(_LAST).read_text(errors="replace").strip()
         except OSError:
             raise failure("no session has been started from this project", f"`{listing}` gives ids") from None
-    if not re.fullmatch(r"ses[a-z]*_[\w-]+", text, re.ASCII):
+    if not _SESSION_ID.fullmatch(text):
         raise failure(f"{text} is not a session", f"give `last`, or an id from `{listing}`")
     return SessionApi(connection.api, text)
 
@@ -93,10 +99,10 @@ def absorb_page(state: SessionState, page: list[dict[str, object]]) -> None:
             state.absorb(event)
 
 
-def find_thread(connection: Connection, state: SessionState, text: str) -> Thread:
+def find_thread(target: Target, state: SessionState, text: str) -> Thread:
     if text == "primary":
         return state.threads.primary
-    names = list(Tracked(connection.target).agent_aliases(text))
+    names = list(Tracked(target).agent_aliases(text))
     matches = [thread for thread in state.threads if any(is_called(thread, name) for name in names)]
     if len(matches) == 1:
         return matches[0]

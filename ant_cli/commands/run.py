@@ -6,16 +6,18 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 from ant_cli.api.errors import ApiError
 from ant_cli.api.sessions import SessionApi
 from ant_cli.commands import answers
 from ant_cli.commands.exits import ExitCode
+from ant_cli.commands.exports import Saver, saving
 from ant_cli.commands.lookup import about_session, current_state
 from ant_cli.commands.starting import SessionFlags, find_subject, start_session, user_message
 from ant_cli.commands.target import Connection, connected
 from ant_cli.commands.typed_input import ask, discard_typeahead, given_or_piped, stdin_is_terminal
-from ant_cli.commands.watch import Display, ReaderGone, Stop, Watch, watching
+from ant_cli.commands.watch import Display, ReaderGone, Stop, Watch, conclude, watching
 from ant_cli.follow import follower
 from ant_cli.follow.calls import Call, Need
 from ant_cli.follow.ending import Ending
@@ -38,6 +40,7 @@ class RunFlags:
     allow: Sequence[str]
     timeout: str | None
     verbose: bool
+    save: Path | None
 
 
 @connected
@@ -52,41 +55,48 @@ async def run(
         message = given_or_piped(message, "message")
 
     stop = Stop(seconds)
-    with stop.listening():
+    with saving(flags.save, connection.screen) as saver, stop.listening():
         session = SessionApi(connection.api, await start_session(connection, subject, session_flags, message))
-        running = _Run(connection, session, flags, at_terminal)
         connection.screen.err.say(f"Started {session.id}.", "dim")
-        try:
-            async with stop.work():
-                return await running.follow(converse)
-        except ReaderGone:
-            stop.code = ExitCode.INTERRUPTED
-        except Failure as error:
-            again = connection.options.command("sessions", "tail", session.id)
-            raise Failure(
-                *error.problems, notice(f"{session.id} carries on", f"`{again}` follows it")
-            ) from None
-    code = stop.code or ExitCode.INTERRUPTED
-    await running.interrupt("timed_out" if code is ExitCode.TIMED_OUT else "interrupted")
-    return code
+        return await _Run(connection, session, flags, at_terminal, saver).see_through(stop, converse)
 
 
 class _Run:
     def __init__(
-        self, connection: Connection, session: SessionApi, flags: RunFlags, at_terminal: bool
+        self,
+        connection: Connection,
+        session: SessionApi,
+        flags: RunFlags,
+        at_terminal: bool,
+        saver: Saver | None,
     ) -> None:
-        self._connection, self._session, self._flags, self._at_terminal = (
-            connection,
-            session,
-            flags,
-            at_terminal,
-        )
+        self._connection, self._session, self._flags = connection, session, flags
+        self._at_terminal, self._saver = at_terminal, saver
         self._screen, self._format = connection.screen, connection.options.format
         self._allowed = [pattern.strip() for patterns in flags.allow for pattern in patterns.split(",")]
         self._watch: Watch | None = None
         self._in_turn = True
 
-    async def follow(self, converse: bool) -> ExitCode:
+    async def see_through(self, stop: Stop, converse: bool) -> ExitCode:
+        session = self._session
+        try:
+            async with stop.work():
+                code = await self._follow(converse)
+        except ReaderGone:
+            stop.code = ExitCode.INTERRUPTED
+        except Failure as error:
+            again = self._connection.options.command("sessions", "tail", session.id)
+            raise Failure(
+                *error.problems, notice(f"{session.id} carries on", f"`{again}` follows it")
+            ) from None
+        if stop.code:
+            code = stop.code
+            await self._interrupt("timed_out" if code is ExitCode.TIMED_OUT else "interrupted")
+        if self._saver:
+            await self._saver.finish(session, catch_up=bool(stop.code))
+        return code
+
+    async def _follow(self, converse: bool) -> ExitCode:
         as_json = self._format == "jsonl"
         display = Display(
             self._screen.out if as_json else self._screen.err, as_json, self._flags.verbose, Filter()
@@ -94,10 +104,12 @@ class _Run:
         state = await current_state(self._connection, self._session, history=False)
         async with watching(self._connection, self._session, state, Scope(), display) as watch:
             self._watch = watch
+            if self._saver:
+                watch.record = self._saver.begin(state)
             ending = await (self._converse(watch) if converse else self._turn(watch, 1))
-        return watch.conclude(ending)
+        return conclude(self._connection.target, state, ending)
 
-    async def interrupt(self, why: str) -> None:
+    async def _interrupt(self, why: str) -> None:
         """Stops the session's work, and says what state that leaves it in."""
         session, status = self._session, "idle"
         self._screen.err.say()

@@ -109,7 +109,7 @@ async def send(connection: Connection, session_name: str, message: str) -> None:
 async def interrupt(connection: Connection, session_name: str, thread_name: str | None) -> None:
     session = open_session(connection, session_name)
     state = await current_state(connection, session, history=False)
-    thread = find_thread(connection, state, thread_name) if thread_name else None
+    thread = find_thread(connection.target, state, thread_name) if thread_name else None
     with about_session(
         connection, "interrupt it", {400: "what has been terminated or archived has already stopped"}
     ):
@@ -145,7 +145,7 @@ async def archive(connection: Connection, session_name: str, thread_name: str | 
     session, thread = open_session(connection, session_name), None
     if thread_name:
         thread = find_thread(
-            connection, await current_state(connection, session, history=False), thread_name
+            connection.target, await current_state(connection, session, history=False), thread_name
         ).id
     with about_session(connection, f"archive {thread or session.id}", _must_be_idle(connection, session)):
         archived = await _once_status_settles(lambda: session.archive(thread))
@@ -187,7 +187,9 @@ async def list_threads(connection: Connection, session_name: str, limit: int | N
 @connected
 async def show_one_thread(connection: Connection, session_name: str, thread_name: str) -> None:
     session = open_session(connection, session_name)
-    thread = find_thread(connection, await current_state(connection, session, history=False), thread_name)
+    thread = find_thread(
+        connection.target, await current_state(connection, session, history=False), thread_name
+    )
     with about_session(connection, f"read {thread.id}"):
         resource = await session.read(thread.id)
     if connection.options.format == "text":

@@ -10,18 +10,19 @@ from ant_cli.commands.answers import how_to_answer
 from ant_cli.commands.exits import ExitCode
 from ant_cli.commands.interrupts import on_interrupt
 from ant_cli.commands.lookup import about_session
-from ant_cli.commands.target import Connection
+from ant_cli.commands.target import Connection, Target
 from ant_cli.follow.calls import Call, Need
 from ant_cli.follow.ending import Ending
+from ant_cli.follow.events import Event
 from ant_cli.follow.filters import Filter
 from ant_cli.follow.follower import Follower, Scope, follow
 from ant_cli.follow.state import SessionState
 from ant_cli.problems import Problem, notice
 from ant_cli.views.event_log import EventLog, JsonLines
-from ant_cli.views.footer import Footer, cost
+from ant_cli.views.footer import Footer
 from ant_cli.views.screen import Stream
 from ant_cli.views.sessions import ENDINGS
-from ant_cli.views.text import count
+from ant_cli.views.text import count, money
 
 _EXIT_CODES = {
     Ending.FINISHED: ExitCode.DONE,
@@ -37,6 +38,12 @@ class Display:
     verbose: bool
     filter: Filter
 
+    def view(self, state: SessionState) -> EventLog | JsonLines:
+        if self.as_json:
+            return JsonLines(self.out, state)
+        routine = self.verbose or bool(self.filter.types)
+        return EventLog(self.out, state, whole=self.verbose, routine=routine)
+
 
 class ReaderGone(Exception):
     """The other end of the pipe has seen enough."""
@@ -46,12 +53,10 @@ class Watch:
     def __init__(self, connection: Connection, follower: Follower, display: Display) -> None:
         self.state = state = follower.state
         self._connection, self._follower, self._display = connection, follower, display
-        routine = display.verbose or bool(display.filter.types)
-        log = (
-            None if display.as_json else EventLog(display.out, state, whole=display.verbose, routine=routine)
-        )
-        self._view = log or JsonLines(display.out, state)
-        self.footer = Footer(display.out, state, log)
+        self._view = view = display.view(state)
+        self.footer = Footer(display.out, state, view if isinstance(view, EventLog) else None)
+        # Given every event, whatever the filter.
+        self.record: Callable[[list[Event]], None] = lambda events: None
         self._raised: set[tuple[str, Need | None]] = set()
 
     async def until_over(
@@ -65,6 +70,7 @@ class Watch:
         state, follower = self.state, self._follower
         with self.footer.shown():
             async for events in follower.batches(turns=turns, forever=forever):
+                self.record(events)
                 self._view.show(
                     event for event in events if self._display.filter.admits(event, state.threads)
                 )
@@ -81,25 +87,25 @@ class Watch:
         self.footer.erase()
         self._connection.screen.problems([how_to_answer(self._connection.options, self.state, call)])
 
-    def conclude(self, ending: Ending) -> ExitCode:
-        state, screen = self.state, self._connection.screen
-        words, style = ENDINGS[ending]
-        subject = state.focus or str(state.session.get("id"))
-        sizes = () if state.focus else (count(len(list(state.threads)), "thread"), cost(state))
-        screen.err.say(" · ".join(filter(None, (f"{subject} {words}", *sizes))), f"bold {style}")
-        if ending is Ending.OVER_BUDGET:
-            command = self._connection.options.command(
-                "sessions", "budget", str(state.session.get("id")), "DOLLARS"
-            )
-            screen.problems([notice("the session is paused at its budget", f"`{command}` lets it carry on")])
-        elif ending in (Ending.FAILED, Ending.REFUSED, Ending.TERMINATED) and state.stop_detail:
-            screen.problems([Problem(state.stop_detail)])
-        return _EXIT_CODES.get(ending, ExitCode.TURN_FAILED)
-
     def _newly_waiting(self) -> Iterator[Call]:
         while call := next((c for c in self.state.calls.waiting if (c.id, c.need) not in self._raised), None):
             self._raised.add((call.id, call.need))
             yield call
+
+
+def conclude(target: Target, state: SessionState, ending: Ending) -> ExitCode:
+    screen, session_id = target.screen, str(state.session.get("id"))
+    words, style = ENDINGS[ending]
+    sizes = () if state.focus else (count(len(list(state.threads)), "thread"), money(state.cents))
+    screen.err.say(
+        " · ".join(filter(None, (f"{state.focus or session_id} {words}", *sizes))), f"bold {style}"
+    )
+    if ending is Ending.OVER_BUDGET:
+        command = target.options.command("sessions", "budget", session_id, "DOLLARS")
+        screen.problems([notice("the session is paused at its budget", f"`{command}` lets it carry on")])
+    elif ending in (Ending.FAILED, Ending.REFUSED, Ending.TERMINATED) and state.stop_detail:
+        screen.problems([Problem(state.stop_detail)])
+    return _EXIT_CODES.get(ending, ExitCode.TURN_FAILED)
 
 
 @asynccontextmanager

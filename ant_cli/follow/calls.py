@@ -1,11 +1,13 @@
 """Tool calls, and which of them wait on the client."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
 from ant_cli.follow.events import Event
 from ant_cli.values import Json
+
+_LEARNED_LATER = ("listed", "allowed", "denied", "failed", "confirmed_at", "answered_at")
 
 
 class Need(StrEnum):
@@ -28,6 +30,14 @@ class Call:
     listed: bool = False
     allowed: bool = False
     closed: bool = False
+    denied: bool = False
+    failed: bool = False
+    # When it was made, was allowed or denied, and got its result; zero if not yet.
+    made_at: float = 0
+    confirmed_at: float = 0
+    answered_at: float = 0
+    # When its thread stopped without it.
+    abandoned_at: float = 0
 
     @property
     def label(self) -> str:
@@ -50,8 +60,11 @@ class Calls:
         self._by_id: dict[str, Call] = {}
         self._open: dict[str, Call] = {}
 
+    def __iter__(self) -> Iterator[Call]:
+        return (call for call_id, call in self._by_id.items() if call_id == call.id and call.name)
+
     def get(self, call_id: str) -> Call:
-        return self._by_id.setdefault(call_id, Call(call_id))
+        return self._by_id.get(call_id) or self._by_id.setdefault(call_id, Call(call_id))
 
     @property
     def waiting(self) -> list[Call]:
@@ -65,7 +78,8 @@ class Calls:
             event.field("mcp_server_name"),
         )
         call.is_custom = event.type == "agent.custom_tool_use"
-        call.permission = event.field("evaluated_permission")
+        call.permission, call.made_at = event.field("evaluated_permission"), event.time
+        call.denied = call.denied or call.permission == "deny"
         if not call.closed:
             call.input = event.raw.get("input")
             self._open[call.id] = call
@@ -74,14 +88,25 @@ class Calls:
         """Lets either copy's id stand for the call."""
         call, early = self.get(first_id), self.get(copy_id)
         self._by_id[copy_id] = call
-        call.listed, call.allowed = call.listed or early.listed, call.allowed or early.allowed
+        for name in _LEARNED_LATER:
+            setattr(call, name, getattr(call, name) or getattr(early, name))
         if early.closed:
             self.close(call.id)
 
+    def confirmed(self, event: Event) -> None:
+        call = self.get(event.call_id)
+        call.confirmed_at = call.confirmed_at or event.time
+        self.confirm(call.id, allow=event.field("result") == "allow")
+
+    def answered(self, event: Event) -> None:
+        call = self.get(event.call_id)
+        call.answered_at, call.failed = call.answered_at or event.time, bool(event.raw.get("is_error"))
+        self.close(call.id)
+
     def confirm(self, call_id: str, *, allow: bool) -> None:
-        if allow:
-            self.get(call_id).allowed = True
-        else:
+        call = self.get(call_id)
+        call.allowed, call.denied = allow, not allow
+        if not allow:
             self.close(call_id)
 
     def close(self, call_id: str) -> None:
@@ -93,6 +118,7 @@ class Calls:
         for call_id in call_ids:
             self.get(str(call_id)).listed = True
 
-    def abandon(self, thread: str) -> None:
+    def abandon(self, thread: str, time: float) -> None:
         for call in [call for call in self._open.values() if call.thread == thread]:
+            call.abandoned_at = time
             self.close(call.id)

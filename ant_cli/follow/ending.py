@@ -1,10 +1,12 @@
 """Whether the work is over, and how it ended."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from ant_cli.follow.state import SessionState
-from ant_cli.follow.threads import WORKING, Usage
+from ant_cli.follow.threads import WORKING
+from ant_cli.follow.usage import Usage
 from ant_cli.values import JsonObject
 
 
@@ -120,6 +122,20 @@ def apparent_ending(
         return None
     never_started = not state.status and not state.turns
     return Ending.FINISHED if never_started else stop
+
+
+def recorded_ending(state: SessionState) -> Ending | None:
+    """How things stood at the last event of a history. None if there was more to come."""
+    snapshot = Snapshot(state.status or "running", archived=bool(state.session.get("archived_at")))
+    if not state.focus and state.session.get("status") == "terminated":
+        snapshot = replace(snapshot, status="terminated")
+    ending = final_ending(state, snapshot) or apparent_ending(
+        state, expecting=False, quiet=math.inf, patience=Patience()
+    )
+    never_heard_from = not state.status and state.session.get("status") in WORKING
+    children_working = any(thread.status in WORKING and thread.id != state.root for thread in state.threads)
+    too_soon = never_heard_from or (children_working and not state.focus and not snapshot.is_final)
+    return None if ending is Ending.FINISHED and too_soon else ending
 
 
 def confirms(snapshot: Snapshot, ending: Ending, state: SessionState, *, lag_is_over: bool) -> bool:

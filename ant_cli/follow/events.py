@@ -26,6 +26,8 @@ class Event:
     type: str
     # Seconds since the epoch. An event with no time takes that of the one before it.
     time: float
+    # Set by the session's state if the same event came through another log first.
+    is_copy: bool = False
 
     @classmethod
     def read(cls, log: str, raw: JsonObject, previous_time: float = 0) -> "Event":
@@ -80,6 +82,8 @@ def content_text(content: Json) -> str:
 
 def number(value: Json) -> int | None:
     """A count or an amount, which the API gives as a number or as digits."""
+    if value is None:
+        return None
     try:
         return int(value) if math.isfinite(float(value)) else None
     except (TypeError, ValueError, OverflowError):

@@ -1,8 +1,9 @@
 """Following a session until its work is over. It only ever reads."""
 
 import asyncio
+import math
 import time
-from collections.abc import AsyncIterator, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
@@ -41,6 +42,19 @@ async def follow(session: SessionApi, state: SessionState, scope: Scope) -> Asyn
         await follower.close()
 
 
+async def read_history(session: SessionApi, state: SessionState, take: Callable[[list[Event]], None]) -> None:
+    """Every thread's events so far. If the work seems over, history that lags is waited for, but not long."""
+    scope, deadline = Scope(), math.inf
+    async with follow(session, state, scope) as follower:
+        async for events in follower.batches():
+            take(events)
+            if not events and follower.is_caught_up:
+                deadline = min(deadline, time.monotonic() + scope.patience.lag)
+                is_at_work = state.session.get("status") in WORKING and not state.stop_reason
+                if is_at_work or time.monotonic() >= deadline:
+                    return
+
+
 class Follower:
     def __init__(self, session: SessionApi, state: SessionState, scope: Scope) -> None:
         self.state = state
@@ -62,6 +76,10 @@ class Follower:
     def is_live(self) -> bool:
         """Whether history is behind us, so that a call which seems to be waiting really is."""
         return self._logs.history_is_shown
+
+    @property
+    def is_caught_up(self) -> bool:
+        return self.is_live and self._logs.is_caught_up
 
     async def batches(self, *, turns: int = 0, forever: bool = False) -> AsyncIterator[list[Event]]:
         """Events, each already in `state`, until `ending` is set. An empty batch is a tick of the clock.

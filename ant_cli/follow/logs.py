@@ -79,7 +79,8 @@ class Logs:
     def align(self, listed: list[JsonObject]) -> None:
         """Takes the server's word on which threads exist and work, in case an event never said so."""
         for thread in listed:
-            if reader := self._child(str(thread.get("id")), create=True):
+            thread_id = str(thread.get("id"))
+            if reader := self._child(thread_id, create=thread_id in self._state.threads):
                 reader.activity.working = thread.get("status") in WORKING
                 self._steer(reader)
 

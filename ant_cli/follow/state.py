@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from ant_cli.follow.calls import Calls
 from ant_cli.follow.echoes import Echoes
 from ant_cli.follow.events import CALLS, RESULTS, SESSION_STATUS, THREAD_STATUS, TURN_STARTS, Event, number
-from ant_cli.follow.threads import Threads, Usage, primary_id
+from ant_cli.follow.threads import Threads, primary_id
+from ant_cli.follow.usage import Usage
 from ant_cli.values import JsonObject, as_list, as_object, value_at
 
 _PREVIEW_CHARACTERS = 2000
@@ -61,19 +62,23 @@ class SessionState:
     def has_open_run(self) -> bool:
         return any(run.is_open for run in self.runs.values())
 
-    def absorb(self, event: Event) -> bool:
-        """Returns false for a copy of an event that came through another log."""
+    @property
+    def cents(self) -> int | None:
+        """The newer of the last usage event and the last read of the session."""
+        known = (usage.cents for usage in (self.usage, Usage.read(self.session.get("usage"))))
+        return max((cents for cents in known if cents is not None), default=None)
+
+    def absorb(self, event: Event) -> None:
         if (first := self._echoes.first_copy(event)) is not None:
+            event.is_copy = True
             if event.type in CALLS:
                 self.calls.copied(event.id, first)
-            return False
-        if event.type in _HANDLERS:
+        elif event.type in _HANDLERS:
             _HANDLERS[event.type](self, event)
         elif event.type.startswith(THREAD_STATUS):
             self._thread_status(event)
         elif event.type.startswith(SESSION_STATUS):
             self._status(event, event.type.removeprefix(SESSION_STATUS))
-        return True
 
     def run(self, event: Event) -> Run:
         return self.runs.get(event.field("workflow_run_id")) or Run()
@@ -92,7 +97,7 @@ class SessionState:
         thread.stop_reason = event.field("stop_reason", "type")
         self.calls.list_as_blocking(as_list(value_at(event.raw, "stop_reason", "event_ids")))
         if thread.status == "terminated" or thread.stop_reason == "end_turn":
-            self.calls.abandon(thread.id)
+            self.calls.abandon(thread.id, event.time)
         if thread.status != "running":
             self.previews.pop(thread.id, None)
         if thread.stop_reason == "retries_exhausted":
@@ -169,10 +174,8 @@ class SessionState:
 _HANDLERS: dict[str, Callable[[SessionState, Event], None]] = {
     **dict.fromkeys(TURN_STARTS, SessionState._turn_started),
     **dict.fromkeys(CALLS, lambda state, event: state.calls.made(event)),
-    **dict.fromkeys(RESULTS, lambda state, event: state.calls.close(event.call_id)),
-    "user.tool_confirmation": lambda state, event: state.calls.confirm(
-        event.call_id, allow=event.field("result") == "allow"
-    ),
+    **dict.fromkeys(RESULTS, lambda state, event: state.calls.answered(event)),
+    "user.tool_confirmation": lambda state, event: state.calls.confirmed(event),
     "user.interrupt": SessionState._interrupt,
     "agent.message": SessionState._message,
     "agent.thread_message_sent": SessionState._message_between_threads,

@@ -4,34 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ant_cli.follow.events import number
-from ant_cli.values import Json, JsonObject, as_object, parse_time, value_at
+from ant_cli.follow.usage import Usage
+from ant_cli.values import JsonObject, as_object, parse_time, value_at
 
 ADVISOR_NAME = "anthropic.advisor"
 WORKING = frozenset({"running", "rescheduling", "rescheduled"})
-
-
-@dataclass(frozen=True)
-class Usage:
-    """What the server reports. None is unknown, which is not zero."""
-
-    # Cached ones included, which the API counts apart.
-    input_tokens: int | None = None
-    output_tokens: int | None = None
-    cents: int | None = None
-
-    @classmethod
-    def read(cls, usage: Json) -> "Usage":
-        uncached, cents = (
-            number(value_at(usage, "input_tokens")),
-            number(value_at(usage, "list_cost", "amount")),
-        )
-        cached = (
-            value_at(usage, "cache_read_input_tokens"),
-            *as_object(value_at(usage, "cache_creation")).values(),
-        )
-        read = None if uncached is None else uncached + sum(number(tokens) or 0 for tokens in cached)
-        return cls(read, number(value_at(usage, "output_tokens")), cents)
 
 
 @dataclass
@@ -47,9 +24,22 @@ class Thread:
     run: str = ""
     status: str = "running"
     stop_reason: str = ""
-    usage: Usage = field(default_factory=Usage)
+    # The API's object, as it was last listed.
+    listed: JsonObject = field(default_factory=dict)
     # An advisor that has neither advised nor failed.
     owes_advice: bool = False
+
+    @property
+    def name(self) -> str:
+        return _name(self.agent)
+
+    @property
+    def usage(self) -> Usage:
+        return Usage.read(self.listed.get("usage"))
+
+
+def _name(agent: str) -> str:
+    return "advisor" if agent == ADVISOR_NAME else agent or "agent"
 
 
 def agent_name(listed: JsonObject) -> str:
@@ -91,8 +81,7 @@ class Threads:
 
     def add(self, thread_id: str, agent: str) -> Thread:
         if thread_id not in self._by_id:
-            is_advisor = agent == ADVISOR_NAME
-            name = "advisor" if is_advisor else agent or "agent"
+            name, is_advisor = _name(agent), agent == ADVISOR_NAME
             self._names[name] += 1
             label = name if self._names[name] == 1 else f"{name} #{self._names[name]}"
             self._by_id[thread_id] = Thread(thread_id, agent, label, "advisor" if is_advisor else "")
@@ -101,11 +90,13 @@ class Threads:
     def add_listed(self, listing: list[JsonObject]) -> None:
         # Oldest first, so that each thread gets the same number however it was met.
         for listed in sorted(listing, key=lambda listed: parse_time(listed.get("created_at")) or 0):
-            thread = self.add(str(listed.get("id")), agent_name(listed))
+            # A new session's primary thread may be listed only after the session's id has stood in for it.
+            is_primary = listed.get("parent_thread_id", "") is None
+            thread = self.primary if is_primary else self.add(str(listed.get("id")), agent_name(listed))
             inline = value_at(listed, "agent", "type") == "inline"
             thread.role = thread.role or ("inline" if inline else "predefined")
             thread.agent_id = str(value_at(listed, "agent", "id") or "")
             thread.parent = str(listed.get("parent_thread_id") or "")
             thread.run = str(listed.get("workflow_run_id") or "")
             thread.status = str(listed.get("status"))
-            thread.usage = Usage.read(listed.get("usage"))
+            thread.listed = listed

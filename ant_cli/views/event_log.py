@@ -3,19 +3,19 @@
 import time
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from typing import Protocol
 
-from rich.cells import cell_len, set_cell_size
+from rich.cells import cell_len
 from rich.text import Text
 
 from ant_cli.follow.echoes import Echoes
 from ant_cli.follow.events import Event
 from ant_cli.follow.state import SessionState
 from ant_cli.kinds.agent import ROSTERS
+from ant_cli.trace.export import event_record
 from ant_cli.values import as_list, value_at
 from ant_cli.views.event_words import USER, Words, words_for
 from ant_cli.views.screen import Stream
-from ant_cli.views.text import count, printable, shorten
+from ant_cli.views.text import count, cut_to, printable, shorten
 
 _COLOURS = (
     "cyan",
@@ -32,10 +32,6 @@ _BRIEF_WIDTH = 160
 _NARROW = 70
 
 
-class EventView(Protocol):
-    def show(self, events: Iterable[Event]) -> None: ...
-
-
 class JsonLines:
     """Each log is kept whole, so an event that is in two of them appears twice."""
 
@@ -43,10 +39,7 @@ class JsonLines:
         self._out, self._threads = out, state.threads
 
     def show(self, events: Iterable[Event]) -> None:
-        self._out.json_lines(
-            {"thread_id": event.log, "agent": self._threads[event.log].agent, "event": event.raw}
-            for event in events
-        )
+        self._out.json_lines(event_record(event, self._threads) for event in events)
 
 
 class EventLog:
@@ -78,10 +71,7 @@ class EventLog:
         label = USER if speaker == USER else _safe_label(self._state.threads[speaker].label)
         self._label_width = max(self._label_width, cell_len(label))
         width = min(self._label_width, widest or _WIDEST_LABEL)
-        if widest and cell_len(label) > width:
-            # The end of a label tells one thread of an agent from another.
-            return f"{set_cell_size(label, width - 5)}…{set_cell_size(label[-4:], 4)}"
-        return label + " " * (width - cell_len(label))
+        return cut_to(label, width if widest else max(width, cell_len(label)))
 
     def _plain(self, event: Event, words: Words) -> Iterator[str]:
         """Every line has the margin, so that grep finds its agent and no text can pose as another event."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ant_cli.follow.calls import Call
 from ant_cli.follow.events import CALLS, RESULTS, THREAD_STATUS, Event, number
 from ant_cli.follow.state import SessionState
-from ant_cli.follow.threads import Usage
+from ant_cli.follow.usage import Usage
 from ant_cli.redaction import mask_value
 from ant_cli.values import Json, as_list, as_object, value_at
 from ant_cli.views.text import count, money
@@ -114,11 +114,10 @@ def _error(event: Event, state: SessionState) -> Words:
 
 
 def _request_ended(event: Event, state: SessionState) -> Words:
-    usage = as_object(event.raw.get("model_usage"))
-    read = sum(number(tokens) or 0 for name, tokens in usage.items() if name.endswith("input_tokens"))
+    usage = Usage.read(event.raw.get("model_usage"))
     outcome = "failed" if event.raw.get("is_error") else "done"
     return Words(
-        f"· model {outcome}: {read:,} tokens in, {number(usage.get('output_tokens')) or 0:,} out",
+        f"· model {outcome}: {usage.all_input_tokens:,} tokens in, {usage.output_tokens or 0:,} out",
         routine=True,
     )
 

@@ -9,7 +9,7 @@ from rich.live import Live
 from rich.text import Text
 
 from ant_cli.follow.state import SessionState
-from ant_cli.follow.threads import WORKING, Usage
+from ant_cli.follow.threads import WORKING
 from ant_cli.values import parse_time
 from ant_cli.views.event_log import EventLog
 from ant_cli.views.screen import Stream
@@ -18,12 +18,6 @@ from ant_cli.views.text import count, duration, money, printable
 _MOST_PREVIEWS = 4
 _PREVIEW_LINES = 3
 _SECONDS_BETWEEN_REDRAWS = 0.05
-
-
-def cost(state: SessionState) -> str:
-    """The newer of the last usage event and the last read of the session."""
-    known = (usage.cents for usage in (state.usage, Usage.read(state.session.get("usage"))))
-    return money(max((cents for cents in known if cents is not None), default=None))
 
 
 class Footer:
@@ -78,7 +72,7 @@ class Footer:
             f"{count(waiting, 'call')} waiting" if waiting else "",
             "workflow open" if state.has_open_run else "",
             duration(max(time.time() - self._started, 0)),
-            cost(state),
+            money(state.cents),
         )
         return Text.assemble(
             ("● ", "green" if threads[True] else "yellow"), (" · ".join(filter(None, parts)), "dim")

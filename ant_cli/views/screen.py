@@ -14,7 +14,7 @@ from ant_cli.views.text import count, display_path, printable
 
 _SEVERITY_STYLES = {Severity.ERROR: "bold red", Severity.WARNING: "bold yellow", Severity.NOTICE: "bold cyan"}
 # One character for one, so that styles keep their places.
-_ASCII = str.maketrans("→←✗✓…·│├└─●◆▸", "><x*~-||`-**>")
+_ASCII = str.maketrans("→←✗✓…·│├┤└─━●◆▸▇▒≥×", "><x*~-|||`-=**>#=>x")
 _COMPACT = json.JSONEncoder(separators=(",", ":")).encode
 
 

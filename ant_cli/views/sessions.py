@@ -6,10 +6,11 @@ from collections.abc import Iterator, Mapping
 from ant_cli.follow.ending import Ending, ending_for, stop_of
 from ant_cli.follow.events import number
 from ant_cli.follow.state import SessionState
-from ant_cli.follow.threads import WORKING, Thread, Usage
+from ant_cli.follow.threads import WORKING, Thread
+from ant_cli.follow.usage import Usage
 from ant_cli.values import Json, JsonObject, as_list, as_object, value_at
 from ant_cli.views.screen import Stream
-from ant_cli.views.tables import Cell, show_fields, show_table
+from ant_cli.views.tables import Cell, branches, show_fields, show_table
 from ant_cli.views.text import duration, local_time, money
 
 ENDINGS: dict[Ending, tuple[str, str]] = {
@@ -92,23 +93,18 @@ def show_thread_tree(out: Stream, state: SessionState) -> None:
         if thread is not state.threads.primary:
             children[state.threads[thread.parent].id].append(thread)
 
-    def rows(thread: Thread, branch: str, trunk: str) -> Iterator[tuple[Cell, ...]]:
-        run = state.runs[thread.run].name if thread.run in state.runs else thread.run
-        yield (
+    rows = (
+        (
             branch + thread.label,
             _thread_status(thread),
             thread.role,
-            run,
+            state.runs[thread.run].name if thread.run in state.runs else thread.run,
             _tokens(thread.usage),
             thread.id,
         )
-        for child in (below := children[thread.id]):
-            last = child is below[-1]
-            yield from rows(child, trunk + ("└─ " if last else "├─ "), trunk + ("   " if last else "│  "))
-
-    show_table(
-        out, ("agent", "status", "role", "run", "tokens in/out", "id"), rows(state.threads.primary, "", "")
+        for branch, thread in branches(state.threads.primary, lambda thread: children[thread.id])
     )
+    show_table(out, ("agent", "status", "role", "run", "tokens in/out", "id"), rows)
 
 
 def show_files(out: Stream, files: list[JsonObject]) -> None:
@@ -145,7 +141,7 @@ def _usage_fields(resource: JsonObject) -> Iterator[tuple[str, Cell]]:
 
 
 def _tokens(usage: Usage) -> str:
-    return "" if usage.output_tokens is None else f"{usage.input_tokens or 0:,}/{usage.output_tokens:,}"
+    return "" if usage.output_tokens is None else f"{usage.all_input_tokens:,}/{usage.output_tokens:,}"
 
 
 def _named(resource_id: Json, names: Mapping[str, str]) -> str:

@@ -6,6 +6,8 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
+from rich.cells import cell_len, set_cell_size
+
 from ant_cli.redaction import mask_text
 from ant_cli.values import Json, is_empty, parse_time
 
@@ -13,6 +15,7 @@ from ant_cli.values import Json, is_empty, parse_time
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _NEEDS_QUOTES = re.compile(r"^\s|\s$|^(true|false|null|-?[\d.]+|)$")
+_NUMBER_AT_END = re.compile(r" [#×][0-9,]{1,9}$")
 _PIN_KEYS = ("id", "skill_id")
 
 
@@ -52,6 +55,14 @@ def local_time(timestamp: Json) -> str:
 
 def shorten(text: str, width: int) -> str:
     return text if len(text) <= width else f"{text[: width - 1]}…"
+
+
+def cut_to(label: str, width: int) -> str:
+    """Exactly this many cells. A number at the end is kept, since it tells an agent's threads apart."""
+    if cell_len(label) <= width:
+        return set_cell_size(label, width)
+    end = "".join(_NUMBER_AT_END.findall(label))[-width // 2 :]
+    return f"{set_cell_size(label, width - len(end) - 1)}…{end}"
 
 
 def count(number: int, noun: str) -> str:

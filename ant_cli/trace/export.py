@@ -1,0 +1,65 @@
+"""Writing an export: a header, the session, its threads, its events, what has changed since, and an end."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable
+
+from ant_cli.follow.events import Event
+from ant_cli.follow.state import SessionState
+from ant_cli.follow.threads import Threads
+from ant_cli.redaction import KNOWN_TOKEN, MASK, mask_value
+from ant_cli.values import JsonObject
+
+FORMAT = "ant-session-export"
+FORMAT_VERSION = 1
+
+_COMPACT = json.JSONEncoder(separators=(",", ":")).encode
+# In JSON, a token at the start of a line of text follows the letter of an escape.
+_UNANCHORED = re.compile(KNOWN_TOKEN.pattern.removeprefix(r"\b"))
+_TOKEN = re.compile(r"(?:\b|(?<=\\[nrt])|(?<=\\u\w{4}))" + _UNANCHORED.pattern)
+
+
+def event_record(event: Event, threads: Threads) -> JsonObject:
+    return {"thread_id": event.log, "agent": threads[event.log].agent, "event": event.raw}
+
+
+class ExportWriter:
+    def __init__(self, write: Callable[[str], None], state: SessionState) -> None:
+        self._write, self._state = write, state
+        # By log, with None for the session's own: how many events have been written, and given.
+        self._written: Counter[str | None] = Counter()
+        self._given: Counter[str | None] = Counter()
+        self._described: dict[str, JsonObject] = {}
+        self._records([{"format": FORMAT, "format_version": FORMAT_VERSION}])
+        self._describe()
+
+    def add(self, events: list[Event]) -> None:
+        self._records(event_record(event, self._state.threads) for event in events if self._is_new(event))
+
+    def start_over(self, state: SessionState) -> None:
+        """For a second reading of the session. A log only grows, so what was written is its beginning."""
+        self._state = state
+        self._given.clear()
+
+    def end(self) -> None:
+        self._describe()
+        self._records([{"end": {"events": self._written.total()}}])
+
+    def _is_new(self, event: Event) -> bool:
+        log = None if event.log == self._state.root else event.log
+        self._given[log] += 1
+        is_new = self._given[log] > self._written[log]
+        self._written[log] += is_new
+        return is_new
+
+    def _describe(self) -> None:
+        objects = [("session", self._state.session), *(("thread", t.listed) for t in self._state.threads)]
+        changed = [(name, it) for name, it in objects if it and self._described.get(str(it.get("id"))) != it]
+        self._described.update((str(it.get("id")), it) for _, it in changed)
+        # They hold agents' definitions, where a URL can carry a credential.
+        self._records({name: mask_value(it)} for name, it in changed)
+
+    def _records(self, records: Iterable[JsonObject]) -> None:
+        if text := "".join(f"{_COMPACT(record)}\n" for record in records):
+            self._write(_TOKEN.sub(rf"\1{MASK}", text) if _UNANCHORED.search(text) else text)

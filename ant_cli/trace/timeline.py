@@ -1,0 +1,121 @@
+"""A session's whole trace. Its times are seconds since the first event."""
+
+import heapq
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from functools import cached_property
+from operator import attrgetter
+
+from ant_cli.follow.ending import Ending, recorded_ending
+from ant_cli.follow.state import SessionState
+from ant_cli.trace.lanes import Lane, Totals
+from ant_cli.trace.spans import Activity, Period, Recorder, Span
+from ant_cli.trace.waits import Wait, find_waits
+from ant_cli.values import Json, parse_time
+
+_SLOWEST_CALLS = 5
+
+
+@dataclass(frozen=True)
+class Group:
+    """The threads of one workflow run, or else those that are in none."""
+
+    lanes: list[Lane]
+    run: Period | None = None
+
+
+@dataclass(frozen=True)
+class Trace:
+    state: SessionState
+    ending: Ending | None
+    is_cut_off: bool
+    events: int
+    # Seconds since the epoch.
+    started_at: float
+    seconds: float
+    groups: list[Group]
+    waits: list[Wait]
+    # Of each tool call, by its id.
+    inputs: dict[str, Json]
+
+    @cached_property
+    def lanes(self) -> list[Lane]:
+        return [lane for group in self.groups for lane in group.lanes]
+
+    @cached_property
+    def agents(self) -> dict[str, Totals]:
+        return {
+            name: Totals.of([lane.totals for lane in lanes]) for name, lanes in by_agent(self.lanes).items()
+        }
+
+    @cached_property
+    def totals(self) -> Totals:
+        """With the session's own cost, which includes its running time and is rounded apart."""
+        totals, cents = Totals.of(list(self.agents.values())), self.state.cents
+        return replace(totals, usage=totals.usage._replace(cents=cents), is_cost_whole=cents is not None)
+
+    @cached_property
+    def slowest_calls(self) -> list[Span]:
+        calls = (span for lane in self.lanes for span in lane.spans if span.activity is Activity.TOOL)
+        return heapq.nlargest(_SLOWEST_CALLS, calls, key=attrgetter("seconds"))
+
+    def run_name(self, run: Period) -> str:
+        return self.state.runs[run.id].name if run.id in self.state.runs else "workflow"
+
+    def phase_name(self, run: Period, phase: Period) -> str:
+        names = self.state.runs[run.id].phases if run.id in self.state.runs else {}
+        return names.get(phase.id, phase.id)
+
+
+def by_agent(lanes: list[Lane]) -> dict[str, list[Lane]]:
+    grouped = defaultdict(list)
+    for lane in lanes:
+        grouped[lane.thread.name].append(lane)
+    return grouped
+
+
+def build_trace(recorder: Recorder, *, is_cut_off: bool = False) -> Trace:
+    state = recorder.state
+    origin = recorder.first if recorder.last else parse_time(state.session.get("created_at")) or 0
+    seconds = round(max(recorder.last - origin, 0), 6)
+
+    def since_origin(time: float) -> float:
+        """What is still open ends with the last event."""
+        return min(max(round(time - origin, 6), 0), seconds)
+
+    def moved(period: Period) -> Period:
+        start = since_origin(period.start)
+        phases = [moved(phase) for phase in period.phases]
+        return replace(period, start=start, end=max(since_origin(period.end), start), phases=phases)
+
+    spans = defaultdict(list)
+    for it in recorder.spans():
+        start = since_origin(it.start)
+        end = max(since_origin(it.end), start)
+        spans[it.thread].append(
+            Span(it.activity, it.thread, start, end, it.outcome, it.id, it.name, it.usage)
+        )
+    lanes = [
+        Lane(
+            thread,
+            sorted(spans[thread.id], key=attrgetter("start")),
+            [since_origin(time) for time in recorder.error_times[thread.id]],
+        )
+        for thread in state.threads
+    ]
+    runs = [moved(run) for run in recorder.runs.values()]
+    groups = {"": Group([]), **{run.id: Group([], run) for run in runs if run.id}}
+    for lane in lanes:
+        groups.get(lane.thread.run, groups[""]).lanes.append(lane)
+    statuses = [(since_origin(time), status) for time, status in recorder.statuses]
+    return Trace(
+        state,
+        recorded_ending(state),
+        is_cut_off,
+        recorder.events,
+        origin,
+        seconds,
+        list(groups.values()),
+        find_waits(lanes, seconds, statuses, runs),
+        recorder.inputs,
+    )

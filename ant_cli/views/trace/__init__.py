@@ -1,0 +1,1 @@
+"""A trace, for a terminal, a program and a browser."""

@@ -1,0 +1,135 @@
+"""A trace's figures in words, which the terminal and the page share."""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+
+from ant_cli.follow.ending import Ending
+from ant_cli.trace.lanes import Totals
+from ant_cli.trace.spans import Activity, Outcome, Span
+from ant_cli.trace.timeline import Trace
+from ant_cli.trace.waits import Pause, Wait
+from ant_cli.views.event_words import call_input
+from ant_cli.views.sessions import ENDINGS
+from ant_cli.views.text import count, duration, money
+
+UNKNOWN = "?"
+AGENT_HEADINGS = ("agent", "time", "calls", "errors", "input", "output", "cache read", "cache write", "cost")
+CAUSES: dict[Activity | Pause, str] = {
+    Activity.MODEL: "model",
+    Activity.TOOL: "tools",
+    Activity.APPROVAL: "approval",
+    Activity.OTHER: "other",
+    Pause.MESSAGE: "the next message",
+    Pause.BUDGET: "a higher budget",
+    Pause.WORKFLOW: "the workflow",
+    Pause.RETRY: "a retry",
+    Pause.SERVER: "the server",
+}
+_INPUT_CHARACTERS = 2000
+
+Row = tuple[str, ...]
+
+
+def title(trace: Trace) -> str:
+    return str(trace.state.session.get("title") or trace.state.threads.primary.name)
+
+
+def standing(trace: Trace) -> tuple[str, str]:
+    if trace.is_cut_off and trace.ending in (None, Ending.FINISHED):
+        return "cut off", "yellow"
+    return ENDINGS[trace.ending] if trace.ending else ("still running", "cyan")
+
+
+def brief_time(seconds: float) -> str:
+    return f"{seconds * 1000:.0f}ms" if 0 < seconds < 0.0995 else duration(seconds)
+
+
+def tick_label(seconds: float) -> str:
+    """As round as the time is: 0s, 1.5s, 2m, 1h30m."""
+    minutes, rest = divmod(round(seconds, 1), 60)
+    parts = zip((*divmod(minutes, 60), round(rest, 1)), "hms", strict=True)
+    return "".join(f"{amount:g}{unit}" for amount, unit in parts if amount) or "0s"
+
+
+def compact(number: int | None) -> str:
+    if number is None:
+        return UNKNOWN
+    for size, unit in ((10**9, "G"), (10**6, "M"), (10**3, "k")):
+        if number >= max(size * 0.9995, 10_000):
+            return f"{number / size:.{1 if number < size * 99.95 else 0}f}{unit}"
+    return f"{number:,}"
+
+
+def cost(totals: Totals) -> str:
+    known = money(totals.usage.cents)
+    return UNKNOWN if not known else known if totals.is_cost_whole else f"≥{known}"
+
+
+def totals_row(name: str, totals: Totals) -> Row:
+    usage = totals.usage
+    tokens = (usage.input_tokens, usage.output_tokens, usage.cache_read_tokens, usage.cache_write_tokens)
+    counts = map(compact, (totals.tool_calls, totals.errors, *tokens))
+    return name, brief_time(totals.total_seconds), *counts, cost(totals)
+
+
+def agent_rows(trace: Trace, most: int | None) -> list[Row]:
+    """The costliest first, and last of all the session."""
+    ranked = sorted(
+        trace.agents.items(), key=lambda pair: (-(pair[1].usage.cents or 0), -pair[1].total_seconds)
+    )
+    shown = ranked if most is None or len(ranked) <= most + 1 else ranked[:most]
+    rows = [totals_row(name + f" ×{it.threads:,}" * (it.threads > 1), it) for name, it in shown]
+    if rest := [totals for _, totals in ranked[len(shown) :]]:
+        rows.append(totals_row(f"{len(rest):,} others", Totals.of(rest)))
+    return [*rows, totals_row("session", trace.totals)]
+
+
+def notes(trace: Trace) -> Iterator[str]:
+    agents = Totals.of(list(trace.agents.values()))
+    if agents.threads > 1:
+        yield "Time adds up threads that worked at once."
+    if not agents.is_cost_whole or not trace.totals.is_cost_whole:
+        yield "Where the server gave no cost, it is unknown and not zero."
+    elif agents.usage.cents != trace.totals.usage.cents:
+        yield "The session's cost includes running time, and is rounded apart."
+
+
+def call_row(trace: Trace, span: Span) -> Row:
+    outcome = "" if span.outcome is Outcome.DONE else f" ({span.outcome})"
+    given = call_input(trace.inputs.get(span.id))[:_INPUT_CHARACTERS]
+    label = trace.state.threads[span.thread].label
+    return brief_time(span.seconds), label, span.name + outcome, " ".join(given.split())
+
+
+def shares(waits: Iterable[Wait]) -> list[tuple[Activity | Pause, float]]:
+    """The largest first."""
+    seconds: dict[Activity | Pause, float] = defaultdict(float)
+    for wait in waits:
+        for cause, part in wait.shares.items():
+            seconds[cause] += part
+    return sorted(((cause, part) for cause, part in seconds.items() if part), key=lambda pair: -pair[1])
+
+
+def percent(part: float, whole: float) -> str:
+    return f"{part / whole:.0%}" if part >= whole * 0.005 else "<1%"
+
+
+def wait_rows(trace: Trace, most: int | None) -> Iterator[tuple[Wait, Row]]:
+    """From start to end. Beyond `most` waits, each run of shorter ones is one row, given with its first."""
+    waits = trace.waits
+    long = (
+        heapq.nlargest(most // 2, waits, key=lambda it: it.seconds) if most and len(waits) > most else waits
+    )
+    kept = set(map(id, long))
+    for _, run in groupby(waits, key=lambda wait: id(wait) if id(wait) in kept else None):
+        first, *more = group = list(run)
+        parts = ", ".join(f"{CAUSES[cause]} {brief_time(part)}" for cause, part in shares(group))
+        if more:
+            what = f"({count(len(group), 'shorter wait')})"
+        elif isinstance(first.on, Pause):
+            what, parts = CAUSES[first.on], ""
+        else:
+            what = first.on.thread.label
+        yield first, (duration(first.start), brief_time(group[-1].end - first.start), what, parts)
