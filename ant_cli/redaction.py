@@ -8,7 +8,10 @@ from ant_cli.values import EnvValue, Json
 MASK = "***"
 
 SECRET_KEY = re.compile(r"(token|secret|secret_value|password|api[-_]?key)$", re.IGNORECASE)
-KNOWN_TOKEN = re.compile(r"\b(sk-ant-|gh[pousr]_|github_pat_|xox[abprs]-)[\w-]{8,}")
+# Much quicker to search for than a whole word, so it is tried first.
+MAYBE_TOKEN = re.compile(r"(sk-ant-|gh[pousr]_|github_pat_|xox[abprs]-)[\w-]{8,}")
+# In JSON, a token at the start of a line of text follows the end of an escape.
+KNOWN_TOKEN = re.compile(r"(?:\b|(?<=\\[nrt])|(?<=\\u\w{4}))" + MAYBE_TOKEN.pattern)
 _URL_USER = re.compile(r"(?<=://)[^/\s@]+(?=@)")
 _SECRET_PARAMETER = re.compile(
     r"([?&][\w-]{0,40}(?:token|secret|password|key|sig|signature|auth)=)[^&#\s]+", re.IGNORECASE
@@ -23,8 +26,11 @@ def mask_text(text: str, secrets: Iterable[str] = ()) -> str:
     for secret in sorted(secrets, key=len, reverse=True):
         if len(secret) >= SHORTEST_SECRET:
             text = text.replace(secret, MASK)
-    text = KNOWN_TOKEN.sub(rf"\1{MASK}", text)
-    return _SECRET_PARAMETER.sub(rf"\1{MASK}", _URL_USER.sub(MASK, text))
+    return _SECRET_PARAMETER.sub(rf"\1{MASK}", _URL_USER.sub(MASK, mask_tokens(text)))
+
+
+def mask_tokens(text: str) -> str:
+    return KNOWN_TOKEN.sub(rf"\1{MASK}", text) if MAYBE_TOKEN.search(text) else text
 
 
 def mask_value(value: Json, key: str = "") -> Json:

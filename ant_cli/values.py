@@ -1,5 +1,7 @@
 """JSON values and paths into them."""
 
+import json
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any, Self, TypeAlias
 
@@ -7,6 +9,8 @@ from typing import Any, Self, TypeAlias
 Json: TypeAlias = Any
 JsonObject: TypeAlias = dict[str, Json]
 FieldPath: TypeAlias = tuple[str | int, ...]
+
+_COMPACT = json.JSONEncoder(separators=(",", ":")).encode
 
 
 class EnvValue(str):
@@ -65,6 +69,10 @@ def describe_type(value: Json) -> str:
             return "a list"
         case _:
             return "a mapping"
+
+
+def json_lines(values: Iterable[Json]) -> str:
+    return "".join(f"{_COMPACT(value)}\n" for value in values)
 
 
 def parse_time(value: Json) -> float | None:

@@ -1,23 +1,16 @@
 """Writing an export: a header, the session, its threads, its events, what has changed since, and an end."""
 
-import json
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 
 from ant_cli.follow.events import Event
 from ant_cli.follow.state import SessionState
 from ant_cli.follow.threads import Threads
-from ant_cli.redaction import KNOWN_TOKEN, MASK, mask_value
-from ant_cli.values import JsonObject
+from ant_cli.redaction import mask_tokens, mask_value
+from ant_cli.values import JsonObject, json_lines
 
 FORMAT = "ant-session-export"
 FORMAT_VERSION = 1
-
-_COMPACT = json.JSONEncoder(separators=(",", ":")).encode
-# In JSON, a token at the start of a line of text follows the letter of an escape.
-_UNANCHORED = re.compile(KNOWN_TOKEN.pattern.removeprefix(r"\b"))
-_TOKEN = re.compile(r"(?:\b|(?<=\\[nrt])|(?<=\\u\w{4}))" + _UNANCHORED.pattern)
 
 
 def event_record(event: Event, threads: Threads) -> JsonObject:
@@ -61,5 +54,5 @@ class ExportWriter:
         self._records({name: mask_value(it)} for name, it in changed)
 
     def _records(self, records: Iterable[JsonObject]) -> None:
-        if text := "".join(f"{_COMPACT(record)}\n" for record in records):
-            self._write(_TOKEN.sub(rf"\1{MASK}", text) if _UNANCHORED.search(text) else text)
+        if text := json_lines(records):
+            self._write(mask_tokens(text))

@@ -7,13 +7,11 @@ from pathlib import Path
 from ant_cli.kinds import VAULT
 from ant_cli.problems import Location, Problem, warning
 from ant_cli.project.resources import Reference, Resource
-from ant_cli.redaction import KNOWN_TOKEN, SECRET_KEY, mask_text
+from ant_cli.redaction import KNOWN_TOKEN, MAYBE_TOKEN, SECRET_KEY, mask_text
 from ant_cli.validation.findings import pinpoint
 from ant_cli.validation.wording import field
 from ant_cli.values import EnvValue, FieldPath, Json
 
-# Without its leading word boundary the pattern scans a long prompt four times as fast.
-_MAYBE_TOKEN = re.compile(KNOWN_TOKEN.pattern.removeprefix(r"\b"))
 _PLACEHOLDER = r"(?i)xxxx|your[-_]|<[^>]*>|\$\{|\{\{"
 _CREDENTIAL = r"\S{8,}"
 _URL = r"[\w+]+://(?!git@)\S+"
@@ -71,6 +69,6 @@ def _is_secret(text: str, path: FieldPath) -> bool:
 
 
 def _token_starts(text: str) -> list[int]:
-    if not _MAYBE_TOKEN.search(text):
+    if not MAYBE_TOKEN.search(text):
         return []
     return [match.start() for match in KNOWN_TOKEN.finditer(text) if not re.search(_PLACEHOLDER, match[0])]

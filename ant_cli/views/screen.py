@@ -9,13 +9,12 @@ from rich.console import Console
 from rich.text import Text
 
 from ant_cli.problems import Location, Problem, Severity, failure
-from ant_cli.values import Json
+from ant_cli.values import Json, json_lines
 from ant_cli.views.text import count, display_path, printable
 
 _SEVERITY_STYLES = {Severity.ERROR: "bold red", Severity.WARNING: "bold yellow", Severity.NOTICE: "bold cyan"}
 # One character for one, so that styles keep their places.
 _ASCII = str.maketrans("→←✗✓…·│├┤└─━●◆▸▇▒≥×", "><x*~-|||`-=**>#=>x")
-_COMPACT = json.JSONEncoder(separators=(",", ":")).encode
 
 
 class Stream(Console):
@@ -57,7 +56,7 @@ class Stream(Console):
         self.write(json.dumps(value, indent=2) + "\n")
 
     def json_lines(self, values: Iterable[Json]) -> None:
-        self.write("".join(f"{_COMPACT(value)}\n" for value in values))
+        self.write(json_lines(values))
 
     def fitted(self, text: str) -> str:
         return text if self.encoding.startswith("utf") else text.translate(_ASCII)

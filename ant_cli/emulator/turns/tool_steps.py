@@ -5,6 +5,8 @@ from .state import Script, Thread, ToolCall
 from .steps import begin_request, end_request, pause, step
 
 _CALLS_AT_ONCE = 2
+_SECONDS = {"bash": 0.9, "web_search": 0.7, "web_fetch": 0.6, "search": 0.5}
+_QUICK = 0.2
 _SERVER_TOOLS = {"web_search": "web_search_requests", "web_fetch": "web_fetch_requests"}
 _RESULT_OF = {
     "agent.tool_use": ("agent.tool_result", "tool_use_id"),
@@ -16,10 +18,11 @@ _RESULT_OF = {
 def use_tools(calls: list[ToolCall], count: int, done: int = 0) -> Script:
     """End the open model request with the next calls, then go round `calls` until `count` are made."""
     upto = min(done + _CALLS_AT_ONCE, count)
-    batch = [_invoke(calls[index % len(calls)]) for index in range(done, upto)]
+    batch = [calls[index % len(calls)] for index in range(done, upto)]
+    seconds = max((_SECONDS.get(call["use"]["name"], _QUICK) for call in batch), default=_QUICK)
     # The later rounds are written when they are reached, so that a long turn's state stays small.
     rest = [_next_round(calls, count, upto)] if upto < count else []
-    return [*batch, end_request(60 + 45 * len(batch)), pause(0.45), _collect(), *rest]
+    return [*map(_invoke, batch), end_request(60 + 45 * len(batch)), pause(seconds), _collect(), *rest]
 
 
 @step

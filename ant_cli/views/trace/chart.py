@@ -34,7 +34,7 @@ _MOST_LANES = 30
 _LONGEST_LANES = 8
 _MOST_AGENTS = 5
 _TIME_WIDTH = 7
-_CELLS_A_TICK = 9
+_CELLS_A_TICK = 7
 
 
 @dataclass(frozen=True)

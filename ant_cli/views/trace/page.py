@@ -13,7 +13,7 @@ from ant_cli.trace.spans import Activity, Period, Span
 from ant_cli.trace.timeline import Trace
 from ant_cli.trace.waits import Pause
 from ant_cli.values import Json, JsonObject
-from ant_cli.views.text import duration, money, printable
+from ant_cli.views.text import money, printable
 from ant_cli.views.trace import words
 from ant_cli.views.trace.transcripts import Transcripts, excerpt, input_fields
 
@@ -67,7 +67,7 @@ def _summary(trace: Trace) -> JsonObject:
         "isCutOff": trace.is_cut_off,
         "startedAt": trace.started_at,
         "facts": {
-            "Time": duration(trace.seconds),
+            "Time": words.brief_time(trace.seconds),
             "Cost": money(totals.usage.cents) or "unknown",
             "Threads": f"{totals.threads:,}",
             "Model requests": f"{totals.model_requests:,}",

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from ant_cli.trace.timeline import Trace
 from ant_cli.views.screen import Stream
-from ant_cli.views.text import count, cut_to, duration, money, printable
+from ant_cli.views.text import count, cut_to, money, printable
 from ant_cli.views.trace import words
 from ant_cli.views.trace.chart import Chart
 from ant_cli.views.trace.words import Row
@@ -39,7 +39,7 @@ def _heading(trace: Trace) -> Iterator[Text]:
     session_id = printable(str(trace.state.session.get("id")))
     yield Text.assemble((printable(words.title(trace)), "bold"), (f" · {session_id}", "dim"))
     facts = (
-        duration(trace.seconds),
+        words.brief_time(trace.seconds),
         count(len(trace.lanes), "thread"),
         money(trace.state.cents) or "cost unknown",
         time.strftime("from %Y-%m-%d %H:%M:%S", time.localtime(trace.started_at)),
@@ -54,7 +54,8 @@ def _agents(trace: Trace, width: int, most: int | None) -> Iterator[Text]:
     figures = sum(max(cell_len(row[column]) for row in rows) + _GAP for column in range(1, len(parts)))
     # Where one table would leave no room for names, the tokens get a table of their own.
     tables = [range(len(parts))] if figures + _SHORTEST_NAME <= width else [(0, 1, 2, 3, 8), (0, 4, 5, 6, 7)]
-    for columns in tables:
+    for number, columns in enumerate(tables):
+        yield from [Text()] * number
         chosen = [tuple(row[column] for column in columns) for row in rows]
         lines = _table(chosen, width, left={0})
         for line in (*lines[:2], lines[-1]):

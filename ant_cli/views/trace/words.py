@@ -28,6 +28,7 @@ CAUSES: dict[Activity | Pause, str] = {
     Pause.SERVER: "the server",
 }
 _INPUT_CHARACTERS = 2000
+_NOTABLE_SHARE = 0.05
 
 Row = tuple[str, ...]
 
@@ -43,7 +44,7 @@ def standing(trace: Trace) -> tuple[str, str]:
 
 
 def brief_time(seconds: float) -> str:
-    return f"{seconds * 1000:.0f}ms" if 0 < seconds < 0.0995 else duration(seconds)
+    return f"{max(seconds * 1000, 1):.0f}ms" if 0 < seconds < 0.0995 else duration(seconds)
 
 
 def tick_label(seconds: float) -> str:
@@ -125,11 +126,13 @@ def wait_rows(trace: Trace, most: int | None) -> Iterator[tuple[Wait, Row]]:
     kept = set(map(id, long))
     for _, run in groupby(waits, key=lambda wait: id(wait) if id(wait) in kept else None):
         first, *more = group = list(run)
-        parts = ", ".join(f"{CAUSES[cause]} {brief_time(part)}" for cause, part in shares(group))
+        seconds = group[-1].end - first.start
+        notable = ((cause, part) for cause, part in shares(group) if part >= seconds * _NOTABLE_SHARE)
+        parts = ", ".join(f"{CAUSES[cause]} {brief_time(part)}" for cause, part in notable)
         if more:
             what = f"({count(len(group), 'shorter wait')})"
         elif isinstance(first.on, Pause):
             what, parts = CAUSES[first.on], ""
         else:
             what = first.on.thread.label
-        yield first, (duration(first.start), brief_time(group[-1].end - first.start), what, parts)
+        yield first, (duration(first.start), brief_time(seconds), what, parts)
