@@ -8,6 +8,9 @@ from tests.support.workspace import REPOSITORY
 from tests.validation.cases import ERRORS, VALID, WARNINGS, cron, team
 from tests.validation.projects import agent, load, problems_in, wording
 
+# Every project has an agent in Markdown. The folder of CI workflows has none.
+SAMPLE_PROJECTS = sorted(path.name for path in REPOSITORY.glob("samples/*/") if any(path.rglob("*.md")))
+
 
 @pytest.mark.parametrize("phrase", ERRORS)
 def test_what_the_api_refuses_is_one_error(tmp_path, phrase):
@@ -30,7 +33,7 @@ def test_an_unusual_but_valid_project_has_no_problem(tmp_path, name):
     assert validate(load(tmp_path, VALID[name])) == {}
 
 
-@pytest.mark.parametrize("sample", sorted(path.name for path in REPOSITORY.glob("samples/*/")))
+@pytest.mark.parametrize("sample", SAMPLE_PROJECTS)
 def test_a_sample_has_no_problem(sample):
     resources = load(REPOSITORY / "samples" / sample, {})
 
