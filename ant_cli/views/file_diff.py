@@ -12,7 +12,8 @@ from ant_cli.project.documents import is_data, is_markdown, parse_document
 from ant_cli.project.layout import Layout
 from ant_cli.project.text_files import decode
 from ant_cli.reconcile.compare import Edit
-from ant_cli.redaction import mask_text, mask_value, secrets_in
+from ant_cli.redaction import mask_text, secrets_in
+from ant_cli.views.details import masked_sides
 from ant_cli.views.screen import Stream
 from ant_cli.views.text import display_path, inline, printable
 from ant_cli.views.word_diff import word_diff
@@ -50,12 +51,8 @@ def show_edits(out: Stream, heading: str, edits: Sequence[Edit]) -> None:
 
 
 def _edit_lines(edit: Edit, colour: bool) -> Iterator[Text]:
-    key = next(step for step in reversed(edit.steps) if isinstance(step, str))
-    label, before, after = (
-        printable(edit.label({})),
-        mask_value(edit.before, key),
-        mask_value(edit.after, key),
-    )
+    label = printable(edit.label({}))
+    before, after = masked_sides(edit)
     if isinstance(before, str) and isinstance(after, str) and "\n" in before + after:
         yield Text(f"{label}:")
         yield from (Text("  ") + line for line in word_diff(before, after, colour=colour, whole=False))
