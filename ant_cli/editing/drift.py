@@ -77,19 +77,18 @@ class Drift:
         return all(edit.unset for edit in edits)
 
     def conflict(self, variables: Sequence[EnvValue]) -> Conflict:
-        def concealed(edits: Sequence[Edit]) -> Sequence[Edit]:
-            return concealed_edits(edits, self.body, variables)
-
-        # Concealing hides what an edit replaces, so the server's side is found as the edits that undo it.
         if self.base is None:
-            undoing = concealed(self._edits(self.theirs, self.ours))
-            return Conflict(self.resource, {"in the file → on the server": _reversed(undoing)})
-        undoing = concealed(self._edits(self.theirs, known_part(self.resource.kind.settings, self.base)))
-        sides = {
-            "changed in the file": concealed(self._edits(self.base, self.ours)),
-            "changed on the server": concealed(_reversed(undoing)),
-        }
-        return Conflict(self.resource, sides)
+            sides = {"in the file → on the server": _reversed(self._edits(self.theirs, self.ours))}
+        else:
+            theirs = known_part(self.resource.kind.settings, self.theirs)
+            sides = {
+                "changed in the file": self._edits(self.base, self.ours),
+                "changed on the server": self._edits(self.base, theirs),
+            }
+        return Conflict(
+            self.resource,
+            {heading: concealed_edits(edits, self.ours, variables) for heading, edits in sides.items()},
+        )
 
     def _edits(self, before: JsonObject, after: JsonObject) -> list[Edit]:
         return [edit for edit in compare(self.resource.kind, after, before, {}) if edit.unset is None]

@@ -103,7 +103,7 @@ class _Tracked:
                 message = "the server reports no version, so an update could overwrite someone else's"
                 blocked = Problem(message, "check the base URL", self._resource.locate())
         widens = widenings(kind, Settings(shown_stored, shown_wanted, self._body, self._known.keys_by_id))
-        edits = concealed_edits(edits, self._body, variables)
+        edits = concealed_edits(edits, self._wanted, variables)
         return Update(
             self._resource, self._remote, request, edits, self._moved, drifted, stays, widens, blocked
         )

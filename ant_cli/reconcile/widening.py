@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from ant_cli.kinds import AGENT, DEPLOYMENT, ENVIRONMENT, Kind
 from ant_cli.kinds.agent import BUILT_IN_TOOLS, BUILT_IN_TOOLSET, ROSTERS
 from ant_cli.reconcile.compare import element_name
-from ant_cli.redaction import mask_value
+from ant_cli.reconcile.concealment import is_variable
+from ant_cli.redaction import MASK, mask_value
 from ant_cli.values import Json, JsonObject, as_list, as_object, value_at
 
 # From the least freedom to the most. A policy newer than these counts as the most.
@@ -86,7 +87,11 @@ def _web_domains(settings: Settings) -> Iterator[str]:
             continue
         new = after.get(name, {})
         was_allowed, allowed = as_list(old.get("allowed_domains")), as_list(new.get("allowed_domains"))
-        unblocked = settings.added(as_list(new.get("blocked_domains")), as_list(old.get("blocked_domains")))
+        was_blocked, blocked = as_list(old.get("blocked_domains")), as_list(new.get("blocked_domains"))
+        unblocked = settings.added(blocked, was_blocked)
+        # A domain that gives way to a variable was most likely its earlier value.
+        if unblocked and any(is_variable(domain) and domain not in was_blocked for domain in blocked):
+            unblocked = MASK
         if was_allowed and not allowed:
             yield f"{name} is no longer limited to a list of domains"
         elif reachable := settings.added(was_allowed, allowed) if was_allowed else not allowed and unblocked:

@@ -2,6 +2,7 @@
 
 import itertools
 
+import pytest
 from hypothesis import Phase, given, settings
 
 from tests.support.definitions import FILES, write_files
@@ -192,3 +193,33 @@ def test_a_write_only_token_stays_and_is_not_shown(team):
     assert "hunter22" not in team.ant("pull").text
     assert f"{repository}\ndescription: New.\n" in team.read("deployments/nightly.md")
     assert team.plan().out.startswith("No changes.")
+
+
+def servers(**urls):
+    return {
+        "mcp_servers": [{"type": "url", "name": name, "url": url} for name, url in urls.items()],
+        "tools": [MCP | {"mcp_server_name": name} for name in sorted(urls)],
+    }
+
+
+@pytest.mark.parametrize("ours", [("wiki", "docs"), ("docs", "wiki"), ("new", "wiki", "docs")])
+@pytest.mark.parametrize("theirs", [("wiki", "docs"), ("docs", "wiki"), ("wiki", "renamed")])
+def test_a_conflict_hides_a_variable_s_other_values_wherever_its_element_is(
+    project, monkeypatch, ours, theirs
+):
+    def write(prose, names):
+        urls = {name: "URL" if name == "docs" else f"https://{name}.example" for name in names}
+        project.agent("a", prose, **servers(**urls))
+        project.replace("agents/a.md", "URL", "!env DOCS")
+
+    monkeypatch.setenv("DOCS", "https://first.example/hush")
+    write("Work.", ("docs", "wiki"))
+    project.apply()
+    urls = {name: "https://moved.example" if name == "wiki" else "https://b.example/hush" for name in theirs}
+    project.change_on_server("agents/a.md", system="Theirs.", **servers(**urls))
+    monkeypatch.setenv("DOCS", "https://third.example/hush")
+    write("Mine.", ours)
+
+    said = project.ant("pull", code=1).text
+    assert "hush" not in said
+    assert "mcp_servers[wiki].url: https://wiki.example → https://moved.example" in said

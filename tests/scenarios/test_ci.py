@@ -190,6 +190,27 @@ def test_env_values_are_sent_and_never_shown_or_stored(project, monkeypatch):
     assert "may now reach !env HOST" in shown
 
 
+@pytest.mark.parametrize(
+    "fields",
+    [
+        "multiagent: {type: coordinator, agents: [{type: advisor, model: !env VALUE}, {type: self}]}",
+        "tools:\n- type: agent_toolset_20260401\n"
+        "  configs: [{name: web_fetch, blocked_domains: [!env VALUE]}]",
+        "description: !env VALUE",
+    ],
+)
+def test_a_variable_s_earlier_value_is_not_shown(project, monkeypatch, fields):
+    values = ("claude-opus-5", "claude-fable-5-2") if "advisor" in fields else ("one.example", "two.example")
+    project.write("agents/a.yaml", f"model: claude-haiku-5-5\n{fields}")
+    shown = ""
+    for value in values:
+        monkeypatch.setenv("VALUE", value)
+        shown += project.ant("plan", ".", "--format=json").text + project.apply().text
+    shown += project.ant("agents", "diff", "a").text
+
+    assert [value for value in values if value in shown] == []
+
+
 def test_a_variable_can_hold_an_id_for_each_target(team, monkeypatch):
     team.replace("deployments/nightly.md", "../vaults/keys.yaml", "!env VAULT")
     monkeypatch.setenv("VAULT", team.id("vaults/keys.yaml"))
