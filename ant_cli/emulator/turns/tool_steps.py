@@ -1,5 +1,8 @@
 """The life of a tool call: made, perhaps held for the client, and closed with a result."""
 
+import math
+from itertools import pairwise
+
 from .stage import Stage, text_blocks
 from .state import Script, Thread, ToolCall
 from .steps import begin_request, end_request, pause, step
@@ -19,10 +22,15 @@ def use_tools(calls: list[ToolCall], count: int, done: int = 0) -> Script:
     """End the open model request with the next calls, then go round `calls` until `count` are made."""
     upto = min(done + _CALLS_AT_ONCE, count)
     batch = [calls[index % len(calls)] for index in range(done, upto)]
-    seconds = max((_SECONDS.get(call["use"]["name"], _QUICK) for call in batch), default=_QUICK)
+    ends = sorted({0, *map(_seconds, batch)})
+    running = [each for start, end in pairwise(ends) for each in (pause(end - start), _finish(end))]
     # The later rounds are written when they are reached, so that a long turn's state stays small.
     rest = [_next_round(calls, count, upto)] if upto < count else []
-    return [*map(_invoke, batch), end_request(60 + 45 * len(batch)), pause(seconds), _collect(), *rest]
+    return [*map(_invoke, batch), end_request(60 + 45 * len(batch)), *running, _collect(), *rest]
+
+
+def _seconds(call: ToolCall) -> float:
+    return _SECONDS.get(call["use"]["name"], _QUICK)
 
 
 @step
@@ -38,12 +46,22 @@ def _invoke(stage: Stage, thread: Thread, planned: ToolCall) -> None:
         stage.cross_post(thread, event)
 
 
+def _give_results(stage: Stage, thread: Thread, seconds: float = math.inf) -> None:
+    """Close the calls that need nothing from the client, and take no longer than this."""
+    for call in [call for call in thread.calls if not call["needs"] and _seconds(call) <= seconds]:
+        thread.calls.remove(call)
+        if call["output"] is not None:
+            _give_result(stage, thread, call, call["output"])
+
+
+@step
+def _finish(stage: Stage, thread: Thread, seconds: float) -> None:
+    _give_results(stage, thread, seconds)
+
+
 @step
 def _collect(stage: Stage, thread: Thread) -> None:
-    for call in thread.calls:
-        if not call["needs"] and call["output"] is not None:
-            _give_result(stage, thread, call, call["output"])
-    thread.calls = [call for call in thread.calls if call["needs"]]
+    _give_results(stage, thread)
     if thread.calls:
         thread.script.insert(0, _collect())
         stage.idle(thread, "requires_action")
