@@ -54,7 +54,8 @@ function placed(className, start, end, ...children) {
 }
 
 function band(tone, start, end, text) {
-  return Object.assign(placed(`band ${tone}`, start, end, text), { title: text + DOT + duration(end - start) });
+  const node = placed(`band ${tone}`, start, end, make("bdi", "", text));
+  return Object.assign(node, { title: text + DOT + duration(end - start) });
 }
 
 // Only rows in view are drawn, and only what is a pixel apart, so that a large session stays quick.
@@ -212,11 +213,12 @@ function entryNode({ start, said, span }) {
 }
 
 function showThread(lane, at = 0) {
-  // A call that asked has two spans, and the later one knows how it ended.
-  const calls = new Map(lane.spans.filter(isCall).map((span) => [span.id, span]));
+  // A call that asked has two spans: the first knows when it was made, and the second how it ended.
+  const calls = new Map();
+  for (const span of lane.spans.filter(isCall)) calls.set(span.id, { start: span.start, ...calls.get(span.id), span });
   const entries = [
     ...lane.entries.map(([start, ...said]) => ({ start, said })),
-    ...[...calls.values()].map((span) => ({ start: span.start, span })),
+    ...calls.values(),
   ].sort((one, other) => one.start - other.start);
   const wanted = Math.max(entries.findIndex((entry) => entry.start >= at), 0);
   const list = make("div", ""), [earlier, later] = ["Show earlier", "Show later"].map((text) => make("button", "", text));
