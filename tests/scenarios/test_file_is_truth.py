@@ -4,7 +4,8 @@ import itertools
 import json
 import re
 
-from hypothesis import Phase, given, settings
+import pytest
+from hypothesis import Phase, given, seed, settings
 
 from tests.support.definitions import histories, write_files
 from tests.support.workspace import Workspace
@@ -40,10 +41,19 @@ def snapshot(workspace):
     return json.loads(re.sub("|".join(keys), lambda match: keys[match[0]], text))
 
 
-# Shrinking an example of this size takes minutes.
-@settings(max_examples=30, phases=[Phase.generate])
-@given(histories())
-def test_edits_end_where_a_fresh_create_would(project, revisions):
+@pytest.mark.parametrize("batch", range(6))
+def test_edits_end_where_a_fresh_create_would(project, batch):
+    # Each batch starts with the same, simplest history. Shrinking an example of this size takes minutes.
+    @seed(batch)
+    @settings(max_examples=6, phases=[Phase.generate])
+    @given(histories())
+    def check(revisions):
+        assert_edits_end_as_created(project, revisions)
+
+    check()
+
+
+def assert_edits_end_as_created(project, revisions):
     def workspace():
         return Workspace(project.root / str(next(_NUMBERS)), project.network, project.http)
 
