@@ -14,7 +14,7 @@ from ant_cli.reconcile.compare import Edit, compare
 from ant_cli.reconcile.concealment import concealed_edits
 from ant_cli.reconcile.defaults import full_settings, known_part
 from ant_cli.reconcile.records import has_hash
-from ant_cli.values import EnvValue, Json, JsonObject
+from ant_cli.values import EnvValue, Json, JsonObject, as_object
 
 
 @dataclass(frozen=True)
@@ -54,8 +54,9 @@ class Drift:
     @cached_property
     def wanted(self) -> JsonObject:
         """The settings that the file should give."""
-        merged: JsonObject = three_way(self.base, self.ours, self.theirs) if self.base else self.theirs
-        return merged
+        if not self.base:
+            return self.theirs
+        return as_object(three_way(self.resource.kind.settings, self.base, self.ours, self.theirs))
 
     @property
     def file_changed_too(self) -> bool:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ant_cli.editing.lean import lean
-from ant_cli.kinds.shape import PLAIN, Setting, Unset
+from ant_cli.kinds.shape import Setting, Unset
 from ant_cli.project.resources import leaves
-from ant_cli.reconcile.compare import VERBATIM, by_name, compare_values
+from ant_cli.reconcile.compare import by_name, compare_values
 from ant_cli.reconcile.defaults import with_defaults
 from ant_cli.redaction import SHORTEST_SECRET
 from ant_cli.values import EnvValue, FieldPath, Json, JsonObject, as_object, is_empty
@@ -19,23 +19,31 @@ def agree(setting: Setting, ours: Json, theirs: Json) -> bool:
     return all(edit.unset is Unset.SECRET for edit in compare_values(setting, ours, theirs))
 
 
-def three_way(base: Json, ours: Json, theirs: Json) -> Json:
+def three_way(setting: Setting, base: Json, ours: Json, theirs: Json) -> Json:
     """Their value wherever it is no longer the base's, and ours everywhere else."""
     if base == theirs:
         return ours
     sides = (base, ours, theirs)
-    if all(isinstance(side, dict) for side in sides) and ours.get("type") in (None, theirs.get("type")):
-        merged = {key: three_way(*(side.get(key, _ABSENT) for side in sides)) for key in ours | theirs}
-    elif all(isinstance(side, list) for side in sides):
+    if all(isinstance(side, dict) for side in sides) and _are_one_type(setting, ours, theirs):
+        merged = {
+            key: three_way(setting.member(key, theirs), *(side.get(key, _ABSENT) for side in sides))
+            for key in ours | theirs
+        }
+        return {key: value for key, value in merged.items() if value is not _ABSENT}
+    if all(isinstance(side, list) for side in sides):
         was, mine, now = map(by_name, sides)
         # Their order holds, and what only we added follows.
-        merged = {
-            key: three_way(*(side.get(key, _ABSENT) for side in (was, mine, now))) for key in now | mine
-        }
-        return [item for item in merged.values() if item is not _ABSENT]
-    else:
-        return theirs
-    return {key: value for key, value in merged.items() if value is not _ABSENT}
+        items = (
+            three_way(setting.element, *(side.get(key, _ABSENT) for side in (was, mine, now)))
+            for key in now | mine
+        )
+        return [item for item in items if item is not _ABSENT]
+    return theirs
+
+
+def _are_one_type(setting: Setting, ours: JsonObject, theirs: JsonObject) -> bool:
+    """In metadata or a schema, `type` is a key like any other."""
+    return setting.verbatim or ours.get("type") in (None, theirs.get("type"))
 
 
 @dataclass
@@ -66,7 +74,7 @@ class Merger:
         if isinstance(written, list) and isinstance(theirs, list):
             return self._elements(setting, written, ours, theirs, brief or theirs, at)
         are_objects = isinstance(written, dict) and isinstance(theirs, dict)
-        if are_objects and (setting.verbatim or ours.get("type") in (None, theirs.get("type"))):
+        if are_objects and _are_one_type(setting, ours, theirs):
             return self._members(setting, written, ours, theirs, brief, at)
         if isinstance(written, dict) and isinstance(brief, str):
             brief = {setting.shorthand: brief}
@@ -82,7 +90,7 @@ class Merger:
         stands_alone = setting.normalize is not None and with_defaults(setting, written) == ours
         result = dict(written)
         for name in {**known, **written} if is_closed else written | theirs:
-            member = VERBATIM if setting.verbatim else known.get(name, PLAIN)
+            member = setting.member(name, theirs)
             mine, other = (
                 (with_defaults(setting, result) if stands_alone else ours).get(name),
                 theirs.get(name),
@@ -104,7 +112,6 @@ class Merger:
     def _elements(
         self, setting: Setting, written: Json, ours: Json, theirs: Json, brief: Json, at: FieldPath
     ) -> list[Json]:
-        item = VERBATIM if setting.verbatim else setting.item or PLAIN
         in_order = setting.normalize(written) if setting.normalize else written
         places = {name: index for index, name in enumerate(by_name(ours))}
         result, added = [], []
@@ -113,7 +120,9 @@ class Merger:
                 added.append(self._new(short))
                 result.append(added[-1])
             else:
-                result.append(self._value(item, in_order[index], ours[index], other, short, (*at, index)))
+                result.append(
+                    self._value(setting.element, in_order[index], ours[index], other, short, (*at, index))
+                )
         # An element that replaces one with a variable in it most likely holds that variable's new value.
         removed = [in_order[index] for index in places.values()]
         kept = {variable.name for variable in _variables(added)}

@@ -12,6 +12,7 @@ from ant_cli.editing.merge import Merger, agree, three_way
 from ant_cli.editing.rewrite import same
 from ant_cli.editing.skill_files import StoredSkill, bundle_for, bundle_of
 from ant_cli.editing.write_back import Content, WriteBack
+from ant_cli.kinds.shape import VERBATIM
 from ant_cli.problems import Failure, Location, Problem, failure, warning
 from ant_cli.project.hashing import body_hash, remote_hash
 from ant_cli.project.layout import Layout
@@ -99,7 +100,7 @@ class _Puller:
         assert resource.bundle is not None
         ours, theirs = dict(resource.bundle.files), bundle_for(folder, drift.latest)
         base = dict(bundle_for(folder, drift.applied).files) if drift.applied else ours
-        wanted = three_way(base, ours, dict(theirs.files))
+        wanted = three_way(VERBATIM, base, ours, dict(theirs.files))
         if not self._force and wanted != ours and resource.bundle.hash != drift.entry.hash:
             sides = {
                 "changed in the folder": skill_edits(base, ours),

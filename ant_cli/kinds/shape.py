@@ -39,8 +39,16 @@ class Setting:
     def members_of(self, value: JsonObject) -> Mapping[str, "Setting"]:
         return {**self.members, **self.variants.get(str(value.get("type")), {})}
 
+    def member(self, name: str, holder: JsonObject) -> "Setting":
+        return VERBATIM if self.verbatim else self.members_of(holder).get(name, PLAIN)
+
+    @property
+    def element(self) -> "Setting":
+        return VERBATIM if self.verbatim else self.item or PLAIN
+
 
 PLAIN = Setting()
+VERBATIM = Setting(verbatim=True)
 METADATA = Setting(default={}, verbatim=True)
 STRINGS = Setting(default=[], item=PLAIN)
 

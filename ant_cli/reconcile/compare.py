@@ -5,7 +5,7 @@ from copy import copy
 from dataclasses import dataclass
 
 from ant_cli.kinds import Kind
-from ant_cli.kinds.shape import PLAIN, Setting, Unset
+from ant_cli.kinds.shape import PLAIN, VERBATIM, Setting, Unset
 from ant_cli.reconcile.defaults import known_part
 from ant_cli.values import FieldPath, Json, JsonObject, as_object, holds, is_empty
 
@@ -13,7 +13,6 @@ LATEST = "latest"
 
 # The first of these that an element of a list has tells it from the others.
 _NAMING_KEYS = ("id", "skill_id", "memory_store_id", "file_id", "mcp_server_name", "name", "url", "type")
-VERBATIM = Setting(verbatim=True)
 
 
 @dataclass(frozen=True)
@@ -100,8 +99,7 @@ class _Comparison:
         ):
             yield from self.members(setting, wanted, stored, steps)
         elif isinstance(wanted, list) and isinstance(stored, list):
-            item = VERBATIM if setting.verbatim else setting.item or PLAIN
-            yield from self._elements(item, wanted, stored, steps)
+            yield from self._elements(setting.element, wanted, stored, steps)
         elif not setting.verbatim and is_empty(wanted) and is_empty(stored):
             return
         elif not same_scalar(wanted, stored):

@@ -13,7 +13,7 @@ def full_settings(kind: Kind, body: JsonObject, own_id: str) -> JsonObject:
 def known_part(setting: Setting, value: Json) -> Json:
     """A stored value without the members that only the server knows."""
     if isinstance(value, list):
-        return [known_part(setting.item or PLAIN, item) for item in value]
+        return [known_part(setting.element, item) for item in value]
     if not isinstance(value, dict) or not (setting.members or setting.variants):
         return value
     members = {"type": PLAIN, **setting.members_of(value)}
@@ -27,7 +27,7 @@ def with_defaults(setting: Setting, value: Json) -> Json:
         value = {setting.shorthand: value}
     value = setting.normalize(value) if setting.normalize else value
     if isinstance(value, list):
-        return [with_defaults(setting.item or PLAIN, item) for item in value]
+        return [with_defaults(setting.element, item) for item in value]
     if isinstance(value, dict):
         value = value | {
             name: with_defaults(member, value.get(name)) for name, member in setting.members_of(value).items()

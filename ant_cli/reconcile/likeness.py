@@ -37,7 +37,7 @@ def _fingerprint(kind: Kind, body: JsonObject, own_id: str) -> str:
 def _predictable(setting: Setting, value: Json) -> Json:
     """Only what both a request and its response are sure to hold."""
     if isinstance(value, list):
-        return [_predictable(setting.item or PLAIN, item) for item in value]
+        return [_predictable(setting.element, item) for item in value]
     if isinstance(value, str):
         return value.replace("\r\n", "\n")
     if not isinstance(value, dict) or not (setting.members or setting.variants):

@@ -223,3 +223,13 @@ def test_a_conflict_hides_a_variable_s_other_values_wherever_its_element_is(
     said = project.ant("pull", code=1).text
     assert "hush" not in said
     assert "mcp_servers[wiki].url: https://wiki.example → https://moved.example" in said
+
+
+def test_force_keeps_our_edit_to_a_key_that_is_called_type(project):
+    project.agent("a", metadata={"type": "old", "owner": "old"})
+    project.apply()
+    project.replace("agents/a.md", "type: old", "type: mine")
+    project.change_on_server("agents/a.md", metadata={"owner": "theirs"})
+    project.ant("pull", "--force")
+
+    assert "type: mine\n  owner: theirs\n" in project.read("agents/a.md")
