@@ -1,6 +1,8 @@
 import pytest
 
-from tests.support.workspace import TOOLSET, roster
+from tests.support.workspace import ASKING, OFF, TOOLSET, roster
+
+CUSTOM = {"type": "custom", "name": "lookup", "description": "Looks up.", "input_schema": {"type": "object"}}
 
 
 @pytest.fixture
@@ -23,4 +25,17 @@ def team(project):
     )
     project.apply()
     project.network.requests.clear()
+    return project
+
+
+@pytest.fixture
+def crew(project):
+    """An applied project whose agents each make a session go another way."""
+    project.agent("reader", tools=[TOOLSET])
+    project.agent("asker", tools=[ASKING])
+    project.agent("caller", tools=[CUSTOM])
+    project.agent("lead", multiagent=roster("./reader.md", workflows=OFF))
+    project.agent("boss", multiagent=roster("./asker.md", workflows=OFF))
+    project.resource("environments/box.yaml", name="box")
+    project.apply()
     return project

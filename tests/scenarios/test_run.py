@@ -7,28 +7,7 @@ import signal
 import pytest
 
 from tests.support.terminal import Terminal
-from tests.support.workspace import MODEL, TOOLSET, roster
-
-OFF = {"type": "disabled"}
-ASKING = {
-    **TOOLSET,
-    "default_config": {"enabled": False},
-    "configs": [{"name": "bash", "enabled": True, "permission_policy": {"type": "always_ask"}}],
-}
-CUSTOM = {"type": "custom", "name": "lookup", "description": "Looks up.", "input_schema": {"type": "object"}}
-ONE_CALL = "Go. [emulate: steps=1]"
-
-
-@pytest.fixture
-def crew(project):
-    project.agent("reader", tools=[TOOLSET])
-    project.agent("asker", tools=[ASKING])
-    project.agent("caller", tools=[CUSTOM])
-    project.agent("lead", multiagent=roster("./reader.md", workflows=OFF))
-    project.agent("boss", multiagent=roster("./asker.md", workflows=OFF))
-    project.resource("environments/box.yaml", name="box")
-    project.apply()
-    return project
+from tests.support.workspace import ASKING, MODEL, OFF, ONE_CALL
 
 
 def session(project):

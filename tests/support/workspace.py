@@ -17,8 +17,17 @@ from ant_cli.cli.main import main
 from ant_cli.emulator import create_app
 
 REPOSITORY = Path(__file__).parents[2]
+# Format version 1, as released. It must open unchanged in every later release.
+SAVED_SESSION = REPOSITORY / "tests/data/export-v1.jsonl"
 MODEL = "claude-opus-5-5"
 TOOLSET = {"type": "agent_toolset_20260401"}
+ASKING = {
+    **TOOLSET,
+    "default_config": {"enabled": False},
+    "configs": [{"name": "bash", "enabled": True, "permission_policy": {"type": "always_ask"}}],
+}
+OFF = {"type": "disabled"}
+ONE_CALL = "Go. [emulate: steps=1]"
 
 
 def roster(*members, **more):

@@ -190,9 +190,9 @@ function callBody(span) {
 }
 
 function showSpan(lane, span, node) {
-  const took = span.activity === "approval" ? "Waited for approval" : "Took";
+  const isWait = span.activity === "approval", outcome = isWait && span.outcome === "done" ? "allowed" : span.outcome;
   const tokens = (span.tokens ?? []).map((count, index) => [trace.agentHeadings[4 + index], count?.toLocaleString() ?? "?"]);
-  const figures = [["At", duration(span.start)], [took, duration(span.end - span.start)], ["Outcome", span.outcome]];
+  const figures = [["At", duration(span.start)], [isWait ? "Waited" : "Took", duration(span.end - span.start)], ["Outcome", outcome]];
   const context = make("button", "", `Show in ${lane.label}`);
   context.onclick = () => showThread(lane, span.start);
   choose(lane.row, node);
