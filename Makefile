@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 
-.PHONY: demo test format bench reference
+.PHONY: demo test format bench reference pictures
 
 demo: $(VENV)/.installed
 	cd samples/engineering-team && "$(BIN)/ant" apply --local --yes *.md
@@ -20,6 +20,9 @@ bench: $(VENV)/.installed-dev
 
 reference: $(VENV)/.installed-dev
 	"$(BIN)/python" scripts/generate_reference.py
+
+pictures: $(VENV)/.installed-dev
+	"$(BIN)/python" scripts/make_pictures.py
 
 format: $(VENV)/.installed-dev
 	"$(BIN)/ruff" format .

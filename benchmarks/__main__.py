@@ -15,6 +15,7 @@ Row = tuple[str, str, str, str, str, bool]
 
 _IMPORTS = "import typer, httpx, yaml, frontmatter, rich.console; httpx.Client()"
 _MOST_MEGABYTES = 150
+_FEW_SECONDS = 6
 
 
 def faster(work: str, costs: tuple[Cost, Cost], times: float, *, memory: bool = False) -> Row:
@@ -94,7 +95,20 @@ def history() -> Iterator[Row]:
         costs = medians(
             3, lambda: project.cost(*tail), lambda: project.cost(*BASELINE, "loop_with_the_sdk", session)
         )
-    yield faster(f"Tail {events:,} events of 25 threads", costs, 3, memory=True)
+        yield faster(f"Tail {events:,} events of 25 threads", costs, 3, memory=True)
+        (project.root / "s.jsonl").write_text(project.output(*ANT, "sessions", "export", session))
+        trace = partial(project.cost, *ANT, "sessions", "trace")
+        costs = medians(3, partial(trace, session), partial(trace, "s.jsonl", "--format", "html"))
+    for work, cost in zip(("Trace that session", "Trace its export, as HTML"), costs, strict=True):
+        result = f"{cost.megabytes:.0f} MB"
+        yield (
+            work,
+            f"{cost.seconds:.3f} s",
+            "",
+            result,
+            f"at most {_FEW_SECONDS} s",
+            cost.seconds <= _FEW_SECONDS,
+        )
 
 
 def delay() -> Iterator[Row]:

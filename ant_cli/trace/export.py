@@ -48,10 +48,15 @@ class ExportWriter:
 
     def _describe(self) -> None:
         objects = [("session", self._state.session), *(("thread", t.listed) for t in self._state.threads)]
-        changed = [(name, it) for name, it in objects if it and self._described.get(str(it.get("id"))) != it]
-        self._described.update((str(it.get("id")), it) for _, it in changed)
+        changed = [(name, it) for name, it in objects if it and self._has_changed(it)]
         # They hold agents' definitions, where a URL can carry a credential.
         self._records({name: mask_value(it)} for name, it in changed)
+
+    def _has_changed(self, described: JsonObject) -> bool:
+        # Its stats hold its age, which differs at every reading.
+        ageless, key = described | {"stats": None}, str(described.get("id"))
+        previous, self._described[key] = self._described.get(key), ageless
+        return previous != ageless
 
     def _records(self, records: Iterable[JsonObject]) -> None:
         if text := json_lines(records):
