@@ -5,6 +5,7 @@ import statistics
 import sys
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from functools import partial
 
@@ -80,6 +81,26 @@ def startup() -> Iterator[Row]:
 def scale() -> Iterator[Row]:
     costs = medians(3, lambda: _create(50, 0), lambda: _create(5, 0))
     yield within("Create 1,000 agents, against 100, no latency", costs, 10, memory=True)
+    with bench() as large, bench() as small:
+        for project, leads in ((large, 50), (small, 5)):
+            project.write_teams(leads)
+            project.apply()
+        costs = medians(5, large.apply, small.apply)
+    yield within("The same two, unchanged", costs, 10, memory=True)
+
+
+def crowded() -> Iterator[Row]:
+    with bench(0.1) as among_many, bench(0.1) as alone:
+        for project in (among_many, alone):
+            project.write_teams(1, members=3)
+            project.apply()
+        with client(among_many.url) as http, ThreadPoolExecutor(64) as pool:
+            bodies = ({"name": f"other-{number}", "model": "claude-sonnet-5-5"} for number in range(4996))
+            for response in pool.map(lambda body: http.post("/v1/agents", json=body), bodies):
+                response.raise_for_status()
+        costs = medians(7, among_many.apply, alone.apply)
+    # One page more would add 100 ms, which is about a fifth.
+    yield within("Four unchanged agents among 5,000, against alone, 100 ms a request", costs, 1.1)
 
 
 def history() -> Iterator[Row]:
@@ -91,12 +112,13 @@ def history() -> Iterator[Row]:
             *ANT, "sessions", "create", "lead-0", "[emulate: threads=24] [emulate: steps=1335]"
         )
         tail = (*ANT, "sessions", "tail", session, "--format", "jsonl")
-        events = project.output(*tail).count("\n") + 1
+        with project.save("tail.jsonl", *tail).open("rb") as lines:
+            events = sum(1 for _ in lines)
         costs = medians(
             3, lambda: project.cost(*tail), lambda: project.cost(*BASELINE, "loop_with_the_sdk", session)
         )
         yield faster(f"Tail {events:,} events of 25 threads", costs, 3, memory=True)
-        (project.root / "s.jsonl").write_text(project.output(*ANT, "sessions", "export", session))
+        project.save("s.jsonl", *ANT, "sessions", "export", session)
         trace = partial(project.cost, *ANT, "sessions", "trace")
         costs = medians(3, partial(trace, session), partial(trace, "s.jsonl", "--format", "html"))
     for work, cost in zip(("Trace that session", "Trace its export, as HTML"), costs, strict=True):
@@ -152,7 +174,7 @@ def _seconds(timestamp: str) -> float:
 
 def main(names: list[str]) -> None:
     print("| Work | ant | Baseline | Result | Target | Met |\n|---|---|---|---|---|---|")
-    for benchmark in (create, unchanged, startup, scale, history, delay):
+    for benchmark in (create, unchanged, startup, scale, crowded, history, delay):
         for *cells, met in benchmark() if not names or benchmark.__name__ in names else ():
             print(f"| {' | '.join(map(str, cells))} | {'yes' if met else '**no**'} |", flush=True)
 

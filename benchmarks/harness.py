@@ -59,6 +59,12 @@ class Bench:
     def output(self, *command: str) -> str:
         return self.start(*command).communicate()[0].decode().strip()
 
+    def save(self, name: str, *command: str) -> Path:
+        """Not through this process, whose peak memory every later child would inherit as its own."""
+        with (self.root / name).open("wb") as file:
+            self.start(*command, stdout=file.fileno()).wait()
+        return self.root / name
+
     def write(self, name: str, fields: str, prose: str = PROMPT) -> None:
         path = self.root / name
         path.parent.mkdir(exist_ok=True)
