@@ -105,7 +105,7 @@ def _execute(connection: Connection, plan: Plan, ledger: Ledger) -> ExitCode:
 
         loop = connection.runner.get_loop()
         with on_interrupt(lambda: loop.call_soon_threadsafe(interrupt)):
-            outcomes = connection.runner.run(execution.run())
+            outcomes = connection.run(execution.run())
 
     show_totals(
         screen.out, outcomes, "" if ledger.problem else display_path(connection.target.layout.lockfile)

@@ -32,7 +32,7 @@ def run_import(options: Options, ids: Sequence[str], *, everything: bool, dry_ru
     screen.problems(notice(f"{id_} is already tracked, as {tracked[id_]}") for id_ in named if id_ in tracked)
 
     with target.connect() as connection, explained("read the resources"):
-        api, run = connection.api, connection.runner.run
+        api, run = connection.api, connection.run
         found = run(survey(api, Project(layout, {}, ()), lock, force=False))
         untracked = {id_: kind for id_, kind in named.items() if id_ not in tracked}
         roots = run(_list_all(api) if everything else _read_named(api, untracked))

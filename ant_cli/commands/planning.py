@@ -69,7 +69,7 @@ class Planning:
             # The emulator's port is new every time, so its lockfile records no origin.
             check_origin=not target.options.local,
         )
-        self._survey = connection.runner.run(reading)
+        self._survey = connection.run(reading)
         self.origin = self._survey.origin
         if not self.lock.entries and not target.options.local:
             target.screen.problems([_first_use(connection.api.credentials.source, self.origin)])

@@ -42,7 +42,7 @@ def run_pull(options: Options, paths: Sequence[str], *, force: bool, dry_run: bo
     chosen = {key: resource for key, resource in project.resources.items() if key in keys}
 
     with target.connect() as connection, explained("read the versions that were last applied"):
-        api, run = connection.api, connection.runner.run
+        api, run = connection.api, connection.run
         found = run(survey(api, replace(project, resources=chosen), lock, force=False))
         screen.problems(found.warnings)
         drifts = run(_read_drifts(api, _drifted(chosen, found.known, screen), project, found.known))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Coroutine, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Concatenate, ParamSpec
+from typing import Concatenate, ParamSpec, TypeVar
 
 from ant_cli.api.client import Api
 from ant_cli.api.credentials import Credentials, emulator_credentials, find_credentials
@@ -24,6 +24,7 @@ from ant_cli.views.screen import Screen
 from ant_cli.views.text import display_path
 
 Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,16 @@ class Connection:
     def screen(self) -> Screen:
         return self.target.screen
 
+    def run(self, step: Coroutine[None, None, Result]) -> Result:
+        # Restoring the SIGINT handler makes Python 3.11 repr() the task's result, however large.
+        results = []
+
+        async def without_result() -> None:
+            results.append(await step)
+
+        self.runner.run(without_result())
+        return results[0]
+
     def report(self, response: JsonObject, words: str) -> None:
         """An action's result: a sentence for a person, or the API's object under --format json."""
         if self.options.format == "text":
@@ -56,7 +67,7 @@ def connected(
 
     def command(options: Options, /, *arguments: Parameters.args, **named: Parameters.kwargs) -> ExitCode:
         with Target(options).connect() as connection:
-            return connection.runner.run(steps(connection, *arguments, **named)) or ExitCode.DONE
+            return connection.run(steps(connection, *arguments, **named)) or ExitCode.DONE
 
     return command
 

@@ -59,14 +59,14 @@ def set_credential(options: Options, vault: str, wanted: Wanted, from_env: str |
         else {"secret_name": wanted.variable}
     )
     with target.connect() as connection, explained(f"set the credential in {vault}"):
-        stored = connection.runner.run(credentials_of(connection.api, vault_id))
+        stored = connection.run(credentials_of(connection.api, vault_id))
         existing = next((item for item in stored if _is_for(as_object(item.get("auth")), subject)), None)
         auth = _auth(subject, wanted.hosts, existing)
         # Asked for last, so that no one types a secret into a command that was going to fail.
         auth[_SECRET_FIELDS.get(auth["type"], "token")] = _secret(from_env)
         body = {"auth": auth, **({"display_name": wanted.display_name} if wanted.display_name else {})}
         path = route(VAULT, vault_id, "credentials", *([existing["id"]] if existing else []))
-        saved = connection.runner.run(
+        saved = connection.run(
             connection.api.call(Request("POST", path, VAULT.beta, json=body, creates=not existing))
         )
         connection.report(
