@@ -22,7 +22,7 @@ class Cursor:
     def __init__(self, log: str) -> None:
         self.log = log
         self.newest = 0.0
-        self.closings = 0
+        self.closings = self.asks = 0
         # Messages that have been sent and not yet taken up.
         self.queued: set[str] = set()
         self._seen: set[str] = set()
@@ -48,6 +48,7 @@ class Cursor:
                 events.append(event := Event.read(self.log, raw, self.newest))
                 self.newest = max(self.newest, event.time)
                 self.closings += event.type in _CLOSINGS
+                self.asks += event.asks_client
             elif raw.get("type") in TURN_STARTS:
                 self.queued.add(key)
         return events
@@ -70,13 +71,21 @@ class Activity:
     def __init__(self) -> None:
         self.working = False
         self.last_closed_at = 0.0
-        self._closings = 0
+        self._closings = self._asks = 0
+        self._ask_is_due_by = 0.0
 
     def note(self, event: Event) -> None:
         self.working = event.type not in _CLOSINGS
         if not self.working:
             self._closings += 1
             self.last_closed_at = event.time
+
+    def note_ask(self, due_by: float) -> None:
+        self._asks, self._ask_is_due_by = self._asks + 1, due_by
+
+    def expects_ask(self, cursor: Cursor, now: float) -> bool:
+        """A call's cross-post can overtake what the child did before making it."""
+        return cursor.asks < self._asks and now < self._ask_is_due_by
 
     def is_covered_by(self, cursor: Cursor) -> bool:
         return cursor.closings >= self._closings or cursor.newest > self.last_closed_at

@@ -4,7 +4,7 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Hashable
 
-from ant_cli.follow.events import CALLS, MESSAGES_BETWEEN_THREADS, THREAD_STATUS, Event
+from ant_cli.follow.events import MESSAGES_BETWEEN_THREADS, THREAD_STATUS, Event
 
 _REPLIES = frozenset({"user.tool_confirmation", "user.custom_tool_result", "user.tool_result"})
 
@@ -38,7 +38,7 @@ def _signature(event: Event) -> Hashable:
         return event.route, hash(event.text)
     if kind in _REPLIES:
         return kind, event.call_id
-    if kind in CALLS and (kind == "agent.custom_tool_use" or event.raw.get("evaluated_permission") == "ask"):
+    if event.asks_client:
         return (
             kind,
             event.thread,

@@ -47,7 +47,7 @@ class Patience:
     # For another client to answer a call, and for an interrupted run to carry on.
     answer: float = 1
     paused_run: float = 5
-    # For a new thread's first events, so that they are shown in their place.
+    # For a new thread's first events, and those before a cross-post, so that they are shown in their place.
     order: float = 0.5
 
 

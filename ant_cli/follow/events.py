@@ -51,6 +51,13 @@ class Event:
         return self.field("tool_use_id") or self.field("mcp_tool_use_id") or self.field("custom_tool_use_id")
 
     @property
+    def asks_client(self) -> bool:
+        """A call that waits on the client. A child's is cross-posted to the session's log."""
+        return self.type in CALLS and (
+            self.type == "agent.custom_tool_use" or self.raw.get("evaluated_permission") == "ask"
+        )
+
+    @property
     def route(self) -> tuple[str, str]:
         """Sender and receiver of a message between threads."""
         return self.field("from_session_thread_id") or self.log, self.field(

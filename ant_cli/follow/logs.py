@@ -70,7 +70,8 @@ class Logs:
                 del self._merging[reader]
         # A child's last words come before the session's news of them.
         readers = [*self._merging, self.root]
-        awaited = [*(now < until for until in self._merging.values()), not self._is_live]
+        awaited = [now < until or r.activity.expects_ask(r.cursor, now) for r, until in self._merging.items()]
+        awaited.append(not self._is_live)
         events = merge([reader.buffer for reader in readers], awaited, self._admits_child)
         for reader in readers:
             reader.drained()
@@ -114,6 +115,8 @@ class Logs:
                 if reader := self._child(thread, create=create):
                     reader.activity.note(event)
                     named[thread] = reader
+            elif event.asks_client and (reader := self._children.get(event.thread)):
+                reader.activity.note_ask(due_by=now + self._patience.order)
         if not self._is_live and self.root.read_at:
             self._is_live, named = True, self._children
             self._history_ended_at = self.root.cursor.newest

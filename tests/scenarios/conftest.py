@@ -1,5 +1,9 @@
+from dataclasses import replace
+
 import pytest
 
+from ant_cli.follow import follower
+from tests.support.wire import SESSION, Wire
 from tests.support.workspace import ASKING, OFF, TOOLSET, roster
 
 CUSTOM = {"type": "custom", "name": "lookup", "description": "Looks up.", "input_schema": {"type": "object"}}
@@ -39,3 +43,32 @@ def crew(project):
     project.resource("environments/box.yaml", name="box")
     project.apply()
     return project
+
+
+@pytest.fixture
+def wire(project):
+    wire = Wire()
+    project.network.app = wire.app
+    wire.start()
+    return wire
+
+
+@pytest.fixture
+def tail(project, wire):
+    def tail(script=lambda: None, *flags, code=0, whole=True):
+        """Checks that every log came out whole and in order, and returns the same session as text."""
+        with wire.playing(script):
+            lines = project.ant(
+                "sessions", "tail", SESSION, "--format=jsonl", "--timeout=20", *flags, code=code
+            ).jsonl()
+        for log, events in wire.logs.items() if whole else ():
+            assert [line["event"] for line in lines if line["thread_id"] == log] == events
+        assert project.network.writes == []
+        return lines
+
+    return tail
+
+
+@pytest.fixture
+def patience(monkeypatch):
+    return lambda **waits: monkeypatch.setattr(follower, "PATIENCE", replace(follower.PATIENCE, **waits))

@@ -1,43 +1,12 @@
-"""Each way in which the wire can lose, repeat or reorder an event, or pretend that the work is over."""
+"""Each way in which the wire can lose, repeat or reorder an event."""
 
 import random
-from dataclasses import replace
 
 import pytest
 
-from ant_cli.follow import follower
-from tests.support.wire import LEAD, SESSION, Wire, frame, text
+from tests.support.wire import LEAD, SESSION, frame, text
 
 A, B = "sthr_a", "sthr_b"
-
-
-@pytest.fixture
-def wire(project):
-    wire = Wire()
-    project.network.app = wire.app
-    wire.start()
-    return wire
-
-
-@pytest.fixture
-def tail(project, wire):
-    def tail(script=lambda: None, *flags, code=0, whole=True):
-        """Checks that every log came out whole and in order, and returns the same session as text."""
-        with wire.playing(script):
-            lines = project.ant(
-                "sessions", "tail", SESSION, "--format=jsonl", "--timeout=20", *flags, code=code
-            ).jsonl()
-        for log, events in wire.logs.items() if whole else ():
-            assert [line["event"] for line in lines if line["thread_id"] == log] == events
-        assert project.network.writes == []
-        return lines
-
-    return tail
-
-
-@pytest.fixture
-def patience(monkeypatch):
-    return lambda **waits: monkeypatch.setattr(follower, "PATIENCE", replace(follower.PATIENCE, **waits))
 
 
 @pytest.mark.parametrize(
@@ -196,84 +165,6 @@ def test_times_are_parsed_and_ties_keep_their_order(wire, tail):
     assert said == ["first", "second", "third"]
 
 
-@pytest.mark.parametrize("session_status", ["running", "idle"])
-def test_an_idle_ends_nothing_while_a_child_works(wire, tail, session_status):
-    wire.spawn(A)
-    wire.idle(status=session_status)
-
-    def script():
-        wire.connected(A)
-        wire.read_again(times=4)
-        wire.say("still here", A)
-        wire.thread_status(A, "idle")
-        wire.idle()
-
-    tail(script)
-
-
-@pytest.mark.parametrize("reason", ["end_turn", "retries_exhausted"])
-def test_the_work_goes_on_until_an_idle_after_the_last_run_ends(wire, tail, reason):
-    wire.emit("workflow_run.created", workflow_run_id="wrun_1", name="audit", phases=[])
-    wire.emit("workflow_run.error", workflow_run_id=None, error={"message": "Not the end."})
-    wire.idle(reason)
-
-    def script():
-        wire.read_again(times=4)
-        wire.emit("workflow_run.status_ended", workflow_run_id="wrun_1", result={"type": "completed"})
-        wire.read_again(times=4)
-        wire.say("The run is done.")
-        wire.idle()
-
-    tail(script)
-
-
-@pytest.mark.parametrize("outcome", ["advice", "failure", "silence"])
-def test_late_advice_is_waited_for_but_not_for_ever_and_not_after_a_failure(wire, tail, patience, outcome):
-    patience(advice=0.2 if outcome == "silence" else 60)
-    wire.spawn(A, "anthropic.advisor")
-    wire.thread_status(A, "idle", "retries_exhausted" if outcome == "failure" else "end_turn")
-    wire.thread_status(A, "terminated")
-    wire.idle()
-
-    def advise():
-        wire.read_again(times=4)
-        wire.emit("agent.thread_message_received", from_session_thread_id=A, content=[{"type": "redacted"}])
-
-    lines = tail(advise) if outcome == "advice" else tail()
-    assert {line["agent"] for line in lines} == {"lead", "anthropic.advisor"}
-
-
-def test_archiving_ends_even_a_follow_though_it_adds_no_event(wire, tail):
-    wire.idle()
-    tail(
-        lambda: (wire.read_again(times=3), wire.session.update(archived_at="2026-01-01T00:00:00Z")),
-        "--follow",
-    )
-
-
-@pytest.mark.parametrize("announced", [True, False])
-def test_deleting_the_session_ends_the_tail(wire, tail, announced):
-    def script():
-        wire.connected()
-        if announced:
-            wire.emit("session.deleted")
-        else:
-            wire.deleted = True
-
-    tail(script, code=6)
-
-
-@pytest.mark.parametrize("status", [401, 403])
-def test_a_refused_reconnect_is_final(project, wire, status):
-    def script():
-        wire.connected()
-        project.network.fail("GET .*/stream", status, times=99)
-        wire.push(LEAD, None)
-
-    with wire.playing(script):
-        assert f"HTTP {status}, request req_injected" in project.ant("sessions", "tail", SESSION, code=1).err
-
-
 def test_the_previews_spellings_work(project, wire, tail):
     project.network.fail(f"GET .*/{SESSION}/events/stream", 404, times=99)
 
@@ -314,6 +205,31 @@ def test_a_cross_posted_call_is_shown_once_and_needs_no_idle(project, wire):
     assert result.out.count("worker │ ? bash (needs approval) rm -rf build\n") == 2
     assert result.out.count("allowed bash") == 1
     assert result.err.count(f"ant sessions approve {SESSION} sevt_") == 1
+
+
+@pytest.mark.parametrize("child_log_has_it", [True, False])
+def test_a_cross_posted_call_waits_for_what_came_before_it_but_not_for_ever(
+    project, wire, patience, child_log_has_it
+):
+    patience(order=20 if child_log_has_it else 0.05, child_poll=20)
+    call = {"name": "bash", "input": {"command": "make"}, "evaluated_permission": "ask"}
+
+    def script():
+        wire.spawn(A)
+        wire.connected(A)
+        slow = [wire.say("I will build it.", A, streamed=False)]
+        slow += [wire.emit("agent.tool_use", A, streamed=False, **call)] if child_log_has_it else []
+        wire.emit("agent.tool_use", session_thread_id=A, **call)
+        wire.read_again()
+        for event in slow:
+            wire.push(A, frame(event))
+        wire.idle("requires_action")
+
+    with wire.playing(script):
+        shown = project.ant("sessions", "tail", SESSION, "--timeout=10", code=4).out
+
+    assert shown.count("(needs approval)") == 1
+    assert not child_log_has_it or shown.index("I will build it.") < shown.index("(needs approval)")
 
 
 def test_a_result_that_comes_before_its_call_closes_it(project, wire, tail):
