@@ -13,7 +13,7 @@ from ant_cli import __version__
 from ant_cli.cli.options import with_options
 from ant_cli.commands.exits import ExitCode
 from ant_cli.commands.options import Options
-from ant_cli.problems import Failure, Problem
+from ant_cli.problems import Failure, Problem, failure
 
 # Each command's module in `cli`, in the order of the help. Building them all takes longer than most runs.
 _MODULES = {
@@ -46,6 +46,13 @@ class _LazyGroup(TyperGroup):
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         return _build(cmd_name) if cmd_name in _MODULES else None
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        if args[0] not in _MODULES and not ctx.resilient_parsing:
+            groups = (name for name in _MODULES if args[0] in getattr(_build(name), "commands", ()))
+            if meant := " or ".join(f"`ant {group} {args[0]}`" for group in groups):
+                raise failure(f"there is no command `ant {args[0]}`", f"did you mean {meant}?")
+        return super().resolve_command(ctx, args)
 
 
 app = typer.Typer(

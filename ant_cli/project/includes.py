@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from ant_cli.kinds.agent import BUILT_IN_TOOLS, BUILT_IN_TOOLSET
 from ant_cli.problems import Failure, Location, Problem, failure
 from ant_cli.project.discover import Files, expand, is_glob
 from ant_cli.project.documents import is_data
@@ -34,6 +35,9 @@ def splice_includes(entries: LocatedList, base: Path, files: Files, problems: li
 
 def _included_paths(pattern: str, base: Path, location: Location) -> list[Path]:
     remedy = "text in this list is the path of a .yaml or .json file; define anything else as `- type: ...`"
+    if pattern.lower() in (*BUILT_IN_TOOLS, BUILT_IN_TOOLSET):
+        remedy = f"`{{type: {BUILT_IN_TOOLSET}}}` gives every built-in tool, and its `configs` turn some off"
+        raise failure(f"{pattern} cannot be listed by name alone", remedy, location)
     if is_url(pattern):
         raise failure("a URL cannot be included", remedy, location)
     if not is_glob(base, pattern) and not is_data(Path(pattern)):

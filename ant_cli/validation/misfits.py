@@ -132,4 +132,6 @@ def unknown_field(
 
 def unknown_choice(path: FieldPath, value: str, choices: Sequence[str]) -> Finding:
     message = f"{quoted(value)} is not a known value for {field(path)}"
-    return doubt(path, message, did_you_mean(value, choices) or f"use {one_of(choices)}")
+    # Of two choices, the nearer in spelling can be the opposite in meaning: `restricted`, `unrestricted`.
+    guess = did_you_mean(value, choices) if len(choices) != 2 else None
+    return doubt(path, message, guess or f"use {one_of(choices)}")

@@ -75,7 +75,8 @@ def _result(event: Event, state: SessionState) -> Words:
 def _confirmation(event: Event, state: SessionState) -> Words:
     verb, style = ("allowed", "green") if event.field("result") == "allow" else ("denied", "red")
     call = state.calls.get(event.call_id)
-    return Words(f"{verb} {call.label or 'a call'}", style, event.field("deny_message"), speaker=USER)
+    reason = event.field("deny_message")
+    return Words(f"{verb} {call.label or 'a call'}{':' if reason else ''}", style, reason, speaker=USER)
 
 
 def _between_threads(event: Event, state: SessionState) -> Words:

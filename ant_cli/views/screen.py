@@ -70,10 +70,12 @@ class Stream(Console):
         if not self.is_terminal or line.no_wrap or line.cell_len <= self.width:
             return [line]
         indent = len(line.plain) - len(line.plain.lstrip(" "))
-        parts = line[indent:].wrap(self, max(self.width - indent - 2, 20))
+        # A mark such as a plan's `~` stays with what it marks.
+        start = indent + 2 * (line.plain[indent + 1 : indent + 2] == " ")
+        parts = line[start:].wrap(self, max(self.width - indent - 2, 20))
         for part in parts:
             part.rstrip()
-        return [Text(" " * (indent + 2 * bool(number))) + part for number, part in enumerate(parts)]
+        return [line[:start] + parts[0], *(Text(" " * (indent + 2)) + part for part in parts[1:])]
 
 
 class Screen:

@@ -1,6 +1,7 @@
 """Listings: aligned columns for people, and the API's own objects for programs."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
 from rich.cells import cell_len
@@ -13,6 +14,7 @@ from ant_cli.views.text import printable
 # Text, or text and its style.
 Cell = str | tuple[str, str]
 Node = TypeVar("Node")
+_FOLD = "    "
 
 
 def show_listing(
@@ -34,14 +36,28 @@ def show_table(out: Stream, headings: Sequence[str], rows: Iterable[Sequence[Cel
     used = [index for index in range(len(headings)) if any(row[index] for row in body)]
     table = [[Text(heading.upper(), "bold") for heading in headings], *body]
     widths = {index: max(row[index].cell_len for row in table) for index in used}
+    bands = _bands(widths, out.width if out.is_terminal else math.inf)
     lines = []
     for row in table:
-        line = Text("  ", no_wrap=True).join(
-            row[index] + " " * (widths[index] - row[index].cell_len) for index in used
-        )
-        line.rstrip()
-        lines.append(line)
-    out.lines(lines)
+        for band in bands:
+            cells = (row[index] + " " * (widths[index] - row[index].cell_len) for index in band)
+            line = Text("" if band is bands[0] else _FOLD, no_wrap=len(band) > 1) + Text("  ").join(cells)
+            line.rstrip()
+            lines.append(line)
+    out.lines(filter(None, lines))
+
+
+def _bands(widths: Mapping[int, int], room: float) -> list[list[int]]:
+    """The columns of each line of a row: those that do not fit go on to a further line."""
+    bands: list[list[int]] = [[]]
+    left = room
+    for index, width in widths.items():
+        if bands[-1] and width > left:
+            bands.append([])
+            left = room - len(_FOLD)
+        bands[-1].append(index)
+        left -= width + 2
+    return bands
 
 
 def branches(root: Node, children: Callable[[Node], Sequence[Node]]) -> Iterator[tuple[str, Node]]:

@@ -48,7 +48,8 @@ def member(spelling):
         (member("{path: ./good.md, version: 2}"), "6:7", "can only be `latest`"),
         (member("{path: ./good.md, type: agent}"), "6:7", "filled in from `path`"),
         (agent("skills: ../skills/a"), "3:1", "must be a list"),
-        (agent("tools: [bash]"), "3:9", "bash is not a YAML or JSON file"),
+        (agent("tools: [lookup]"), "3:9", "lookup is not a YAML or JSON file"),
+        (agent("tools: [Bash]"), "3:9", "`{type: agent_toolset_20260401}` gives every built-in tool"),
         (agent("tools: [../environments/box.yaml]"), "3:9", "makes it a resource"),
         (agent("callable_agents: [./good.md]", "multiagent: {type: coordinator}"), "3:1", "both set"),
     ],
@@ -121,6 +122,7 @@ def test_no_network_is_said_once(project, monkeypatch):
 @pytest.mark.parametrize(
     ("arguments", "said"),
     [
+        (["tail", "last"], "did you mean `ant sessions tail` or `ant threads tail`?"),
         (["apply", "--nope"], "No such option"),
         (["apply", "--concurrency", "0"], "--concurrency"),
         (["apply", "--lock-file", " "], "--lock-file is blank"),

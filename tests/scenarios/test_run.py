@@ -95,7 +95,7 @@ def test_deny_gives_its_reason_and_several_calls_must_be_told_apart(crew):
     crew.ant("run", "asker", "[emulate: steps=2]", code=4)
     assert "2 calls are waiting" in crew.ant("sessions", "deny", "last", code=1).err
     crew.ant("sessions", "deny", "last", "--all", "--message", "Not today")
-    assert crew.ant("sessions", "tail", "last").out.count("denied bash Not today") == 2
+    assert crew.ant("sessions", "tail", "last").out.count("denied bash: Not today") == 2
 
 
 def test_a_custom_tool_takes_its_result_from_stdin(crew):
@@ -291,7 +291,7 @@ def test_a_conversation_at_a_terminal_asks_about_calls_and_types_as_it_goes(crew
     terminal.type(f"{ONE_CALL}\n")
     assert "asker calls bash" in terminal.expect("[n]o [reason]:")
     terminal.type("n too risky\n")
-    assert "denied bash too risky" in terminal.expect("You said")
+    assert "denied bash: too risky" in terminal.expect("You said")
     terminal.expect("\n> ")
     terminal.type("Again. [emulate: steps=0]\n")
     terminal.expect('You said: "Again')

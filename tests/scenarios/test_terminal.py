@@ -40,3 +40,19 @@ def test_without_a_terminal_the_plan_is_printed_and_nothing_is_asked(team):
     result = team.ant("apply", ".", code=1, stdin="yes\n")
     assert result.rows("create") == ["./agents/new.md"]
     assert ("--yes" in result.err, team.network.writes) == (True, [])
+
+
+def test_a_narrow_terminal_folds_rows_between_columns_and_keeps_marks_with_their_lines(team, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "50")
+    team.replace("agents/reviewer.md", "Check", "Read")
+
+    def shown(*arguments):
+        terminal = Terminal(team, *arguments)
+        assert terminal.finish() == 0
+        assert max(map(len, terminal.text.splitlines())) <= 50
+        return terminal.text
+
+    piped = team.ant("agents", "list").out
+    assert shown("agents", "list").split() == piped.split()
+    assert max(map(len, piped.splitlines())) > 50
+    assert "~ multiagent.subagents" in shown("plan")

@@ -197,7 +197,7 @@ WARNINGS = {
     "did you mean `agent_toolset_20260401`?": agent(tools=[{"type": "agent_toolset_20270101"}], skills=[PDF]),
     "`find` is not a known value": configured({"name": "find"}),
     "did you mean `high`?": agent(model={"id": "claude-opus-5", "effort": "hihg"}),
-    "did you mean `read_only`?": mounted(access="read-only"),
+    "use `read_write` or `read_only`": mounted(access="read-only"),
     "`EUR` is not a known value": budget("500", "EUR"),
     "`claude-opus-9` is not a known model": advised("claude-opus-9", "claude-sonnet-4-6"),
     "`claude-sonnet-9` is not a known model": advised("claude-opus-5", "claude-sonnet-9"),
