@@ -56,6 +56,8 @@ class Lane:
     spans: list[Span]
     # When the server reported an error.
     error_times: list[float]
+    # The thread was last listed before some of its work, so its cost is only a lower bound.
+    is_cut_off: bool
 
     @cached_property
     def segments(self) -> list[Segment]:
@@ -97,7 +99,7 @@ class Lane:
             errors=failed[Activity.TOOL] + max(failed[Activity.MODEL], len(self.error_times)),
             # The thread's own figures cover the same requests, so they serve only where its log shows none.
             usage=Usage.total(metered)._replace(cents=listed.cents) if metered else listed,
-            is_cost_whole=listed.cents is not None,
+            is_cost_whole=listed.cents is not None and not self.is_cut_off,
         )
 
     def between(self, start: float, end: float) -> Iterator[Segment]:

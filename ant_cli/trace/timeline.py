@@ -52,7 +52,8 @@ class Trace:
     def totals(self) -> Totals:
         """With the session's own cost, which includes its running time and is rounded apart."""
         totals, cents = Totals.of(list(self.agents.values())), self.state.cents
-        return replace(totals, usage=totals.usage._replace(cents=cents), is_cost_whole=cents is not None)
+        is_whole = cents is not None and not self.is_cut_off
+        return replace(totals, usage=totals.usage._replace(cents=cents), is_cost_whole=is_whole)
 
     @cached_property
     def slowest_calls(self) -> list[Span]:
@@ -100,6 +101,7 @@ def build_trace(recorder: Recorder, *, is_cut_off: bool = False) -> Trace:
             thread,
             sorted(spans[thread.id], key=attrgetter("start")),
             [since_origin(time) for time in recorder.error_times[thread.id]],
+            is_cut_off,
         )
         for thread in state.threads
     ]

@@ -158,3 +158,20 @@ def test_waits_cover_the_session_and_no_thread_works_longer_than_it_lasts(projec
     assert all(thread["totals"]["seconds"]["total"] <= 40 for thread in figures["threads"])
     assert figures["totals"]["tokens"]["input"] == (sum(len(requests) for requests, _ in work) or None)
     assert figures["totals"]["tool_calls"] == sum(len(calls) for _, calls in work)
+
+
+@pytest.mark.parametrize(("cents", "shown"), [(0, "cost unknown"), (7, "≥$0.07")])
+def test_the_costs_in_a_cut_off_export_are_only_lower_bounds(project, cents, shown):
+    session = Recording()
+    session.session["usage"] = session.threads[LEAD]["usage"] = costing(cents)
+    session.turn(0, 2)
+    session.request(0, 1)
+    project.write("cut.jsonl", session.text.rpartition('{"end"')[0])
+
+    figures = project.ant("sessions", "trace", "cut.jsonl", "--format=json").json()
+    text = project.ant("sessions", "trace", "cut.jsonl").out
+
+    for totals in (figures["totals"], *figures["agents"]):
+        assert (totals["cost_cents"], totals["known_cost_cents"]) == (None, cents)
+    assert f" · {shown} · " in text
+    assert "$0.00" not in text

@@ -13,7 +13,7 @@ from ant_cli.trace.spans import Activity, Period, Span
 from ant_cli.trace.timeline import Trace
 from ant_cli.trace.waits import Pause
 from ant_cli.values import Json, JsonObject
-from ant_cli.views.text import money, printable
+from ant_cli.views.text import printable
 from ant_cli.views.trace import words
 from ant_cli.views.trace.transcripts import Transcripts, excerpt, input_fields
 
@@ -68,7 +68,7 @@ def _summary(trace: Trace) -> JsonObject:
         "startedAt": trace.started_at,
         "facts": {
             "Time": words.brief_time(trace.seconds),
-            "Cost": money(totals.usage.cents) or "unknown",
+            "Cost": words.cost(totals).replace(words.UNKNOWN, "unknown"),
             "Threads": f"{totals.threads:,}",
             "Model requests": f"{totals.model_requests:,}",
             "Tool calls": f"{totals.tool_calls:,}",

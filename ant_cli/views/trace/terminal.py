@@ -8,7 +8,7 @@ from rich.text import Text
 
 from ant_cli.trace.timeline import Trace
 from ant_cli.views.screen import Stream
-from ant_cli.views.text import count, cut_to, money, printable
+from ant_cli.views.text import count, cut_to, printable
 from ant_cli.views.trace import words
 from ant_cli.views.trace.chart import Chart
 from ant_cli.views.trace.words import Row
@@ -41,7 +41,7 @@ def _heading(trace: Trace) -> Iterator[Text]:
     facts = (
         words.brief_time(trace.seconds),
         count(len(trace.lanes), "thread"),
-        money(trace.state.cents) or "cost unknown",
+        words.cost(trace.totals).replace(words.UNKNOWN, "cost unknown"),
         time.strftime("from %Y-%m-%d %H:%M:%S", time.localtime(trace.started_at)),
     )
     yield Text.assemble(words.standing(trace), *(f" · {fact}" for fact in facts))

@@ -64,8 +64,9 @@ def compact(number: int | None) -> str:
 
 
 def cost(totals: Totals) -> str:
-    known = money(totals.usage.cents)
-    return UNKNOWN if not known else known if totals.is_cost_whole else f"≥{known}"
+    if totals.is_cost_whole:
+        return money(totals.usage.cents) or UNKNOWN
+    return f"≥{money(totals.usage.cents)}" if totals.usage.cents else UNKNOWN
 
 
 def totals_row(name: str, totals: Totals) -> Row:
@@ -91,7 +92,9 @@ def notes(trace: Trace) -> Iterator[str]:
     agents = Totals.of(list(trace.agents.values()))
     if agents.threads > 1:
         yield "Time adds up threads that worked at once."
-    if not agents.is_cost_whole or not trace.totals.is_cost_whole:
+    if trace.is_cut_off:
+        yield "An export gets its final costs at its end, which this one lacks."
+    elif not agents.is_cost_whole or not trace.totals.is_cost_whole:
         yield "Where the server gave no cost, it is unknown and not zero."
     elif agents.usage.cents != trace.totals.usage.cents:
         yield "The session's cost includes running time, and is rounded apart."
