@@ -30,6 +30,7 @@ SKILL = Kind(
     version_field="latest_version_id",
     fixed=(("name",), ("display_name",)),
     removal="delete",
+    removal_destroys="deleting destroys every version of the skill",
 )
 
 MEMORY_STORE = Kind(
@@ -39,6 +40,7 @@ MEMORY_STORE = Kind(
     # This description is cleared with "", where the other kinds take null.
     settings=Setting(members={"name": PLAIN, "description": Setting(default=""), "metadata": METADATA}),
     prose=Prose("description"),
+    removal_destroys="no session can use the store's memories again",
 )
 
 VAULT = Kind(

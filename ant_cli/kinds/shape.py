@@ -104,6 +104,8 @@ class Kind:
     # Left out of `remote_hash`, beside the id and timestamps. A step into a list visits each element.
     unhashed: tuple[tuple[str, ...], ...] = ()
     removal: str = "archive"
+    # What is always lost by that, for a plan to say.
+    removal_destroys: str = ""
 
     @property
     def folder(self) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ant_cli.problems import Failure, Location, Problem, failure, has_errors, notice
+from ant_cli.problems import Failure, Location, Problem, failure, notice
 from ant_cli.project.bodies import build_body
 from ant_cli.project.discover import Files, expand, is_candidate, skill_folder
 from ant_cli.project.documents import DATA_SUFFIXES, MARKDOWN_SUFFIXES
@@ -36,16 +36,6 @@ class Project:
 
     def orphans(self, tracked: Iterable[str]) -> list[str]:
         return [key for key in tracked if key not in self.resources and key not in self.left_out]
-
-
-def load_project(
-    layout: Layout, cwd: Path, arguments: Iterable[str], tracked: Iterable[str], fetch_skill: FetchSkill
-) -> Project:
-    """Raises one Failure with every problem in every file."""
-    project = read_project(layout, cwd, arguments, tracked, fetch_skill)
-    if has_errors(project.problems):
-        raise Failure(*project.problems)
-    return project
 
 
 def read_project(

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from ant_cli.kinds import AGENT, DEPLOYMENT, MEMORY_STORE, SKILL, VAULT, Kind
+from ant_cli.kinds import AGENT, DEPLOYMENT, SKILL, VAULT, Kind
 from ant_cli.problems import Location, Problem
 from ant_cli.project.hashing import remote_hash
 from ant_cli.project.loader import Project
@@ -101,7 +101,4 @@ def _destroys(entry: Entry, known: Known) -> str:
         return (
             f"archiving also archives the agent's deployments: {listed(deployments)}" if deployments else ""
         )
-    return {
-        SKILL: "deleting destroys every version of the skill",
-        MEMORY_STORE: "no session can use the store's memories again",
-    }.get(entry.kind, "")
+    return entry.kind.removal_destroys

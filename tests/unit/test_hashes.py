@@ -8,9 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ant_cli.kinds import AGENT, DEPLOYMENT, kind_of_id
+from ant_cli.problems import has_errors
 from ant_cli.project.hashing import body_hash, canonical_json, remote_hash, skill_hash
 from ant_cli.project.layout import find_layout
-from ant_cli.project.loader import load_project
+from ant_cli.project.loader import read_project
 from ant_cli.project.lockfile import Entry
 from ant_cli.reconcile.records import recorded_pin
 
@@ -25,7 +26,9 @@ def test_a_file_gets_the_official_body_and_hash(case, tmp_path):
     pins = {key: recorded_pin(Entry(kind_of_id(pin["id"]), **pin)) for key, pin in case["pins"].items()}
     layout = find_layout(tmp_path, lock_file="claude-lock.json")
 
-    resource = load_project(layout, tmp_path, [case["key"]], [], fetch_skill=None).resources[case["key"]]
+    project = read_project(layout, tmp_path, [case["key"]], [], fetch_skill=None)
+    assert not has_errors(project.problems)
+    resource = project.resources[case["key"]]
 
     if case["name"] == "bom-and-crlf-kept-inside-prose":
         # The one deliberate difference. A scenario checks that this hash still plans as unchanged.

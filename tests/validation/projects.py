@@ -3,8 +3,9 @@
 import json
 import textwrap
 
+from ant_cli.problems import Failure, has_errors
 from ant_cli.project.layout import Layout
-from ant_cli.project.loader import load_project
+from ant_cli.project.loader import read_project
 from ant_cli.validation import validate
 from tests.support.workspace import MODEL
 
@@ -57,7 +58,10 @@ def load(root, files):
             textwrap.dedent(content) if isinstance(content, str) else json.dumps(content)
         )
     named = [name for name in files if not name.startswith("tools/")] or [".", *map(str, root.glob("*.md"))]
-    return load_project(Layout(root, root / "claude-lock.json"), root, named, [], None).resources
+    project = read_project(Layout(root, root / "claude-lock.json"), root, named, [], None)
+    if has_errors(project.problems):
+        raise Failure(*project.problems)
+    return project.resources
 
 
 def problems_in(resources):
