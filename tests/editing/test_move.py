@@ -15,7 +15,7 @@ from tests.support.workspace import MODEL, TOOLSET, roster
         ("vaults/keys.yaml", "infra/secrets.yaml"),
         ("memory_stores/notes.yaml", "memory_store-other.yaml"),
         ("deployments/nightly.md", "nightly.md"),
-        ("skills/style", "shared/house-style"),
+        ("skills/style", "common/house-style"),
     ],
 )
 def test_a_move_keeps_the_id_and_changes_nothing_on_the_server(team, old, new):
@@ -74,9 +74,9 @@ def test_an_included_file_can_move(project):
     project.resource("tools/all.yaml", **TOOLSET)
     project.agent("a", tools=["../tools/all.yaml"])
     project.apply()
-    project.ant("mv", "tools/all.yaml", "shared/")
+    project.ant("mv", "tools/all.yaml", "common/")
 
-    assert "../shared/all.yaml" in project.read("agents/a.md")
+    assert "../common/all.yaml" in project.read("agents/a.md")
     project.assert_converged()
 
 
