@@ -43,12 +43,15 @@ class Selection:
     since: str | None = None
     verbose: bool = False
 
-    def display(self, target: Target) -> Display:
+    def as_filter(self, target: Target) -> Filter:
         tracked = Tracked(target)
         agents = [alias for name in self.agents for alias in tracked.agent_aliases(name)]
         types = [pattern.strip() for patterns in self.types for pattern in patterns.split(",")]
-        wanted = Filter(agents, types, parse_moment(self.since, time.time()) if self.since else None)
-        return Display(target.screen.out, target.options.format == "jsonl", self.verbose, wanted)
+        return Filter(agents, types, parse_moment(self.since, time.time()) if self.since else None)
+
+    def display(self, target: Target) -> Display:
+        as_json = target.options.format == "jsonl"
+        return Display(target.screen.out, as_json, self.verbose, self.as_filter(target))
 
     def focus(self, target: Target, state: SessionState) -> None:
         if self.thread and (thread := find_thread(target, state, self.thread)) is not state.threads.primary:
@@ -143,7 +146,7 @@ async def _list_events(
     out, output_format = target.screen.out, target.options.format
     log = EventLog(out, state, whole=selection.verbose, routine=True)
     collected: list[JsonObject] = []
-    async for page in _selected(pages, state, selection.display(target).filter, limit):
+    async for page in _selected(pages, state, selection.as_filter(target), limit):
         if output_format == "text":
             log.show(page)
         elif output_format == "jsonl":

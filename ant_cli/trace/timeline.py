@@ -7,7 +7,7 @@ from functools import cached_property
 from operator import attrgetter
 
 from ant_cli.follow.ending import Ending, recorded_ending
-from ant_cli.follow.state import SessionState
+from ant_cli.follow.state import Run, SessionState
 from ant_cli.trace.lanes import Lane, Totals
 from ant_cli.trace.spans import Activity, Period, Recorder, Span
 from ant_cli.trace.waits import Wait, find_waits
@@ -61,11 +61,10 @@ class Trace:
         return heapq.nlargest(_SLOWEST_CALLS, calls, key=attrgetter("seconds"))
 
     def run_name(self, run: Period) -> str:
-        return self.state.runs[run.id].name if run.id in self.state.runs else "workflow"
+        return self.state.runs.get(run.id, Run()).name
 
     def phase_name(self, run: Period, phase: Period) -> str:
-        names = self.state.runs[run.id].phases if run.id in self.state.runs else {}
-        return names.get(phase.id, phase.id)
+        return self.state.runs.get(run.id, Run()).phases.get(phase.id, phase.id)
 
 
 def by_agent(lanes: list[Lane]) -> dict[str, list[Lane]]:

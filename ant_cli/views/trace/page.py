@@ -68,7 +68,7 @@ def _summary(trace: Trace) -> JsonObject:
         "startedAt": trace.started_at,
         "facts": {
             "Time": words.brief_time(trace.seconds),
-            "Cost": words.cost(totals).replace(words.UNKNOWN, "unknown"),
+            "Cost": words.cost(totals, "unknown"),
             "Threads": f"{totals.threads:,}",
             "Model requests": f"{totals.model_requests:,}",
             "Tool calls": f"{totals.tool_calls:,}",

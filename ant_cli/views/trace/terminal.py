@@ -41,7 +41,7 @@ def _heading(trace: Trace) -> Iterator[Text]:
     facts = (
         words.brief_time(trace.seconds),
         count(len(trace.lanes), "thread"),
-        words.cost(trace.totals).replace(words.UNKNOWN, "cost unknown"),
+        words.cost(trace.totals, "cost unknown"),
         time.strftime("from %Y-%m-%d %H:%M:%S", time.localtime(trace.started_at)),
     )
     yield Text.assemble(words.standing(trace), *(f" · {fact}" for fact in facts))

@@ -63,10 +63,10 @@ def compact(number: int | None) -> str:
     return f"{number:,}"
 
 
-def cost(totals: Totals) -> str:
+def cost(totals: Totals, unknown: str = UNKNOWN) -> str:
     if totals.is_cost_whole:
-        return money(totals.usage.cents) or UNKNOWN
-    return f"≥{money(totals.usage.cents)}" if totals.usage.cents else UNKNOWN
+        return money(totals.usage.cents) or unknown
+    return f"≥{money(totals.usage.cents)}" if totals.usage.cents else unknown
 
 
 def totals_row(name: str, totals: Totals) -> Row:
