@@ -13,8 +13,7 @@ import httpx
 
 from ant_cli.api.credentials import Credentials
 from ant_cli.api.errors import ApiError
-from ant_cli.api.pace import ReadPace
-from ant_cli.api.retry import Retries
+from ant_cli.api.retry import ReadPace, Retries
 from ant_cli.api.tokens import OAUTH_BETA
 from ant_cli.api.transport import Lanes, describe
 from ant_cli.redaction import mask_text, secrets_in

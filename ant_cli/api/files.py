@@ -6,7 +6,7 @@ from typing import IO
 from ant_cli.api.client import Api, Request
 from ant_cli.api.resources import with_id
 from ant_cli.api.transport import segment
-from ant_cli.kinds.shape import MANAGED_AGENTS_BETA
+from ant_cli.kinds.types import MANAGED_AGENTS_BETA
 from ant_cli.values import JsonObject
 
 _FILES = "/v1/files"

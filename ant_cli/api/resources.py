@@ -1,12 +1,12 @@
 """Reading and writing resources of any kind. Skills, which are uploads, have their own module."""
 
 import asyncio
-from collections.abc import Collection
+from collections.abc import Awaitable, Collection
 
-from ant_cli.api.client import Api, Request
+from ant_cli.api.client import Api, Query, Request
 from ant_cli.api.errors import ApiError
 from ant_cli.api.transport import segment
-from ant_cli.kinds import VAULT, Kind
+from ant_cli.kinds import DEPLOYMENT, VAULT, Kind
 from ant_cli.values import JsonObject
 
 
@@ -14,9 +14,9 @@ def route(kind: Kind, resource_id: str, *rest: str) -> str:
     return "/".join((kind.route, *map(segment, (resource_id, *rest))))
 
 
-async def unless_missing(api: Api, request: Request) -> JsonObject | None:
+async def unless_missing(call: Awaitable[JsonObject]) -> JsonObject | None:
     try:
-        return await api.call(request)
+        return await call
     except ApiError as error:
         if error.status == 404:
             return None
@@ -24,7 +24,16 @@ async def unless_missing(api: Api, request: Request) -> JsonObject | None:
 
 
 async def read(api: Api, kind: Kind, resource_id: str) -> JsonObject | None:
-    return await unless_missing(api, Request("GET", route(kind, resource_id), kind.beta))
+    return await unless_missing(api.call(Request("GET", route(kind, resource_id), kind.beta)))
+
+
+async def read_version(api: Api, kind: Kind, resource_id: str, version: int | str | None) -> JsonObject:
+    query = {"version": version} if version else {}
+    return with_id(await api.call(Request("GET", route(kind, resource_id), kind.beta, query)))
+
+
+async def versions_of(api: Api, kind: Kind, resource_id: str, limit: int | None = None) -> list[JsonObject]:
+    return await api.listing(route(kind, resource_id, "versions"), kind.beta, {}, limit)
 
 
 async def read_many(api: Api, kind: Kind, ids: Collection[str]) -> dict[str, JsonObject]:
@@ -56,7 +65,7 @@ async def update(api: Api, kind: Kind, resource_id: str, body: JsonObject) -> Js
 
 
 async def archive(api: Api, kind: Kind, resource_id: str) -> None:
-    await unless_missing(api, Request("POST", route(kind, resource_id, "archive"), kind.beta))
+    await unless_missing(api.call(Request("POST", route(kind, resource_id, "archive"), kind.beta)))
 
 
 async def list_all(
@@ -67,6 +76,21 @@ async def list_all(
 
 async def credentials_of(api: Api, vault_id: str, limit: int | None = None) -> list[JsonObject]:
     return await api.listing(route(VAULT, vault_id, "credentials"), VAULT.beta, {}, limit)
+
+
+async def save_credential(api: Api, vault_id: str, existing_id: str | None, body: JsonObject) -> JsonObject:
+    path = route(VAULT, vault_id, "credentials", *([existing_id] if existing_id else []))
+    return await api.call(Request("POST", path, VAULT.beta, json=body, creates=not existing_id))
+
+
+async def operate_deployment(api: Api, deployment_id: str, verb: str) -> JsonObject:
+    """`verb` is pause, unpause or run."""
+    path = route(DEPLOYMENT, deployment_id, verb)
+    return await api.call(Request("POST", path, DEPLOYMENT.beta, creates=verb == "run"))
+
+
+async def deployment_runs(api: Api, query: Query, limit: int | None) -> list[JsonObject]:
+    return await api.listing("/v1/deployment_runs", DEPLOYMENT.beta, query, limit)
 
 
 def with_id(response: JsonObject) -> JsonObject:

@@ -1,6 +1,9 @@
-"""Whether a failed request is sent again, and when."""
+"""When a request is sent: pacing reads under the API's limit, and retrying failures."""
 
+import asyncio
 import math
+import time
+from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
@@ -13,6 +16,8 @@ MAX_WAIT_SECONDS = 600
 MAX_UNASKED_WAIT_SECONDS = 60
 _LONGEST_BACKOFF = 8
 _SHORTEST_WAIT_SECONDS = 0.01
+# The documented limit is 1,200 for the whole organization. The rest is left for its other clients.
+READS_A_MINUTE = 1100
 
 
 @dataclass
@@ -63,3 +68,18 @@ def _number(text: str) -> float | None:
     except ValueError:
         return None
     return number if math.isfinite(number) else None
+
+
+class ReadPace:
+    def __init__(self) -> None:
+        self._turns: deque[float] = deque(maxlen=READS_A_MINUTE)
+
+    def reserve(self, now: float) -> float:
+        """How long to wait before the next read."""
+        turn = max(now, self._turns[0] + 60) if len(self._turns) == READS_A_MINUTE else now
+        self._turns.append(turn)
+        return turn - now
+
+    async def wait(self) -> None:
+        if delay := self.reserve(time.monotonic()):
+            await asyncio.sleep(delay)

@@ -8,7 +8,7 @@ from ant_cli.api.errors import ApiError
 from ant_cli.api.resources import with_id
 from ant_cli.api.sse import FrameDecoder
 from ant_cli.api.transport import segment
-from ant_cli.kinds.shape import MANAGED_AGENTS_BETA
+from ant_cli.kinds.types import MANAGED_AGENTS_BETA
 from ant_cli.values import JsonObject
 
 SESSIONS = "/v1/sessions"
@@ -19,6 +19,10 @@ Frames = AsyncGenerator[list[JsonObject], None]
 
 async def create_session(api: Api, body: JsonObject) -> JsonObject:
     return with_id(await api.call(Request("POST", SESSIONS, MANAGED_AGENTS_BETA, json=body, creates=True)))
+
+
+async def find_sessions(api: Api, query: Query, limit: int | None) -> list[JsonObject]:
+    return await api.listing(SESSIONS, MANAGED_AGENTS_BETA, query, limit)
 
 
 class SessionApi:

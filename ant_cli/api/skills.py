@@ -43,7 +43,7 @@ async def upload(
 
 
 async def read_name(api: Api, skill_id: str, version: str) -> str | None:
-    stored = await unless_missing(api, Request("GET", route(SKILL, skill_id, "versions", version)))
+    stored = await unless_missing(api.call(Request("GET", route(SKILL, skill_id, "versions", version))))
     return (stored or {}).get("name")
 
 
@@ -70,8 +70,8 @@ async def delete(api: Api, skill_id: str) -> None:
         # Oldest first, so that a delete which is cut short leaves the version that the lockfile records.
         for version in sorted(versions, key=lambda version: parse_time(version.get("created_at")) or 0):
             name = version["version"] if isinstance(version.get("version"), str) else version["id"]
-            await unless_missing(api, Request("DELETE", route(SKILL, skill_id, "versions", name)))
+            await unless_missing(api.call(Request("DELETE", route(SKILL, skill_id, "versions", name))))
     except ApiError as error:
         if error.status not in (400, 404):
             raise
-    await unless_missing(api, Request("DELETE", route(SKILL, skill_id)))
+    await unless_missing(api.call(Request("DELETE", route(SKILL, skill_id))))

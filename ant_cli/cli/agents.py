@@ -19,7 +19,7 @@ Agent = Annotated[
 @with_options(LISTING)
 def list_agents(options: Options, archived: Archived = False, limit: Limit = None) -> int:
     """List the workspace's agents, with the file of each that is tracked."""
-    from ant_cli.commands import agents
+    from ant_cli.commands.stored import agents
 
     return agents.list_agents(options, archived, limit)
 
@@ -32,7 +32,7 @@ def show(
     version: Annotated[int | None, typer.Option(min=1, metavar="N", help="Not the latest, but this.")] = None,
 ) -> int:
     """Show an agent as the server has it."""
-    from ant_cli.commands import agents
+    from ant_cli.commands.stored import agents
 
     return agents.show(options, agent, version)
 
@@ -41,7 +41,7 @@ def show(
 @with_options(LISTING)
 def versions(options: Options, agent: Agent, limit: Limit = None) -> int:
     """List an agent's versions, with what each changed."""
-    from ant_cli.commands import agents
+    from ant_cli.commands.stored import agents
 
     return agents.versions(options, agent, limit)
 
@@ -58,6 +58,6 @@ def diff(
     verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Show values whole.")] = False,
 ) -> int:
     """Show what changed between two versions of an agent."""
-    from ant_cli.commands import agents
+    from ant_cli.commands.stored import agents
 
     return agents.diff(options, agent, old, new, verbose)

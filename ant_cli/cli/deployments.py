@@ -22,7 +22,7 @@ Deployment = Annotated[
 @with_options(LISTING)
 def list_deployments(options: Options, archived: Archived = False, limit: Limit = None) -> int:
     """List deployments, with their status and next run."""
-    from ant_cli.commands import deployments
+    from ant_cli.commands.stored import deployments
 
     return deployments.list_deployments(options, archived, limit)
 
@@ -31,7 +31,7 @@ def list_deployments(options: Options, archived: Archived = False, limit: Limit 
 @with_options(OBJECT)
 def pause(options: Options, deployment: Deployment) -> int:
     """Stop a deployment's scheduled runs. Applying does not undo this."""
-    from ant_cli.commands import deployments
+    from ant_cli.commands.stored import deployments
 
     return deployments.switch(options, deployment, "pause")
 
@@ -40,7 +40,7 @@ def pause(options: Options, deployment: Deployment) -> int:
 @with_options(OBJECT)
 def unpause(options: Options, deployment: Deployment) -> int:
     """Let a deployment's scheduled runs go on."""
-    from ant_cli.commands import deployments
+    from ant_cli.commands.stored import deployments
 
     return deployments.switch(options, deployment, "unpause")
 
@@ -59,6 +59,6 @@ def runs(
     limit: Limit = None,
 ) -> int:
     """List runs, each with its session or its error."""
-    from ant_cli.commands import deployments
+    from ant_cli.commands.stored import deployments
 
     return deployments.runs(options, deployment, failed, limit)

@@ -25,7 +25,7 @@ def serve(
     ] = "typed",
 ) -> None:
     """Serve the emulator on loopback, for any client, until interrupted."""
-    from ant_cli.commands.interrupts import on_interrupt
+    from ant_cli.commands.exits import on_interrupt
     from ant_cli.commands.local import running_emulator
     from ant_cli.views.screen import Screen
 

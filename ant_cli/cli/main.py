@@ -17,10 +17,10 @@ from ant_cli.problems import Failure, Problem, failure
 
 # Each command's module in `cli`, in the order of the help. Building them all takes longer than most runs.
 _MODULES = {
-    **dict.fromkeys(("apply", "plan", "validate"), "apply"),
+    **dict.fromkeys(("apply", "plan", "validate"), "deploy"),
     "run": "running",
-    **dict.fromkeys(("status", "id"), "tracked"),
-    **dict.fromkeys(("import", "pull", "mv", "migrate"), "editing"),
+    **dict.fromkeys(("status", "id"), "deploy"),
+    **dict.fromkeys(("import", "pull", "mv", "migrate"), "edit"),
     **{group: group for group in ("sessions", "threads", "agents", "deployments", "vaults", "emulator")},
 }
 _SETTINGS: dict[str, Any] = {"pretty_exceptions_enable": False, "rich_markup_mode": None}

@@ -40,8 +40,8 @@ def run(
     verbose: flag.Verbose = False,
 ) -> int:
     """Start a session, follow it on stderr, and print its answer."""
-    from ant_cli.commands.run import RunFlags, run
-    from ant_cli.commands.starting import SessionFlags
+    from ant_cli.commands.sessions.run import RunFlags, run
+    from ant_cli.commands.sessions.starting import SessionFlags
 
     session_flags = SessionFlags(
         environment, vault or (), memory or (), file or (), budget, title, model, system

@@ -45,9 +45,9 @@ def list_sessions(
     limit: Limit = None,
 ) -> int:
     """List sessions, newest first, with how each one stopped."""
-    from ant_cli.commands import sessions
+    from ant_cli.commands.sessions import steering
 
-    return sessions.list_sessions(
+    return steering.list_sessions(
         options, agent, deployment, [str(name) for name in status or ()], archived, limit
     )
 
@@ -70,14 +70,14 @@ def create(
     system: flag.System = None,
 ) -> int:
     """Start a session without following it, and print its id."""
-    from ant_cli.commands import sessions
-    from ant_cli.commands.starting import SessionFlags
+    from ant_cli.commands.sessions import steering
+    from ant_cli.commands.sessions.starting import SessionFlags
     from ant_cli.commands.typed_input import given_or_piped
 
     session_flags = SessionFlags(
         environment, vault or (), memory or (), file or (), budget, title, model, system
     )
-    return sessions.create(
+    return steering.create(
         options, agent, None if message is None else given_or_piped(message, "message"), session_flags
     )
 
@@ -86,9 +86,9 @@ def create(
 @with_options(OBJECT)
 def show(options: Options, session: flag.Session) -> int:
     """Show a session's state, cost, and any calls that wait."""
-    from ant_cli.commands import sessions
+    from ant_cli.commands.sessions import steering
 
-    return sessions.show(options, session)
+    return steering.show(options, session)
 
 
 @app.command(epilog='Example: ant sessions send last "Now add a test"')
@@ -99,10 +99,10 @@ def send(
     message: Annotated[str | None, typer.Argument(metavar="MESSAGE", help="Else read from stdin.")] = None,
 ) -> int:
     """Send a message to a session."""
-    from ant_cli.commands import sessions
+    from ant_cli.commands.sessions import steering
     from ant_cli.commands.typed_input import given_or_piped
 
-    return sessions.send(options, session, given_or_piped(message, "message"))
+    return steering.send(options, session, given_or_piped(message, "message"))
 
 
 @app.command(epilog="Example: ant sessions events last --type 'agent.*' --format jsonl")
@@ -116,7 +116,7 @@ def events(
     verbose: flag.Verbose = False,
 ) -> int:
     """List the events stored in a session's own log. `tail` shows every thread's."""
-    from ant_cli.commands import tail
+    from ant_cli.commands.sessions import tail
 
     return tail.events(options, tail.Selection(session, "primary", (), types or (), since, verbose), limit)
 
@@ -140,7 +140,7 @@ def tail(
     verbose: flag.Verbose = False,
 ) -> int:
     """Show every thread's events, past and live, until the work is over."""
-    from ant_cli.commands import tail
+    from ant_cli.commands.sessions import tail
 
     selection = tail.Selection(
         session, "primary" if primary else None, agent or (), types or (), since, verbose
@@ -158,7 +158,7 @@ def trace(
     ] = False,
 ) -> int:
     """Show where a session's time and money went."""
-    from ant_cli.commands import trace
+    from ant_cli.commands.sessions import trace
 
     return trace.trace(options, session, verbose)
 
@@ -167,7 +167,7 @@ def trace(
 @with_options(("text", "jsonl"))
 def export(options: Options, session: flag.Session) -> int:
     """Print a session, its threads and every event so far, for `trace`, `tail` and `events` to open."""
-    from ant_cli.commands import exports
+    from ant_cli.commands.sessions import exports
 
     return exports.export(options, session)
 
@@ -176,16 +176,16 @@ def export(options: Options, session: flag.Session) -> int:
 @with_options(OBJECT)
 def interrupt(options: Options, session: flag.Session) -> int:
     """Stop the work of every thread."""
-    from ant_cli.commands import sessions
+    from ant_cli.commands.sessions import steering
 
-    return sessions.interrupt(options, session, None)
+    return steering.interrupt(options, session, None)
 
 
 @app.command(epilog="Example: ant sessions approve last")
 @with_options()
 def approve(options: Options, session: flag.Session, call: flag.Call = None, every: All = False) -> int:
     """Allow a tool call that waits, in any thread."""
-    from ant_cli.commands import answers
+    from ant_cli.commands.sessions import answers
 
     return answers.confirm_calls(options, session, call, allow=True, every=every, reason=None)
 
@@ -200,7 +200,7 @@ def deny(
     every: All = False,
 ) -> int:
     """Refuse a tool call that waits, in any thread."""
-    from ant_cli.commands import answers
+    from ant_cli.commands.sessions import answers
 
     return answers.confirm_calls(options, session, call, allow=False, every=every, reason=message)
 
@@ -217,7 +217,7 @@ def result(
     error: Annotated[bool, typer.Option("--error", help="Mark the result as a failure.")] = False,
 ) -> int:
     """Give a custom tool's result, in any thread."""
-    from ant_cli.commands import answers
+    from ant_cli.commands.sessions import answers
     from ant_cli.commands.typed_input import given_or_piped
 
     return answers.give_result(
@@ -234,11 +234,11 @@ def budget(
     remove: Annotated[bool, typer.Option("--remove", help="Remove the cap, for good.")] = False,
 ) -> int:
     """Raise or remove a session's cap, which lets paused work carry on."""
-    from ant_cli.commands import sessions
+    from ant_cli.commands.sessions import steering
 
     if bool(dollars) == remove:
         raise failure("give either the new cap or --remove", "as in `ant sessions budget last 7.50`")
-    return sessions.set_budget(options, session, dollars)
+    return steering.set_budget(options, session, dollars)
 
 
 @app.command(epilog="Example: ant sessions files last --download outputs")
@@ -251,7 +251,7 @@ def files(
     limit: Limit = None,
 ) -> int:
     """List or download the files that a session wrote."""
-    from ant_cli.commands import outputs
+    from ant_cli.commands.sessions import outputs
 
     return outputs.session_files(options, session, download, force, limit)
 
@@ -260,15 +260,15 @@ def files(
 @with_options(OBJECT)
 def archive(options: Options, session: flag.Session) -> int:
     """Close a session for good, keeping its history."""
-    from ant_cli.commands import sessions
+    from ant_cli.commands.sessions import steering
 
-    return sessions.archive(options, session, None)
+    return steering.archive(options, session, None)
 
 
 @app.command(epilog="Example: ant sessions delete last --yes")
 @with_options(OBJECT)
 def delete(options: Options, session: flag.Session, yes: Yes = False) -> int:
     """Delete a session, its events and its output files."""
-    from ant_cli.commands import sessions
+    from ant_cli.commands.sessions import steering
 
-    return sessions.delete(options, session, yes)
+    return steering.delete(options, session, yes)

@@ -13,18 +13,18 @@ app = typer.Typer(name="threads", help="Look at and steer the threads of a sessi
 @with_options(LISTING)
 def list_threads(options: Options, session: flag.Session, limit: Limit = None) -> int:
     """Show a session's threads as a tree."""
-    from ant_cli.commands import sessions
+    from ant_cli.commands.sessions import steering
 
-    return sessions.list_threads(options, session, limit)
+    return steering.list_threads(options, session, limit)
 
 
 @app.command(epilog="Example: ant threads show last reviewer")
 @with_options(OBJECT)
 def show(options: Options, session: flag.Session, thread: flag.Thread) -> int:
     """Show a thread's agent, status and usage."""
-    from ant_cli.commands import sessions
+    from ant_cli.commands.sessions import steering
 
-    return sessions.show_one_thread(options, session, thread)
+    return steering.show_one_thread(options, session, thread)
 
 
 @app.command(epilog="Example: ant threads events last reviewer --format jsonl")
@@ -39,7 +39,7 @@ def events(
     verbose: flag.Verbose = False,
 ) -> int:
     """List the events stored in a thread's log."""
-    from ant_cli.commands import tail
+    from ant_cli.commands.sessions import tail
 
     return tail.events(options, tail.Selection(session, thread, (), types or (), since, verbose), limit)
 
@@ -57,7 +57,7 @@ def tail(
     verbose: flag.Verbose = False,
 ) -> int:
     """Show one thread's events, past and live, until it stops."""
-    from ant_cli.commands import tail
+    from ant_cli.commands.sessions import tail
 
     selection = tail.Selection(session, thread, (), types or (), since, verbose)
     return tail.tail(options, selection, forever=follow, timeout=timeout)
@@ -67,15 +67,15 @@ def tail(
 @with_options(OBJECT)
 def interrupt(options: Options, session: flag.Session, thread: flag.Thread) -> int:
     """Stop the work of one thread."""
-    from ant_cli.commands import sessions
+    from ant_cli.commands.sessions import steering
 
-    return sessions.interrupt(options, session, thread)
+    return steering.interrupt(options, session, thread)
 
 
 @app.command(epilog="Example: ant threads archive last reviewer")
 @with_options(OBJECT)
 def archive(options: Options, session: flag.Session, thread: flag.Thread) -> int:
     """Close an idle thread, which frees its place among the session's 25."""
-    from ant_cli.commands import sessions
+    from ant_cli.commands.sessions import steering
 
-    return sessions.archive(options, session, thread)
+    return steering.archive(options, session, thread)

@@ -20,7 +20,7 @@ Vault = Annotated[
 @with_options(LISTING)
 def credentials(options: Options, vault: Vault, limit: Limit = None) -> int:
     """List a vault's credentials. Their secrets cannot be read."""
-    from ant_cli.commands import vaults
+    from ant_cli.commands.stored import vaults
 
     return vaults.list_credentials(options, vault, limit)
 
@@ -50,7 +50,7 @@ def set_credential(
     name: Annotated[str | None, typer.Option(metavar="TEXT", help="The credential's display name.")] = None,
 ) -> int:
     """Create a credential, or replace its secret."""
-    from ant_cli.commands import vaults
+    from ant_cli.commands.stored import vaults
 
     if stray:
         remedy = "pipe it in, type it at the prompt or use --from-env; your shell's history may now hold it"

@@ -7,12 +7,12 @@ from functools import cached_property
 from ant_cli.editing.merge import three_way
 from ant_cli.editing.sites import entries_at, is_floating, map_entries, target_id, targets
 from ant_cli.kinds import AGENT
-from ant_cli.kinds.shape import Site
+from ant_cli.kinds.types import Site
 from ant_cli.project.lockfile import Entry
 from ant_cli.project.resources import Pin, Resource
-from ant_cli.reconcile.compare import Edit, compare
-from ant_cli.reconcile.concealment import concealed_edits
-from ant_cli.reconcile.defaults import full_settings, known_part
+from ant_cli.reconcile.diff.compare import Edit, compare
+from ant_cli.reconcile.diff.defaults import full_settings, known_part
+from ant_cli.reconcile.diff.masking import masked_edits
 from ant_cli.reconcile.records import has_hash
 from ant_cli.values import EnvValue, Json, JsonObject, as_object
 
@@ -88,7 +88,7 @@ class Drift:
             }
         return Conflict(
             self.resource,
-            {heading: concealed_edits(edits, self.ours, variables) for heading, edits in sides.items()},
+            {heading: masked_edits(edits, self.ours, variables) for heading, edits in sides.items()},
         )
 
     def _edits(self, before: JsonObject, after: JsonObject) -> list[Edit]:

@@ -8,7 +8,10 @@ import textwrap
 
 import yaml
 
-from ant_cli.project.scalars import plain_value
+from ant_cli.kinds import Kind
+from ant_cli.project.documents import WHITESPACE
+from ant_cli.project.resources import leaves
+from ant_cli.project.yaml.scalars import plain_value
 from ant_cli.values import EnvValue, Json
 
 _WIDEST_FLOW = 60
@@ -116,3 +119,13 @@ def _is_brief(collection: Json) -> bool:
         return False
     words = [str(member) for member in members if not isinstance(member, dict | list)]
     return len(words) == len(members) and len(", ".join(words)) <= _WIDEST_FLOW and "\n" not in "".join(words)
+
+
+def as_prose(kind: Kind, value: Json) -> str | None:
+    """The text that would be read as exactly this value of the kind's prose field."""
+    texts = (leaf for leaf in leaves(value) if type(leaf) is str and leaf and _survives(leaf))
+    return next((text for text in texts if kind.prose and kind.prose.wrap(text) == value), None)
+
+
+def _survives(text: str) -> bool:
+    return text == text.strip(WHITESPACE) and not {"\r", "\0"} & set(text)

@@ -1,14 +1,15 @@
 """New files and lock entries for stored resources."""
 
 import os
+import re
+import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
 from ant_cli.editing.changes import Changes, FileChange
-from ant_cli.editing.file_names import stems
-from ant_cli.editing.lean import lean_body
-from ant_cli.editing.prose import as_prose
+from ant_cli.editing.emit import as_prose
 from ant_cli.editing.rewrite import new_text
 from ant_cli.editing.sites import (
     by_path,
@@ -20,19 +21,26 @@ from ant_cli.editing.sites import (
     target_id,
 )
 from ant_cli.editing.skill_files import StoredSkill, bundle_for
+from ant_cli.editing.strip_defaults import body_without_defaults
 from ant_cli.kinds import AGENT, DEPLOYMENT, SKILL, Kind, rank
-from ant_cli.kinds.shape import Site
+from ant_cli.kinds.types import Site
 from ant_cli.problems import Failure, Location, Problem, notice, warning
-from ant_cli.project.discover import Files, is_glob, would_match
+from ant_cli.project.discover import TOOLING_FOLDERS, Files, is_glob, would_match
 from ant_cli.project.hashing import body_hash
 from ant_cli.project.layout import Layout, absolute, is_url
 from ant_cli.project.lockfile import Entry
-from ant_cli.project.names import listed
+from ant_cli.project.names import join_names
 from ant_cli.project.places import SKILL_FILE
 from ant_cli.project.resources import leaves
 from ant_cli.reconcile.records import entry_for, version_of
 from ant_cli.redaction import mask_text, secrets_in
 from ant_cli.values import Json, JsonObject, as_list, as_object
+
+_LONGEST = 48
+# Names that mean something else to Windows, to a search of the project, or to coding agents.
+_RESERVED = re.compile(
+    "|".join(("con|prn|aux|nul|com[0-9]|lpt[0-9]", "readme|skill|agents|claude", *TOOLING_FOLDERS))
+)
 
 
 @dataclass(frozen=True)
@@ -105,7 +113,7 @@ class _Importer:
 
     def _file(self, stored: Stored, path: Path) -> str:
         kind = stored.kind
-        body = lean_body(kind, stored.body, stored.id)
+        body = body_without_defaults(kind, stored.body, stored.id)
         fields = map_entries(kind, body, lambda site, entry: self._reference(site, entry, path)).copy()
         prose = kind.prose and path.suffix == ".md" and as_prose(kind, body.get(kind.prose.field))
         if prose and kind.prose:
@@ -143,7 +151,7 @@ class _Importer:
             message = "the skill's name or display name was added, since an upload cannot change either"
             self.changes.notes.append(notice(message, location=Location(folder / SKILL_FILE)))
         if bundle.left_out:
-            message = f"not written, since an upload would leave them out: {listed(list(bundle.left_out))}"
+            message = f"not written, since an upload would leave them out: {join_names(bundle.left_out)}"
             self.changes.notes.append(warning(message, location=Location(folder)))
         return bundle.hash
 
@@ -165,7 +173,7 @@ def _glob_warnings(
             wanted = (name for name, kind in new.items() if kind.name == site.target)
             if hits := [k for k in wanted if would_match(layout.path_for(k), absolute(file.parent, pattern))]:
                 remedy = "the next apply adds them; to keep them out, narrow the pattern"
-                yield warning(f"{pattern} also matches {listed(hits)}", remedy, Location(file))
+                yield warning(f"{pattern} also matches {join_names(hits)}", remedy, Location(file))
 
 
 def _secret_notes(body: JsonObject, location: Location) -> Iterator[Problem]:
@@ -181,3 +189,15 @@ def _secret_notes(body: JsonObject, location: Location) -> Iterator[Problem]:
     ):
         remedy = "before you commit it, write `!env NAME` in place of the value"
         yield warning("a value in this file looks like a secret", remedy, location)
+
+
+def stems(name: str, kind: Kind) -> Iterator[str]:
+    """The best stem for a resource, then ever more that differ from it."""
+    # Accents go, since file systems disagree on how to store them. Scripts that have no Latin form stay.
+    letters = re.sub(r"[\u0300-\u036f'\u2019]", "", unicodedata.normalize("NFKD", name.casefold()))
+    words = re.findall(r"[^\W_]+", unicodedata.normalize("NFC", letters).lower())
+    stem = "-".join(words)[:_LONGEST].rstrip("-") or "unnamed"
+    if _RESERVED.fullmatch(stem):
+        stem = f"{stem}-{kind.name}"
+    yield stem
+    yield from (f"{stem}-{number}" for number in count(2))

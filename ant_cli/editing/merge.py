@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ant_cli.editing.lean import lean
-from ant_cli.kinds.shape import Setting, Unset
+from ant_cli.editing.strip_defaults import without_defaults
+from ant_cli.kinds.types import Setting, Unset
 from ant_cli.project.resources import leaves
-from ant_cli.reconcile.compare import by_name, compare_values
-from ant_cli.reconcile.defaults import with_defaults
+from ant_cli.reconcile.diff.compare import by_name, compare_values
+from ant_cli.reconcile.diff.defaults import with_defaults
 from ant_cli.redaction import SHORTEST_SECRET
 from ant_cli.values import EnvValue, FieldPath, Json, JsonObject, as_object, is_empty
 
@@ -57,7 +57,7 @@ class Merger:
     def body(
         self, settings: Setting, written: JsonObject, ours: JsonObject, theirs: JsonObject
     ) -> JsonObject:
-        return self._members(settings, written, ours, theirs, lean(settings, theirs), ())
+        return self._members(settings, written, ours, theirs, without_defaults(settings, theirs), ())
 
     def _value(
         self, setting: Setting, written: Json, ours: Json, theirs: Json, brief: Json, at: FieldPath
@@ -78,7 +78,7 @@ class Merger:
             return self._members(setting, written, ours, theirs, brief, at)
         if isinstance(written, dict) and isinstance(brief, str):
             brief = {setting.shorthand: brief}
-        return self._new(lean(setting, theirs) if brief is None else brief)
+        return self._new(without_defaults(setting, theirs) if brief is None else brief)
 
     def _members(
         self, setting: Setting, written: JsonObject, ours: Json, theirs: Json, brief: Json, at: FieldPath
@@ -106,7 +106,7 @@ class Merger:
             elif name in written:
                 result[name] = self._value(member, written[name], mine, other, brief.get(name), (*at, name))
             else:
-                result[name] = self._new(brief[name] if name in brief else lean(member, other))
+                result[name] = self._new(brief[name] if name in brief else without_defaults(member, other))
         return result
 
     def _elements(

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ant_cli.editing.changes import Changes, FileChange, Move, read_source
-from ant_cli.editing.drafts import Drafts, project_files
+from ant_cli.editing.edited_files import EditedFiles, project_files
 from ant_cli.editing.repointing import Repointer
 from ant_cli.editing.skill_files import StoredSkill, bundle_for
 from ant_cli.kinds import VAULT, Kind
@@ -23,7 +23,7 @@ from ant_cli.values import JsonObject
 
 def plan_move(layout: Layout, entries: Mapping[str, Entry], move: Move) -> Changes:
     _check(layout, entries, move)
-    files, changes = Drafts(layout), Changes(move=move)
+    files, changes = EditedFiles(layout), Changes(move=move)
     old_key = layout.key_for(move.old)
     entry = entries.get(old_key)
     kind: Kind | None = None

@@ -5,23 +5,23 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ant_cli.editing.changes import Changes, FileChange, read_source
-from ant_cli.editing.drafts import Drafts, project_files
 from ant_cli.editing.drift import Conflict, Drift
+from ant_cli.editing.edited_files import EditedFiles, project_files
 from ant_cli.editing.imports import keys_with_files
 from ant_cli.editing.merge import Merger, agree, three_way
 from ant_cli.editing.rewrite import same
 from ant_cli.editing.skill_files import StoredSkill, bundle_for, bundle_of
 from ant_cli.editing.write_back import Content, WriteBack
-from ant_cli.kinds.shape import VERBATIM
+from ant_cli.kinds.types import VERBATIM
 from ant_cli.problems import Failure, Location, Problem, failure, warning
 from ant_cli.project.hashing import body_hash, remote_hash
 from ant_cli.project.layout import Layout
-from ant_cli.project.located import LocatedList
 from ant_cli.project.lockfile import Entry
 from ant_cli.project.resources import Resource, leaves
-from ant_cli.reconcile.defaults import full_settings
+from ant_cli.project.yaml.located import LocatedList
+from ant_cli.reconcile.diff.compare import skill_edits
+from ant_cli.reconcile.diff.defaults import full_settings
 from ant_cli.reconcile.records import entry_for
-from ant_cli.reconcile.skill_edits import skill_edits
 from ant_cli.redaction import SHORTEST_SECRET, mask_text, secrets_in
 from ant_cli.values import EnvValue, Json, JsonObject, format_path
 
@@ -72,7 +72,7 @@ class _Puller:
     ) -> None:
         self.pull = Pull()
         self._layout, self._entries, self._variables, self._force = layout, entries, variables, force
-        self._files = Drafts(layout)
+        self._files = EditedFiles(layout)
         self._keys_by_id = keys_with_files(layout, entries)
         self._contents: dict[Path, Content] = {}
         # Each file's drift, and the request that it should make afterwards.
@@ -126,7 +126,7 @@ class _Puller:
             for change in read_source(path).holding(content.fields, content.prose)
         ]
         self.pull.changes.files.extend(edits)
-        edited = Drafts(self._layout, edits)
+        edited = EditedFiles(self._layout, edits)
         self.pull.problems.extend(self._bystanders(self._contents.keys() - self._intended.keys()))
         for path, (drift, intended) in self._intended.items():
             resource, own_id = edited.resource(path), drift.entry.id

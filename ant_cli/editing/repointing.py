@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ant_cli.editing.changes import Move
-from ant_cli.editing.drafts import Drafts
+from ant_cli.editing.edited_files import EditedFiles
 from ant_cli.editing.sites import entries_at, is_path, relative_path, with_entries
 from ant_cli.kinds import Kind
 from ant_cli.kinds.agent import AGENT, AGENT_FORM
-from ant_cli.kinds.shape import ReferenceForm, Site
+from ant_cli.kinds.types import ReferenceForm, Site
 from ant_cli.problems import Failure, Location, Problem, notice
 from ant_cli.project.discover import expand, is_glob, skill_folder, would_match
 from ant_cli.project.documents import is_data
@@ -23,7 +23,7 @@ _PREVIEW_ROSTER = Site(("callable_agents",), AGENT.name, AGENT_FORM, many=True)
 
 @dataclass(frozen=True)
 class Repointer:
-    files: Drafts
+    files: EditedFiles
     move: Move
     # Whether a reference's glob would take what is moved, in its new place.
     is_found: bool

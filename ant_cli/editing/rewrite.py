@@ -14,7 +14,7 @@ from ant_cli.editing.splices import Splicer
 from ant_cli.editing.syntax import Entry, Node, parse, regions
 from ant_cli.problems import Failure, Location, failure
 from ant_cli.project.documents import Document, is_markdown, parse_document
-from ant_cli.reconcile.compare import element_name
+from ant_cli.reconcile.diff.compare import element_name
 from ant_cli.values import EnvValue, FieldPath, Json, as_list, format_path
 
 _BY_HAND = "make this change by hand, then run the command again"

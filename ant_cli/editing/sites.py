@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypeGuard
 
 from ant_cli.kinds import Kind, kind_of_id
-from ant_cli.kinds.shape import Site
+from ant_cli.kinds.types import Site
 from ant_cli.project.layout import Layout, is_url
 from ant_cli.values import EnvValue, Json, JsonObject, as_list, as_object, value_at
 

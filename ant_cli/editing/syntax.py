@@ -9,8 +9,8 @@ from pathlib import Path
 import yaml
 
 from ant_cli.project.documents import FENCE, INDENTED_FENCE, is_markdown
-from ant_cli.project.scalars import as_text, plain_value
-from ant_cli.project.yaml_reader import for_libyaml, scalar_text
+from ant_cli.project.yaml.reader import for_libyaml, scalar_text
+from ant_cli.project.yaml.scalars import as_text, plain_value
 
 _UP_TO_DASH = re.compile(r"(?:\s|#.*|[&!]\S*)*")
 _COLON = re.compile(r"\s*:?")

@@ -4,17 +4,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ant_cli.editing.drafts import Drafts
-from ant_cli.editing.prose import as_prose
+from ant_cli.editing.edited_files import EditedFiles
+from ant_cli.editing.emit import as_prose
 from ant_cli.editing.rewrite import same
 from ant_cli.editing.sites import by_path, entries_at, is_floating, is_path, path_to, target_id, with_entries
-from ant_cli.kinds.shape import Site
+from ant_cli.kinds.types import Site
 from ant_cli.problems import Location, failure
+from ant_cli.project.bodies import splice_includes
 from ant_cli.project.documents import Document, is_markdown
-from ant_cli.project.includes import splice_includes
-from ant_cli.project.located import LocatedList
 from ant_cli.project.resources import Resource
-from ant_cli.reconcile.compare import by_name, with_lf
+from ant_cli.project.yaml.located import LocatedList
+from ant_cli.reconcile.diff.compare import by_name, with_lf
 from ant_cli.values import EnvValue, Json, JsonObject, as_list, as_object, value_at
 
 
@@ -36,7 +36,7 @@ class _Group:
 @dataclass(frozen=True)
 class WriteBack:
     resource: Resource
-    files: Drafts
+    files: EditedFiles
     keys_by_id: Mapping[str, str]
     # The request that the file makes, and the one that it should.
     old: JsonObject

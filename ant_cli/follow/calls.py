@@ -7,7 +7,7 @@ from enum import StrEnum
 from ant_cli.follow.events import Event
 from ant_cli.values import Json
 
-_LEARNED_LATER = ("listed", "allowed", "denied", "failed", "confirmed_at", "answered_at")
+_LEARNED_LATER = ("is_blocking", "allowed", "denied", "failed", "confirmed_at", "answered_at")
 
 
 class Need(StrEnum):
@@ -27,7 +27,7 @@ class Call:
     # Kept only while the call may need an answer.
     input: Json = None
     # An idle event named it as what the thread is waiting for.
-    listed: bool = False
+    is_blocking: bool = False
     allowed: bool = False
     closed: bool = False
     denied: bool = False
@@ -50,9 +50,9 @@ class Call:
         if self.permission == "ask" and not self.allowed:
             return Need.APPROVAL
         if self.is_custom:
-            return Need.RESULT if self.permission or self.listed else None
+            return Need.RESULT if self.permission or self.is_blocking else None
         # In a self-hosted environment, the client runs the built-in tools too.
-        return Need.RESULT if self.listed and self.permission != "ask" else None
+        return Need.RESULT if self.is_blocking and self.permission != "ask" else None
 
 
 class Calls:
@@ -116,7 +116,7 @@ class Calls:
 
     def list_as_blocking(self, call_ids: Iterable[Json]) -> None:
         for call_id in call_ids:
-            self.get(str(call_id)).listed = True
+            self.get(str(call_id)).is_blocking = True
 
     def abandon(self, thread: str, time: float) -> None:
         for call in [call for call in self._open.values() if call.thread == thread]:

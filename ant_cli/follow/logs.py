@@ -1,16 +1,17 @@
 """All of a session's logs as one: finding its threads, starting their readers, merging what they read."""
 
 import asyncio
+import heapq
 import math
 import time
-from collections.abc import Callable, Coroutine
+from collections import deque
+from collections.abc import Callable, Coroutine, Sequence
 from itertools import islice
 
 from ant_cli.api.sessions import SessionApi
 from ant_cli.follow.cursor import child_named_by
 from ant_cli.follow.ending import Patience
 from ant_cli.follow.events import Event
-from ant_cli.follow.merge import merge
 from ant_cli.follow.reader import Reader
 from ant_cli.follow.state import SessionState
 from ant_cli.follow.threads import WORKING
@@ -18,6 +19,7 @@ from ant_cli.values import JsonObject
 
 # How many threads are read before their turn in the history comes.
 _READ_AHEAD = 32
+_BATCH = 1000
 
 
 class Logs:
@@ -149,3 +151,25 @@ class Logs:
             if not started:
                 self._upcoming[reader] = True
                 self._spawn(reader.run())
+
+
+def merge(
+    buffers: Sequence[deque[Event]], awaited: Sequence[bool], stop_after: Callable[[Event], bool]
+) -> list[Event]:
+    """Takes events from the buffers until one that is `awaited` runs dry, since its next may be earlier.
+
+    Of events with the same time, that of the earlier buffer comes first.
+    """
+    if any(waits and not buffer for buffer, waits in zip(buffers, awaited, strict=True)):
+        return []
+    heads = [(buffer[0].time, index) for index, buffer in enumerate(buffers) if buffer]
+    heapq.heapify(heads)
+    merged: list[Event] = []
+    while heads and len(merged) < _BATCH:
+        _, index = heapq.heappop(heads)
+        merged.append(event := buffers[index].popleft())
+        if stop_after(event) or (awaited[index] and not buffers[index]):
+            break
+        if buffers[index]:
+            heapq.heappush(heads, (buffers[index][0].time, index))
+    return merged

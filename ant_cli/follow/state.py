@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from ant_cli.follow.calls import Calls
-from ant_cli.follow.echoes import Echoes
+from ant_cli.follow.cross_posts import CrossPosts
 from ant_cli.follow.events import CALLS, RESULTS, SESSION_STATUS, THREAD_STATUS, TURN_STARTS, Event, number
 from ant_cli.follow.threads import Threads, primary_id
 from ant_cli.follow.usage import Usage
@@ -51,7 +51,7 @@ class SessionState:
         # The refusal or the error behind that.
         self.stop_detail = ""
         self.interrupted = False
-        self._echoes = Echoes()
+        self._cross_posts = CrossPosts()
 
     @property
     def root(self) -> str:
@@ -69,7 +69,7 @@ class SessionState:
         return max((cents for cents in known if cents is not None), default=None)
 
     def absorb(self, event: Event) -> None:
-        if (first := self._echoes.first_copy(event)) is not None:
+        if (first := self._cross_posts.first_copy(event)) is not None:
             event.is_copy = True
             if event.type in CALLS:
                 self.calls.copied(event.id, first)

@@ -25,7 +25,7 @@ class Thread:
     status: str = "running"
     stop_reason: str = ""
     # The API's object, as it was last listed.
-    listed: JsonObject = field(default_factory=dict)
+    resource: JsonObject = field(default_factory=dict)
     # An advisor that has neither advised nor failed.
     owes_advice: bool = False
 
@@ -35,7 +35,7 @@ class Thread:
 
     @property
     def usage(self) -> Usage:
-        return Usage.read(self.listed.get("usage"))
+        return Usage.read(self.resource.get("usage"))
 
 
 def _name(agent: str) -> str:
@@ -99,4 +99,4 @@ class Threads:
             thread.parent = str(listed.get("parent_thread_id") or "")
             thread.run = str(listed.get("workflow_run_id") or "")
             thread.status = str(listed.get("status"))
-            thread.listed = listed
+            thread.resource = listed

@@ -5,7 +5,7 @@ import re
 from ant_cli.kinds.agent import AGENT
 from ant_cli.kinds.deployment import DEPLOYMENT
 from ant_cli.kinds.environment import ENVIRONMENT
-from ant_cli.kinds.shape import MANAGED_AGENTS_BETA, METADATA, PLAIN, Kind, Prose, Setting, plain
+from ant_cli.kinds.types import MANAGED_AGENTS_BETA, METADATA, PLAIN, Kind, Prose, Setting, plain
 
 __all__ = [
     "AGENT",

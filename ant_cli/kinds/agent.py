@@ -1,6 +1,6 @@
 """Agents: their settings, the defaults the server fills in, and where they refer to other resources."""
 
-from ant_cli.kinds.shape import (
+from ant_cli.kinds.types import (
     MANAGED_AGENTS_BETA,
     METADATA,
     PLAIN,

@@ -1,7 +1,7 @@
 """Deployments: an agent, an environment and a first message, run on a schedule or on demand."""
 
 from ant_cli.kinds.agent import AGENT_FORM, AGENT_PIN
-from ant_cli.kinds.shape import (
+from ant_cli.kinds.types import (
     MANAGED_AGENTS_BETA,
     METADATA,
     PLAIN,

@@ -1,6 +1,6 @@
 """Environments: the containers that sessions run in."""
 
-from ant_cli.kinds.shape import MANAGED_AGENTS_BETA, STRINGS, Kind, Prose, Setting, Unset, plain
+from ant_cli.kinds.types import MANAGED_AGENTS_BETA, STRINGS, Kind, Prose, Setting, Unset, plain
 from ant_cli.values import Json
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 from frontmatter.default_handlers import YAMLHandler
 
 from ant_cli.problems import Location, Problem, failure
-from ant_cli.project.located import LocatedMapping
 from ant_cli.project.text_files import read_text, refuse_merge_conflict
-from ant_cli.project.yaml_reader import read_yaml
+from ant_cli.project.yaml.located import LocatedMapping
+from ant_cli.project.yaml.reader import read_yaml
 from ant_cli.values import Json
 
 MARKDOWN_SUFFIXES = (".md", ".markdown")

@@ -3,8 +3,8 @@
 from ant_cli.kinds import AGENT, KINDS, SKILL, VAULT
 from ant_cli.problems import Failure, Location, closest, failure
 from ant_cli.project.documents import Document, is_markdown
-from ant_cli.project.located import LocatedMapping
 from ant_cli.project.places import FILE_KINDS, Inferred, infer_from_path
+from ant_cli.project.yaml.located import LocatedMapping
 from ant_cli.values import describe_type
 
 

@@ -1,23 +1,24 @@
 """Loading a project: the files that were named, those that are tracked, and everything they refer to."""
 
+import heapq
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
+from ant_cli.kinds import rank
 from ant_cli.problems import Failure, Location, Problem, failure, notice
-from ant_cli.project.bodies import build_body
+from ant_cli.project.bodies import build_body, splice_includes
 from ant_cli.project.discover import Files, expand, is_candidate, skill_folder
 from ant_cli.project.documents import DATA_SUFFIXES, MARKDOWN_SUFFIXES
-from ant_cli.project.includes import splice_includes
 from ant_cli.project.inference import infer, is_documentation
 from ant_cli.project.layout import LOCKFILE_NAME, Layout, is_url
-from ant_cli.project.located import LocatedList
-from ant_cli.project.order import cycles, dependency_order
 from ant_cli.project.references import Linker
 from ant_cli.project.resources import Resource
 from ant_cli.project.skills import read_skill
+from ant_cli.project.yaml.located import LocatedList
 
 FetchSkill = Callable[[str, Location], Resource]
 
@@ -143,3 +144,41 @@ def file_resource(path: Path, layout: Layout, files: Files, problems: list[Probl
     return Resource(
         layout.key_for(path), kind, path, body, has_default_name=kind.name_field not in document.data
     )
+
+
+def dependency_order(resources: Mapping[str, Resource]) -> dict[str, Resource]:
+    """Of the resources whose dependencies are listed already, the least by kind and key comes next."""
+    sorter = TopologicalSorter({key: resources.keys() & r.dependencies for key, r in resources.items()})
+    sorter.prepare()
+    ready: list[tuple[int, str]] = []
+    ordered: dict[str, Resource] = {}
+    while sorter.is_active():
+        for key in sorter.get_ready():
+            heapq.heappush(ready, (rank(resources[key].kind), key))
+        _, key = heapq.heappop(ready)
+        ordered[key] = resources[key]
+        sorter.done(key)
+    return ordered
+
+
+def cycles(resources: Mapping[str, Resource]) -> Iterator[Problem]:
+    graph = {key: resource.dependencies for key, resource in resources.items()}
+    while cycle := _first_cycle(graph):
+        # Each file is reported once, however many circles it is in.
+        for key in cycle[1:]:
+            del graph[key]
+        reference = next(ref for ref in resources[cycle[0]].references if ref.key == cycle[1])
+        yield Problem(
+            f"these files refer to each other in a circle: {' → '.join(cycle)}",
+            "remove one of the references; an agent that another lists cannot list agents itself",
+            reference.location,
+        )
+
+
+def _first_cycle(graph: Mapping[str, tuple[str, ...]]) -> list[str]:
+    try:
+        TopologicalSorter(graph).prepare()
+    except CycleError as error:
+        # graphlib lists each file before the one that refers to it.
+        return list(reversed(error.args[1]))
+    return []

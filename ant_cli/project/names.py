@@ -1,18 +1,46 @@
 """Finding the resource that a user means by a path, a tracked name or an id."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
-from ant_cli.kinds import Kind, kind_of_id
+from ant_cli.kinds import AGENT, Kind, kind_of_id
 from ant_cli.problems import Failure, closest, failure
 from ant_cli.project.layout import Layout, absolute, is_url
-from ant_cli.project.lockfile import Entry
+from ant_cli.project.lockfile import Entry, read_lockfile
 from ant_cli.project.places import SKILL_FILE, infer_from_path
 from ant_cli.values import value_at
 
 _MOST_LISTED = 10
+
+
+class Tracked:
+    """The lockfile, read only when a name needs it."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+
+    @cached_property
+    def entries(self) -> dict[str, Entry]:
+        return read_lockfile(self._layout.lockfile).entries
+
+    @property
+    def keys_by_id(self) -> dict[str, str]:
+        """Only to label ids, so a damaged lockfile is no obstacle."""
+        with suppress(Failure):
+            return {entry.id: key for key, entry in self.entries.items()}
+        return {}
+
+    def id_of(self, text: str, kind: Kind) -> str:
+        return find_id(text, self._layout, self.entries, kind)
+
+    def agent_aliases(self, name: str) -> Iterator[str]:
+        """A thread's agent can also be named by its file."""
+        yield name
+        with suppress(Failure):
+            yield self.id_of(name, AGENT)
 
 
 def find_key(text: str, layout: Layout, entries: Mapping[str, Entry], *kinds: Kind) -> str:
@@ -32,12 +60,12 @@ def find_key(text: str, layout: Layout, entries: Mapping[str, Entry], *kinds: Ki
     if len(matches) == 1:
         return matches[0]
     if matches:
-        raise failure(f"{text} could be any of {len(matches)} files", f"name one: {listed(matches)}")
+        raise failure(f"{text} could be any of {len(matches)} files", f"name one: {join_names(matches)}")
     if os.path.isfile(path):
         raise failure(f"{text} has not been applied to this lockfile", "apply it first, with the same flags")
     near = closest(text, [*candidates, *(short_name(key, layout) for key in candidates)])
     known = (
-        f"those tracked are {listed(list(candidates))}" if candidates else "none is tracked; apply one first"
+        f"those tracked are {join_names(candidates)}" if candidates else "none is tracked; apply one first"
     )
     raise failure(f"no tracked {noun} is called {text}", f"did you mean {near}?" if near else known)
 
@@ -56,7 +84,8 @@ def short_name(key: str, layout: Layout) -> str:
     return (inferred and inferred.default_name) or path.stem
 
 
-def listed(names: list[str]) -> str:
+def join_names(all_names: Iterable[str]) -> str:
+    names = list(all_names)
     more = f" and {len(names) - _MOST_LISTED} more" if len(names) > _MOST_LISTED else ""
     return ", ".join(names[:_MOST_LISTED]) + more
 

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from ant_cli.kinds import KINDS, SKILL, kind_of_id
 from ant_cli.kinds.agent import ROSTERS
-from ant_cli.kinds.shape import Site
+from ant_cli.kinds.types import Site
 from ant_cli.problems import Failure, Location, Problem, failure
 from ant_cli.project.discover import Files, expand, is_candidate, is_glob, skill_folder
 from ant_cli.project.inference import is_documentation
 from ant_cli.project.layout import Layout, is_url
-from ant_cli.project.located import LocatedList, LocatedMapping
 from ant_cli.project.resources import Pin, Reference, wire_form
+from ant_cli.project.yaml.located import LocatedList, LocatedMapping
 from ant_cli.values import EnvValue, Json, JsonObject, describe_type, format_path
 
 

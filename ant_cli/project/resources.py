@@ -6,10 +6,10 @@ from functools import cached_property
 from pathlib import Path
 
 from ant_cli.kinds import Kind, kind_of_id
-from ant_cli.kinds.shape import ReferenceForm
+from ant_cli.kinds.types import ReferenceForm
 from ant_cli.problems import Location
 from ant_cli.project.hashing import body_hash, skill_hash
-from ant_cli.project.located import locate
+from ant_cli.project.yaml.located import locate
 from ant_cli.values import EnvValue, FieldPath, Json, JsonObject, value_at
 
 

@@ -7,7 +7,7 @@ from ant_cli.kinds import Kind
 from ant_cli.problems import Problem
 from ant_cli.project.lockfile import Entry
 from ant_cli.project.resources import Resource
-from ant_cli.reconcile.compare import Edit
+from ant_cli.reconcile.diff.compare import Edit
 from ant_cli.values import JsonObject
 
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 from ant_cli.kinds import KINDS, SKILL
 from ant_cli.project.lockfile import Entry
 from ant_cli.reconcile.changes import Claim, Remote
+from ant_cli.reconcile.fingerprints import name_digest, remote_fingerprint
 from ant_cli.reconcile.journal import Intent
-from ant_cli.reconcile.likeness import name_digest, remote_fingerprint
 from ant_cli.reconcile.records import entry_for, has_drifted
 from ant_cli.values import parse_time
 

@@ -47,7 +47,7 @@ class ExportWriter:
         return is_new
 
     def _describe(self) -> None:
-        objects = [("session", self._state.session), *(("thread", t.listed) for t in self._state.threads)]
+        objects = [("session", self._state.session), *(("thread", t.resource) for t in self._state.threads)]
         changed = [(name, it) for name, it in objects if it and self._has_changed(it)]
         # They hold agents' definitions, where a URL can carry a credential.
         self._records({name: mask_value(it)} for name, it in changed)

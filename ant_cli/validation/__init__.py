@@ -1,6 +1,6 @@
 """What the API would refuse, or might, found from the files alone.
 
-`shapes` checks each resource against its kind's schema and returns the body with every faulty value
+`schema_walker` checks each resource against its kind's schema and returns the body with every faulty value
 replaced by `UNKNOWN`. The other rules read that body, so they can trust its types and do not report a
 mistake a second time.
 """
@@ -11,14 +11,12 @@ from ant_cli.kinds import AGENT, DEPLOYMENT, ENVIRONMENT, SKILL, VAULT
 from ant_cli.problems import Problem
 from ant_cli.project.resources import Resource
 from ant_cli.validation.claude_code import subagent_file
-from ant_cli.validation.deployments import check_deployment
-from ant_cli.validation.environments import check_environment
+from ant_cli.validation.deployments import check_deployment, check_environment
 from ant_cli.validation.findings import Finding, as_problems
 from ant_cli.validation.limits import check_limits
 from ant_cli.validation.models import check_models
 from ant_cli.validation.multiagent import check_multiagent
-from ant_cli.validation.shapes import check_shape
-from ant_cli.validation.sites import with_sites_spelled_out
+from ant_cli.validation.schema_walker import check_schema, with_sites_spelled_out
 from ant_cli.validation.skills import check_skill
 from ant_cli.validation.tools import check_tools
 from ant_cli.validation.typed_secrets import typed_secrets
@@ -29,25 +27,25 @@ __all__ = ["validate"]
 
 def validate(resources: Mapping[str, Resource]) -> dict[str, list[Problem]]:
     """Problems by the key of the resource that has them. The load may have had errors of its own."""
-    shapes = {key: _shape(resource) for key, resource in resources.items() if resource.kind is not SKILL}
-    bodies = {key: body for key, (body, _) in shapes.items()}
+    checked = {key: _checked(resource) for key, resource in resources.items() if resource.kind is not SKILL}
+    bodies = {key: body for key, (body, _) in checked.items()}
     problems = {}
     for key, resource in resources.items():
         if resource.kind is SKILL:
             found = check_skill(resource, resources)
         else:
-            findings = [*shapes[key][1], *_broken_rules(resource, resources, bodies)]
+            findings = [*checked[key][1], *_broken_rules(resource, resources, bodies)]
             found = [*as_problems(findings, resource), *typed_secrets(resource)]
         if found:
             problems[key] = sorted(dict.fromkeys(found), key=_reading_order)
     return problems
 
 
-def _shape(resource: Resource) -> tuple[JsonObject, list[Finding]]:
+def _checked(resource: Resource) -> tuple[JsonObject, list[Finding]]:
     if finding := subagent_file(resource):
         return {}, [finding]
-    body, findings = check_shape(with_sites_spelled_out(resource), resource.kind)
-    # The loader has reported what is wrong with a vault's shape, in words that quote none of its values.
+    body, findings = check_schema(with_sites_spelled_out(resource), resource.kind)
+    # The loader has reported what is wrong with a vault's schema, in words that quote none of its values.
     return body, [] if resource.kind is VAULT else findings
 
 

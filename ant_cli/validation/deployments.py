@@ -1,4 +1,4 @@
-"""A deployment's schedule and first events, and whether its agents can reach their MCP servers."""
+"""Where and when sessions run: an environment's networking, and a deployment's schedule, events and reach."""
 
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
@@ -10,7 +10,7 @@ from ant_cli.validation.findings import UNKNOWN, Finding, doubt, refusal
 from ant_cli.validation.multiagent import listed_files
 from ant_cli.validation.time_zones import check_time_zone
 from ant_cli.validation.wording import quoted
-from ant_cli.values import EnvValue, Json, JsonObject, as_list, value_at
+from ant_cli.values import EnvValue, Json, JsonObject, as_list, as_object, value_at
 
 
 def check_deployment(deployment: JsonObject, bodies: Mapping[str, JsonObject]) -> Iterator[Finding]:
@@ -69,3 +69,14 @@ def _host(url: Json) -> str | None:
 
 def _without_port(host: str) -> str:
     return host.partition(":")[0]
+
+
+def check_environment(environment: JsonObject) -> Iterator[Finding]:
+    networking = as_object(value_at(environment, "config", "networking"))
+    blocks_registries = networking.get("type") == "limited" and not networking.get("allow_package_managers")
+    if blocks_registries and any(map(as_list, as_object(environment["config"].get("packages")).values())):
+        message = "`limited` networking blocks the registries that `packages` come from"
+        yield refusal(("config", "packages"), message, "add `allow_package_managers: true` to `networking`")
+    if environment.get("scope") == "account":
+        message = "an API organization cannot have an environment with `scope: account`"
+        yield doubt(("scope",), message, "delete the line, unless yours is another kind of organization")

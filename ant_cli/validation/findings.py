@@ -1,8 +1,8 @@
 """What a rule reports: a problem at a path in the body, which becomes a line and column at the end."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from enum import Enum, auto
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from ant_cli.problems import Location, Problem, Severity
 from ant_cli.project.resources import Resource
@@ -46,3 +46,17 @@ def as_problems(findings: Sequence[Finding], resource: Resource) -> Iterator[Pro
 def pinpoint(location: Location) -> Location:
     """A problem with a whole file or line is shown at its start, so that an editor can go there."""
     return Location(location.file, location.line or 1, location.column or 1)
+
+
+Name = TypeVar("Name", bound=Hashable)
+
+
+def repeats(names: Iterable[Name | None]) -> Iterator[tuple[int, int, Name]]:
+    """For each name that came before: its index, the index of its first use, and the name."""
+    first_uses: dict[Name, int] = {}
+    for index, name in enumerate(names):
+        if name is None or name is UNKNOWN:
+            continue
+        first = first_uses.setdefault(name, index)
+        if first != index:
+            yield index, first, name

@@ -5,10 +5,9 @@ from collections.abc import Iterator, Mapping
 from ant_cli.kinds.agent import ROSTERS
 from ant_cli.problems import Severity
 from ant_cli.project.resources import Reference, Resource
-from ant_cli.validation.findings import UNKNOWN, Finding, refusal
+from ant_cli.validation.findings import UNKNOWN, Finding, refusal, repeats
 from ant_cli.validation.models import advisors
-from ant_cli.validation.repeats import repeats
-from ant_cli.validation.wording import field, listed, quoted
+from ant_cli.validation.wording import field, in_words, quoted
 from ant_cli.values import FieldPath, Json, JsonObject, as_list, value_at
 
 ADVISOR_NAME = "anthropic.advisor"
@@ -126,7 +125,7 @@ def _mixed_geos(
         named.append(f"there are {unnamed} more that differ")
     message = f"a team shares one `inference_geo`, but this agent has {_describe_geo(geo)}"
     remedy = "give them all the same `model.inference_geo`, or none"
-    yield refusal(members[others[0]], f"{message} while {listed(named, 'and')}", remedy)
+    yield refusal(members[others[0]], f"{message} while {in_words(named, 'and')}", remedy)
 
 
 def _geo(agent: JsonObject) -> Json:

@@ -17,11 +17,11 @@ from ant_cli.values import JsonObject
 class Record(NamedTuple):
     """A mapping with named fields."""
 
-    fields: Mapping[str, "Shape"]
+    fields: Mapping[str, "Schema"]
     required: tuple[str, ...]
 
 
-class Shape(NamedTuple):
+class Schema(NamedTuple):
     """Everything that may stand in one place."""
 
     types: tuple[str, ...]
@@ -29,8 +29,8 @@ class Shape(NamedTuple):
     choices: tuple[str, ...]
     examples: tuple[str, ...]
     # A list's elements, and the values of a mapping whose keys are free.
-    item: "Shape | None"
-    value: "Shape | None"
+    item: "Schema | None"
+    value: "Schema | None"
     # A mapping with named fields is `record`, or else the one of `variants` that its `tag` field names.
     record: Record | None
     tag: str
@@ -53,22 +53,22 @@ class _Reader:
         self._records: dict[str, Record] = {}
 
     def record(self, schema: JsonObject) -> Record:
-        fields = {name: self._shape(member) for name, member in schema["properties"].items()}
+        fields = {name: self._schema(member) for name, member in schema["properties"].items()}
         return Record(fields, tuple(schema["required"]))
 
-    def _shape(self, schema: JsonObject) -> Shape:
+    def _schema(self, schema: JsonObject) -> Schema:
         options = schema.get("anyOf", [schema])
         records = [self._referred(option["$ref"]) for option in options if "$ref" in option]
         # No two options have the same JSON type, so none overwrites a keyword of another.
         keywords = {keyword: value for option in options for keyword, value in option.items()}
         item, value = keywords.get("items"), keywords.get("additionalProperties")
         tag = _tag(records[0]) if records else ""
-        return Shape(
+        return Schema(
             types=tuple(dict.fromkeys(option.get("type", "object") for option in options)),
             choices=tuple(keywords.get("enum", ())),
             examples=tuple(keywords.get("examples", ())),
-            item=self._shape(item) if item else None,
-            value=self._shape(value) if value else None,
+            item=self._schema(item) if item else None,
+            value=self._schema(value) if value else None,
             record=records[0] if records and not tag else None,
             tag=tag,
             variants={record.fields[tag].choices[0]: record for record in records if tag},

@@ -11,7 +11,7 @@ from ant_cli.project.resources import Bundle, Resource
 from ant_cli.project.text_files import decode
 from ant_cli.validation.findings import Finding, as_problems, doubt, refusal
 from ant_cli.validation.limits import Form, Size
-from ant_cli.validation.misfits import misspelt
+from ant_cli.validation.schema_messages import misspelt
 from ant_cli.validation.typed_secrets import tokens_in_prose
 from ant_cli.validation.wording import nearest
 from ant_cli.values import EnvValue, Json, JsonObject, describe_type, is_empty

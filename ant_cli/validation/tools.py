@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from ant_cli.kinds.agent import BUILT_IN_TOOLS, BUILT_IN_TOOLSET
 from ant_cli.problems import Severity
-from ant_cli.validation.findings import UNKNOWN, Finding, doubt, refusal
-from ant_cli.validation.repeats import repeats
+from ant_cli.validation.findings import UNKNOWN, Finding, doubt, refusal, repeats
 from ant_cli.validation.web_tools import check_web_tool
 from ant_cli.validation.wording import field, nearest, quoted
 from ant_cli.values import Json, JsonObject, as_list, value_at

@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterator
 
 from ant_cli.problems import Severity
-from ant_cli.validation.findings import UNKNOWN, Finding, doubt, refusal
+from ant_cli.validation.findings import UNKNOWN, Finding, doubt, refusal, repeats
 from ant_cli.validation.limits import Size
-from ant_cli.validation.repeats import repeats
 from ant_cli.validation.time_zones import check_time_zone
 from ant_cli.validation.wording import did_you_mean, field, quoted
 from ant_cli.values import FieldPath, Json, JsonObject, as_list, as_object, value_at

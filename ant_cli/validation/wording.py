@@ -26,7 +26,7 @@ def _shown(text: str) -> str:
     return text if harmless else MASK
 
 
-def listed(phrases: Iterable[str], conjunction: str) -> str:
+def in_words(phrases: Iterable[str], conjunction: str) -> str:
     *others, last = phrases
     return f"{', '.join(others)} {conjunction} {last}" if others else last
 
@@ -44,4 +44,4 @@ def did_you_mean(word: str, candidates: Iterable[str]) -> str | None:
 
 
 def one_of(choices: Iterable[str]) -> str:
-    return listed((f"`{choice}`" for choice in choices), "or")
+    return in_words((f"`{choice}`" for choice in choices), "or")

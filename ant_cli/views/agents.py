@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from rich.text import Text
 
 from ant_cli.kinds import AGENT
-from ant_cli.reconcile.defaults import full_settings, known_part
-from ant_cli.reconcile.history import Revision, between
+from ant_cli.reconcile.diff.defaults import full_settings, known_part
+from ant_cli.reconcile.diff.history import Revision, between
 from ant_cli.values import JsonObject, is_empty, value_at
 from ant_cli.views.details import Details
 from ant_cli.views.plan import field_hints, row, widening_line

@@ -7,7 +7,7 @@ from functools import lru_cache
 from rich.cells import cell_len
 from rich.text import Text
 
-from ant_cli.follow.echoes import Echoes
+from ant_cli.follow.cross_posts import CrossPosts
 from ant_cli.follow.events import Event
 from ant_cli.follow.state import SessionState
 from ant_cli.kinds.agent import ROSTERS
@@ -46,12 +46,12 @@ class EventLog:
     def __init__(self, out: Stream, state: SessionState, *, whole: bool, routine: bool) -> None:
         self._out, self._state, self._whole, self._routine = out, state, whole, routine
         # Not the state's own: a filter may have hidden the first copy.
-        self._echoes = Echoes()
+        self._cross_posts = CrossPosts()
         self._colours: dict[str, str] = {USER: "bold"}
         self._label_width = max(map(cell_len, _expected_names(state)))
 
     def show(self, events: Iterable[Event]) -> None:
-        firsts = (event for event in events if self._echoes.first_copy(event) is None)
+        firsts = (event for event in events if self._cross_posts.first_copy(event) is None)
         worded = ((event, words_for(event, self._state)) for event in firsts)
         shown = [(event, words) for event, words in worded if self._routine or not words.routine]
         if shown and self._out.is_terminal:
@@ -107,7 +107,7 @@ class EventLog:
 
 
 def _expected_names(state: SessionState) -> Iterator[str]:
-    """Known from the start, so that the margin does not jump as threads appear."""
+    """RemoteState from the start, so that the margin does not jump as threads appear."""
     yield USER
     yield from (thread.label for thread in state.threads)
     for path in ROSTERS:

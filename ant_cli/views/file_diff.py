@@ -11,7 +11,7 @@ from ant_cli.problems import Failure
 from ant_cli.project.documents import is_data, is_markdown, parse_document
 from ant_cli.project.layout import Layout
 from ant_cli.project.text_files import decode
-from ant_cli.reconcile.compare import Edit
+from ant_cli.reconcile.diff.compare import Edit
 from ant_cli.redaction import mask_text, secrets_in
 from ant_cli.views.details import masked_sides
 from ant_cli.views.screen import Stream

@@ -8,8 +8,8 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from ant_cli.reconcile.changes import Change, Claim, Create, Remove, Update
-from ant_cli.reconcile.compare import Edit
-from ant_cli.reconcile.plan import Plan
+from ant_cli.reconcile.diff.compare import Edit
+from ant_cli.reconcile.plan.planner import Plan
 from ant_cli.values import is_empty
 from ant_cli.views.details import Details
 from ant_cli.views.screen import Stream, problem_lines

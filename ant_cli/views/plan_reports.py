@@ -5,17 +5,27 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import accumulate
 
 from ant_cli.reconcile.changes import Change, Claim, Create, Remove, Update
-from ant_cli.reconcile.compare import Edit
-from ant_cli.reconcile.plan import Plan
+from ant_cli.reconcile.diff.compare import Edit
+from ant_cli.reconcile.plan.planner import Plan
 from ant_cli.redaction import mask_text
 from ant_cli.values import Json, JsonObject
 from ant_cli.views.details import Details, masked_sides
-from ant_cli.views.plan import call_outs, change_row, key_width, summary
-from ant_cli.views.screen import problem_lines
+from ant_cli.views.plan import call_outs, change_row, key_width, show_plan, summary
+from ant_cli.views.screen import Screen, problem_lines
 from ant_cli.views.text import printable
 
 # GitHub refuses a comment of more than 65,536 characters.
 _MOST_CHARACTERS = 60_000
+
+
+def report_plan(screen: Screen, plan: Plan, *, verbose: bool) -> None:
+    if screen.format == "json":
+        screen.out.json(plan_as_json(plan))
+    elif screen.format == "markdown":
+        screen.out.write(plan_as_markdown(plan, verbose=verbose))
+    else:
+        screen.problems(plan.warnings)
+        show_plan(screen.out, plan, detail=True, verbose=verbose)
 
 
 def plan_as_json(plan: Plan) -> JsonObject:

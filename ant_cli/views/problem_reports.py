@@ -16,11 +16,11 @@ _COMMAND_TEXT = str.maketrans({"%": "%25", "\n": "%0A"})
 _COMMAND_PROPERTY = str.maketrans({"%": "%25", ":": "%3A", ",": "%2C"})
 
 
-def show_report(screen: Screen, output_format: str, problems: Sequence[Problem], resources: int) -> None:
+def show_report(screen: Screen, problems: Sequence[Problem], resources: int) -> None:
     ordered = in_reading_order(problems)
-    if output_format == "json":
+    if screen.format == "json":
         return screen.out.json({"format_version": 1, "problems": [_as_json(problem) for problem in ordered]})
-    if output_format == "github":
+    if screen.format == "github":
         screen.out.write("".join(f"{_annotation(problem)}\n" for problem in ordered))
     else:
         screen.out.lines([line for problem in ordered for line in problem_lines(problem)])

@@ -3,13 +3,13 @@
 import json
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from rich.console import Console
 from rich.text import Text
 
 from ant_cli.problems import Location, Problem, Severity, failure
-from ant_cli.values import Json, json_lines
+from ant_cli.values import Json, JsonObject, json_lines
 from ant_cli.views.text import count, display_path, printable
 
 _SEVERITY_STYLES = {Severity.ERROR: "bold red", Severity.WARNING: "bold yellow", Severity.NOTICE: "bold cyan"}
@@ -79,9 +79,31 @@ class Stream(Console):
 
 
 class Screen:
-    def __init__(self) -> None:
+    def __init__(self, output_format: str = "text") -> None:
+        self.format = output_format
         self.out = Stream(stderr=False)
         self.err = Stream(stderr=True)
+
+    @property
+    def wants_text(self) -> bool:
+        """Some requests only add detail for a person, and are not worth making for a program."""
+        return self.format == "text"
+
+    def show(self, data: Json, as_text: Callable[[], object]) -> None:
+        """A command's result, in the format that was asked for."""
+        if self.format == "json":
+            self.out.json(data)
+        elif self.format == "jsonl":
+            self.out.json_lines(data)
+        else:
+            as_text()
+
+    def listing(self, items: list[JsonObject], noun: str, as_text: Callable[[], object]) -> None:
+        self.show(items, as_text if items else lambda: self.err.say(f"There are no {noun}."))
+
+    def report(self, response: JsonObject, words: str) -> None:
+        """An action's result: a sentence for a person, or the API's object for a program."""
+        self.show(response, lambda: self.err.say(words))
 
     @property
     def can_ask(self) -> bool:

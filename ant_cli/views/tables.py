@@ -1,4 +1,4 @@
-"""Listings: aligned columns for people, and the API's own objects for programs."""
+"""Aligned columns, trees and lists of fields."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -7,27 +7,13 @@ from typing import TypeVar
 from rich.cells import cell_len
 from rich.text import Text
 
-from ant_cli.values import JsonObject
-from ant_cli.views.screen import Screen, Stream
+from ant_cli.views.screen import Stream
 from ant_cli.views.text import printable
 
 # Text, or text and its style.
 Cell = str | tuple[str, str]
 Node = TypeVar("Node")
 _FOLD = "    "
-
-
-def show_listing(
-    screen: Screen, output_format: str, items: list[JsonObject], noun: str, as_text: Callable[[], None]
-) -> None:
-    if output_format == "json":
-        screen.out.json(items)
-    elif output_format == "jsonl":
-        screen.out.json_lines(items)
-    elif items:
-        as_text()
-    else:
-        screen.err.say(f"There are no {noun}.")
 
 
 def show_table(out: Stream, headings: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from ant_cli.problems import Failure
 from ant_cli.project.documents import parse_document
-from ant_cli.project.located import locate
-from ant_cli.project.yaml_reader import read_yaml
+from ant_cli.project.yaml.located import locate
+from ant_cli.project.yaml.reader import read_yaml
 
 FILE = Path("a.yaml")
 

@@ -1,0 +1,129 @@
+"""`ant apply`, `plan`, `validate`, `status` and `id`."""
+
+from typing import Annotated
+
+import typer
+
+from ant_cli.cli.completion import tracked_names
+from ant_cli.cli.options import LISTING, Yes, with_options
+from ant_cli.commands.options import DEFAULT_CONCURRENCY, Options
+
+app = typer.Typer()
+
+Paths = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="PATH", help="Files, folders or globs, added to what the lockfile already tracks."
+    ),
+]
+Force = Annotated[
+    bool, typer.Option("--force", help="Overwrite changes made on the server; recreate what is gone from it.")
+]
+Prune = Annotated[
+    bool, typer.Option("--prune", help="Archive resources whose files are gone (skills are deleted).")
+]
+Upgrade = Annotated[bool, typer.Option("--upgrade", help="Move GitHub skills to their newest commit.")]
+Adopt = Annotated[bool, typer.Option("--adopt", help="Track a live resource that has a new file's name.")]
+AllowDuplicates = Annotated[
+    bool, typer.Option("--allow-duplicates", help="Create a resource even if a live one has its name.")
+]
+Only = Annotated[
+    list[str] | None, typer.Option(metavar="PATH", help="Only this, and what it needs. Repeatable.")
+]
+NoValidate = Annotated[bool, typer.Option("--no-validate", help="Skip the checks of `ant validate`.")]
+Verbose = Annotated[
+    bool, typer.Option("--verbose", "-v", help="List unchanged resources, and show values whole.")
+]
+Concurrency = Annotated[int, typer.Option(min=1, max=256, metavar="N", help="How many requests run at once.")]
+
+
+@app.command(epilog="Example: ant apply --local agents/*.md")
+@with_options()
+def apply(
+    options: Options,
+    paths: Paths = None,
+    yes: Yes = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the plan and write nothing.")] = False,
+    force: Force = False,
+    prune: Prune = False,
+    upgrade: Upgrade = False,
+    adopt: Adopt = False,
+    allow_duplicates: AllowDuplicates = False,
+    only: Only = None,
+    no_validate: NoValidate = False,
+    verbose: Verbose = False,
+    concurrency: Concurrency = DEFAULT_CONCURRENCY,
+) -> int:
+    """Make the server match the files: plan, confirm, write."""
+    from ant_cli.commands.deploy.apply import run_apply
+    from ant_cli.commands.deploy.planning import PlanFlags
+
+    flags = PlanFlags(
+        force, prune, upgrade, adopt, allow_duplicates, only or (), not no_validate, verbose, concurrency
+    )
+    return run_apply(options, paths or [], flags, yes=yes, dry_run=dry_run)
+
+
+@app.command(epilog="Example: ant plan agents --exit-code --format markdown")
+@with_options(("text", "json", "markdown"))
+def plan(
+    options: Options,
+    paths: Paths = None,
+    exit_code: Annotated[
+        bool,
+        typer.Option("--exit-code", help="Exit with 2 if changes are pending, 3 if the plan is blocked."),
+    ] = False,
+    force: Force = False,
+    prune: Prune = False,
+    upgrade: Upgrade = False,
+    adopt: Adopt = False,
+    allow_duplicates: AllowDuplicates = False,
+    only: Only = None,
+    no_validate: NoValidate = False,
+    verbose: Verbose = False,
+    concurrency: Concurrency = DEFAULT_CONCURRENCY,
+) -> int:
+    """Show what apply would change, and write nothing."""
+    from ant_cli.commands.deploy.planning import PlanFlags, run_plan
+
+    flags = PlanFlags(
+        force, prune, upgrade, adopt, allow_duplicates, only or (), not no_validate, verbose, concurrency
+    )
+    return run_plan(options, paths or [], flags, exit_code=exit_code)
+
+
+@app.command(epilog="Example: ant validate --strict --format github")
+@with_options(("text", "json", "github"))
+def validate(
+    options: Options,
+    paths: Paths = None,
+    strict: Annotated[bool, typer.Option("--strict", help="Count warnings as errors.")] = False,
+) -> int:
+    """Check the files, with no network and no key."""
+    from ant_cli.commands.deploy.validate import run_validate
+
+    return run_validate(options, paths or [], strict=strict)
+
+
+@app.command(epilog="Example: ant status")
+@with_options(LISTING)
+def status(options: Options) -> int:
+    """Show what is tracked, who pins whom, and what was edited."""
+    from ant_cli.commands.deploy.status import run_status
+
+    return run_status(options)
+
+
+@app.command("id", epilog="Example: AGENT_ID=$(ant id reviewer)")
+@with_options()
+def print_id(
+    options: Options,
+    name: Annotated[
+        str,
+        typer.Argument(metavar="NAME", help="A tracked file's path or name.", autocompletion=tracked_names()),
+    ],
+) -> None:
+    """Print the id of a tracked resource, for scripts."""
+    from ant_cli.commands.ids import tracked_id
+
+    typer.echo(tracked_id(options, name))

@@ -1,0 +1,163 @@
+"""From the global options to a place to work: the project's folder, its lockfile, and a connection."""
+
+import asyncio
+import os
+from collections.abc import Callable, Coroutine, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Concatenate, ParamSpec, TypeVar
+
+from ant_cli.api.client import Api
+from ant_cli.api.credentials import Credentials, emulator_credentials, find_credentials
+from ant_cli.api.github import GitHub
+from ant_cli.commands.exits import ExitCode
+from ant_cli.commands.options import DEFAULT_CONCURRENCY, Options
+from ant_cli.problems import Failure, Location, failure, has_errors, notice
+from ant_cli.project.layout import LOCAL_DATABASE, LOCKFILE_NAME, STATE_FOLDER, Layout, find_layout
+from ant_cli.project.loader import Project, read_project
+from ant_cli.project.lockfile import Lockfile, read_lockfile
+from ant_cli.project.names import Tracked
+from ant_cli.project.resources import Resource
+from ant_cli.views.requests import RequestLog
+from ant_cli.views.screen import Screen
+from ant_cli.views.text import display_path
+
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Connection:
+    context: "Context"
+    api: Api
+    # One event loop for the command, entered once for each step, so that prompts can come between.
+    runner: asyncio.Runner
+
+    @property
+    def options(self) -> Options:
+        return self.context.options
+
+    @property
+    def screen(self) -> Screen:
+        return self.context.screen
+
+    def run(self, step: Coroutine[None, None, Result]) -> Result:
+        # Restoring the SIGINT handler makes Python 3.11 repr() the task's result, however large.
+        results = []
+
+        async def without_result() -> None:
+            results.append(await step)
+
+        self.runner.run(without_result())
+        return results[0]
+
+    @property
+    def tracked(self) -> Tracked:
+        return self.context.tracked
+
+
+def connected(
+    steps: Callable[Concatenate[Connection, Parameters], Coroutine[None, None, ExitCode | None]],
+) -> Callable[Concatenate[Options, Parameters], ExitCode]:
+    """Makes a command of steps that need only a connection."""
+
+    def command(options: Options, /, *arguments: Parameters.args, **named: Parameters.kwargs) -> ExitCode:
+        with Context(options).connect() as connection:
+            return connection.run(steps(connection, *arguments, **named)) or ExitCode.DONE
+
+    return command
+
+
+class Context:
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        self.screen = Screen(options.format)
+        self.layout: Layout = find_layout(Path.cwd(), lock_file=options.lock_file, local=options.local)
+        self.tracked = Tracked(self.layout)
+
+    def tracked_keys(self, lock: Lockfile) -> list[str]:
+        """With --local, what the real lockfile tracks counts too: that is the project being rehearsed."""
+        keys = list(lock.entries)
+        if self.options.local:
+            with suppress(Failure):
+                keys.extend(read_lockfile(self.layout.root / LOCKFILE_NAME).entries)
+        return keys
+
+    def load(self, paths: Sequence[str], *, with_tracked: bool = True) -> tuple[Lockfile, Project]:
+        """Raises the problems of the lockfile and of the files together."""
+        lock, project = self.read(paths, with_tracked=with_tracked)
+        if has_errors(project.problems):
+            raise Failure(*project.problems)
+        return lock, project
+
+    def read(
+        self, paths: Sequence[str], *, upgrade: bool = False, with_tracked: bool = True, offline: bool = False
+    ) -> tuple[Lockfile, Project]:
+        """Whatever is wrong, with the lockfile too, is in the project's `problems`."""
+        try:
+            lock, problems = read_lockfile(self.layout.lockfile), []
+        except Failure as error:
+            lock, problems = Lockfile(), list(error.problems)
+
+        def fetch(url: str, location: Location) -> Resource:
+            from ant_cli.project.github_skills import fetch_skill
+
+            return fetch_skill(url, location, None if upgrade else lock.entries.get(url), github)
+
+        github = GitHub(os.environ, offline=offline)
+        project = read_project(
+            self.layout, Path.cwd(), paths, self.tracked_keys(lock) if with_tracked else (), fetch
+        )
+        return lock, replace(project, problems=[*problems, *project.problems])
+
+    @contextmanager
+    def exclusive(self, lock: Lockfile) -> Iterator[None]:
+        """For writing the lockfile, which must still be as `lock` was read."""
+        from filelock import FileLock, Timeout
+
+        location = Location(self.layout.lockfile)
+        self.layout.make_state_folder()
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(FileLock(self.layout.state_file("lock"), blocking=False))
+            except Timeout:
+                raise failure(
+                    "another ant is writing this lockfile", "let it finish, then run again", location
+                ) from None
+            except OSError as error:
+                raise failure(
+                    f"cannot be locked: {error.strerror}", "check the folder's permissions", location
+                ) from None
+            if read_lockfile(self.layout.lockfile) != lock:
+                raise failure(
+                    "the lockfile changed while this plan was being made", "run the command again", location
+                )
+            yield
+
+    @contextmanager
+    def connect(
+        self, project: Project | None = None, concurrency: int = DEFAULT_CONCURRENCY
+    ) -> Iterator[Connection]:
+        with ExitStack() as stack:
+            if self.options.local:
+                credentials = stack.enter_context(self._emulator(project))
+            else:
+                credentials = find_credentials(os.environ, self.options.base_url, self.options.profile)
+            runner = stack.enter_context(asyncio.Runner())
+            api = Api(credentials, concurrency, RequestLog(self.screen, debug=self.options.debug))
+            stack.callback(lambda: runner.run(api.close()))
+            yield Connection(self, api, runner)
+
+    @contextmanager
+    def _emulator(self, project: Project | None) -> Iterator[Credentials]:
+        from ant_cli.commands.local import local_pace, running_emulator, stand_in_for_pasted_ids
+
+        self.layout.make_state_folder()
+        with running_emulator(self.layout.root / LOCAL_DATABASE, pace=local_pace()) as (store, base_url):
+            state = display_path(self.layout.root / STATE_FOLDER)
+            in_use = notice(
+                f"using the local emulator, with its state in {state}/; nothing reaches Anthropic"
+            )
+            self.screen.problems([in_use, *(stand_in_for_pasted_ids(store, project) if project else ())])
+            yield emulator_credentials(base_url)

@@ -1,0 +1,1 @@
+"""From files to the server: `validate`, `status`, `plan` and `apply`."""

@@ -1,0 +1,135 @@
+"""From files to a plan: the steps that `plan` and `apply` share."""
+
+import glob
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ant_cli.commands.context import Connection, Context
+from ant_cli.commands.deploy.validate import Faults
+from ant_cli.commands.exits import ExitCode
+from ant_cli.commands.options import DEFAULT_CONCURRENCY, Options
+from ant_cli.problems import Failure, Location, Problem, has_errors, notice
+from ant_cli.project.discover import untracked_keys, untracked_neighbours
+from ant_cli.project.lockfile import Origin
+from ant_cli.project.names import join_names
+from ant_cli.project.narrowing import narrowed
+from ant_cli.project.resources import Resource
+from ant_cli.reconcile.changes import Create, Update
+from ant_cli.reconcile.journal import read_intents
+from ant_cli.reconcile.plan.adoption import Duplicates
+from ant_cli.reconcile.plan.planner import Plan, make_plan
+from ant_cli.reconcile.read.survey import Survey, survey
+from ant_cli.views.plan_reports import report_plan
+
+
+@dataclass(frozen=True)
+class PlanFlags:
+    force: bool = False
+    prune: bool = False
+    upgrade: bool = False
+    adopt: bool = False
+    allow_duplicates: bool = False
+    only: Sequence[str] = ()
+    validate: bool = True
+    verbose: bool = False
+    concurrency: int = DEFAULT_CONCURRENCY
+
+
+class Planning:
+    """Loads and checks the files on construction, so that their faults come before any request."""
+
+    def __init__(self, context: Context, paths: Sequence[str], flags: PlanFlags) -> None:
+        self._target, self._flags = context, flags
+        named = [*paths, *(path for path in flags.only if os.path.exists(path) or glob.glob(path))]
+        self.lock, project = context.read(named, upgrade=flags.upgrade)
+        if flags.only and not has_errors(project.problems):
+            project = narrowed(project, Path.cwd(), flags.only, self.lock.entries)
+        self.project = project
+        self.origin = Origin()
+        self._survey: Survey | None = None
+        self._faults = Faults(project, enabled=flags.validate)
+        # What is untracked will be written for certain. Of the rest, only the plan can tell.
+        if has_errors([*project.problems, *self._faults.given(project.resources.keys() - self.lock.entries)]):
+            raise Failure(*project.problems, *self._faults.given_edits_since(self.lock))
+
+    def read_server(self, connection: Connection, *, lenient: bool) -> None:
+        context, flags = self._target, self._flags
+        intents = read_intents(context.layout.state_file("journal"), self.lock.entries)
+        reading = survey(
+            connection.api,
+            self.project,
+            self.lock,
+            intents,
+            force=flags.force,
+            prune=flags.prune,
+            lenient=lenient,
+            # The emulator's port is new every time, so its lockfile records no origin.
+            check_origin=not context.options.local,
+        )
+        self._survey = connection.run(reading)
+        self.origin = self._survey.origin
+        if not self.lock.entries and not context.options.local:
+            context.screen.problems([_first_use(connection.api.credentials.source, self.origin)])
+
+    def plan(self, duplicates: Duplicates | None = None) -> Plan:
+        assert self._survey is not None
+        project, flags, known = self.project, self._flags, self._survey.known
+        strays = self._strays() if flags.prune and project.orphans(known.entries) else ()
+        plan = make_plan(
+            project,
+            known,
+            prune=flags.prune,
+            duplicates=duplicates or Duplicates(flags.adopt, flags.allow_duplicates),
+            strays=strays,
+        )
+        faults = self._faults.given(
+            {change.key for change in plan.changes if isinstance(change, Create | Update)}
+        )
+        if has_errors(faults):
+            raise Failure(*project.problems, *faults)
+        warnings = [*project.problems, *faults, *self._survey.warnings, *self._unshipped(), *plan.warnings]
+        return replace(plan, warnings=warnings)
+
+    def require_resources(self) -> None:
+        if not self.project.resources and not self.lock.entries:
+            remedy = "name the files, as in `ant apply agents/*.md`"
+            raise Failure(*self.project.problems, Problem("there is nothing to apply", remedy))
+
+    def _known_keys(self) -> set[str]:
+        return {*self.lock.entries, *self.project.resources, *self.project.left_out}
+
+    def _strays(self) -> list[Resource]:
+        layout = self._target.layout
+        paths = [str(layout.path_for(key)) for key in untracked_keys(layout, self._known_keys())]
+        found = self._target.read(paths, with_tracked=False, offline=True)[1]
+        return [resource for key, resource in found.resources.items() if key not in self.project.resources]
+
+    def _unshipped(self) -> list[Problem]:
+        keys = untracked_neighbours(self._target.layout, self._known_keys())
+        if not keys:
+            return []
+        first = os.path.relpath(self._target.layout.path_for(keys[0]))
+        remedy = f"name a file once to track it, as in `{self._target.options.command('apply', first)}`"
+        where = Location(self._target.layout.path_for(keys[0])) if len(keys) == 1 else None
+        return [notice(f"not tracked, and so not applied: {join_names(keys)}", remedy, where)]
+
+
+def run_plan(options: Options, paths: Sequence[str], flags: PlanFlags, *, exit_code: bool) -> ExitCode:
+    context = Context(options)
+    planning = Planning(context, paths, flags)
+    planning.require_resources()
+    with context.connect(planning.project, flags.concurrency) as connection:
+        planning.read_server(connection, lenient=False)
+    plan = planning.plan()
+    report_plan(context.screen, plan, verbose=flags.verbose)
+    if not exit_code or not plan.changes:
+        return ExitCode.DONE
+    return ExitCode.PLAN_BLOCKED if plan.blocks else ExitCode.CHANGES_PENDING
+
+
+def _first_use(source: str, origin: Origin) -> Problem:
+    ids = {"organization": origin.organization_id, "workspace": origin.workspace_id}
+    where = "".join(f", {name} {value}" for name, value in ids.items() if value)
+    return notice(f"nothing is tracked yet; using {source} with {origin.base_url}{where}")

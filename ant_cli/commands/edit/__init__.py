@@ -1,0 +1,1 @@
+"""The commands that write resource files: `import`, `pull`, `mv` and `migrate`."""

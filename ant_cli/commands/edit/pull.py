@@ -1,0 +1,136 @@
+"""The steps of `ant pull`: load, read, work out the edits, show them, write."""
+
+import asyncio
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ant_cli.api import resources
+from ant_cli.api.client import Api
+from ant_cli.api.errors import explained
+from ant_cli.commands.edit.file_changes import DRY_RUN, editing_context, write_changes
+from ant_cli.commands.edit.importing import read_skill
+from ant_cli.commands.exits import ExitCode
+from ant_cli.commands.options import Options
+from ant_cli.editing.drift import Drift
+from ant_cli.editing.pulls import Pull, SkillDrift, plan_pull
+from ant_cli.editing.skill_files import StoredSkill
+from ant_cli.kinds import SKILL
+from ant_cli.problems import Failure, Problem, failure, warning
+from ant_cli.project.discover import expand, is_glob, skill_folder
+from ant_cli.project.layout import is_url
+from ant_cli.project.loader import Project
+from ant_cli.project.lockfile import Lockfile
+from ant_cli.project.names import find_key
+from ant_cli.project.resources import Pin, Resource
+from ant_cli.reconcile.read.survey import survey
+from ant_cli.reconcile.records import has_drifted
+from ant_cli.reconcile.remote_state import RemoteState
+from ant_cli.views.file_diff import show_changes, show_edits
+from ant_cli.views.screen import Screen
+from ant_cli.views.text import count, display_path
+
+
+def run_pull(options: Options, paths: Sequence[str], *, force: bool, dry_run: bool) -> ExitCode:
+    context = editing_context(options, "pull")
+    screen = context.screen
+    lock, project = context.load(())
+    if not lock.entries:
+        raise failure("nothing is tracked, so there is nothing to pull", "`ant import` writes new files")
+    keys = {key for text in paths for key in _named_keys(text, project, lock)} if paths else lock.entries
+    chosen = {key: resource for key, resource in project.resources.items() if key in keys}
+
+    with context.connect() as connection, explained("read the versions that were last applied"):
+        api, run = connection.api, connection.run
+        found = run(survey(api, replace(project, resources=chosen), lock, force=False))
+        screen.problems(found.warnings)
+        drifts = run(_read_drifts(api, _drifted(chosen, found.known, screen), project, found.known))
+    if not drifts:
+        screen.out.say("Nothing to pull.")
+        return ExitCode.DONE
+
+    variables = [variable for resource in project.resources.values() for variable in resource.variables]
+    pull = plan_pull(context.layout, lock.entries, drifts, variables, force=force)
+    _stop_at_obstacles(screen, pull)
+    if not dry_run:
+        write_changes(context, lock, pull.changes, found.origin)
+    show_changes(screen.out, pull.changes, variables)
+    done = f"Pulled {count(len(drifts), 'resource')}. Saved {display_path(context.layout.lockfile)}."
+    screen.out.say(DRY_RUN if dry_run else done)
+    screen.problems(pull.changes.notes)
+    return ExitCode.DONE
+
+
+def _named_keys(text: str, project: Project, lock: Lockfile) -> list[str]:
+    layout, cwd = project.layout, Path.cwd()
+    if is_url(text) or not (is_glob(cwd, text) or os.path.isdir(text)):
+        keys = [find_key(text, layout, lock.entries)]
+    else:
+        tops = [skill_folder(path) or path for path in expand(cwd, text, None)]
+        files = {key: layout.path_for(key) for key in lock.entries if not is_url(key)}
+        keys = [key for key, path in files.items() if any(map(path.is_relative_to, tops))]
+    if project.resources.keys().isdisjoint(keys):
+        raise failure(f"{text} has no tracked file to pull into", "`ant status` lists what is tracked")
+    return keys
+
+
+def _drifted(chosen: dict[str, Resource], known: RemoteState, screen: Screen) -> list[Resource]:
+    if problems := list(_unpullable(chosen, known)):
+        raise Failure(*problems)
+    drifted = [r for key, r in chosen.items() if has_drifted(known.entries[key], known.remotes[key].body)]
+    screen.problems(
+        warning(f"{r.key} was changed on the server, but has no folder here", "`ant apply --force` resets it")
+        for r in drifted
+        if is_url(r.key)
+    )
+    return [resource for resource in drifted if not is_url(resource.key)]
+
+
+def _unpullable(chosen: dict[str, Resource], known: RemoteState) -> Iterator[Problem]:
+    for key, resource in chosen.items():
+        entry, remote = known.entries[key], known.remotes.get(key)
+        if entry.kind is not resource.kind:
+            message = f"this file was applied as {entry.kind.with_article} and is now another kind"
+            yield Problem(message, "put it back, or name the other files to pull", resource.locate())
+        elif remote is None or remote.body.get("archived_at"):
+            message = f"{entry.id} {'was archived' if remote else 'does not exist'} on the server"
+            remedy = "`ant apply --force` creates it again; until then, name the other files to pull"
+            yield Problem(message, remedy, resource.locate())
+
+
+async def _read_drifts(
+    api: Api, drifted: Sequence[Resource], project: Project, known: RemoteState
+) -> list[Drift | SkillDrift]:
+    # A file that has not been applied has its key in place of an id, as in a plan.
+    pins = {key: Pin(key) for key in project.resources} | known.recorded_pins
+
+    async def read(resource: Resource) -> Drift | SkillDrift:
+        kind, entry, remote = resource.kind, known.entries[resource.key], known.remotes[resource.key]
+        if kind is not SKILL:
+            reading = resources.read_version
+            applied = (
+                await resources.unless_missing(reading(api, kind, entry.id, entry.version))
+                if entry.version
+                else None
+            )
+            return Drift(resource, entry, remote.body, applied, pins)
+        if remote.files is None:
+            raise failure(f"could not download the files of {entry.id}", "run again with --debug to see why")
+        name, title = (str(remote.body.get(field) or "") for field in ("name", "display_name"))
+        earlier = await read_skill(api, remote.body, entry.version) if entry.version else None
+        return SkillDrift(resource, entry, remote.body, StoredSkill(name, title, remote.files), earlier)
+
+    return await asyncio.gather(*map(read, drifted))
+
+
+def _stop_at_obstacles(screen: Screen, pull: Pull) -> None:
+    problems = list(pull.problems)
+    for conflict in pull.conflicts:
+        for heading, edits in conflict.sides.items():
+            show_edits(screen.out, f"{conflict.resource.key}, {heading}:", edits)
+        message = "changed both here and on the server since the last apply, so nothing was pulled"
+        remedy = "`ant pull --force` takes the server's values; `ant apply --force` overwrites them"
+        problems.append(Problem(message, remedy, conflict.resource.locate()))
+    if problems:
+        raise Failure(*problems)

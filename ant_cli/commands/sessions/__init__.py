@@ -1,0 +1,1 @@
+"""Starting, following, steering and reading sessions."""

@@ -1,0 +1,1 @@
+"""Looking after what the server stores and no file declares."""

@@ -1,0 +1,124 @@
+"""`ant vaults`: the credentials that a vault's file must not hold."""
+
+import getpass
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ant_cli.api.errors import explained
+from ant_cli.api.resources import credentials_of, save_credential
+from ant_cli.commands.context import Connection, Context, connected
+from ant_cli.commands.exits import ExitCode
+from ant_cli.commands.options import Options
+from ant_cli.commands.typed_input import piped_text, stdin_is_terminal
+from ant_cli.kinds import VAULT
+from ant_cli.problems import failure
+from ant_cli.project.layout import is_url
+from ant_cli.project.names import join_names
+from ant_cli.values import JsonObject, as_list, as_object, value_at
+from ant_cli.views.vaults import show_credentials
+
+_SECRET_FIELDS = {
+    "static_bearer": "token",
+    "mcp_oauth": "access_token",
+    "environment_variable": "secret_value",
+}
+
+
+@dataclass(frozen=True)
+class Wanted:
+    mcp_server: str | None
+    variable: str | None
+    hosts: Sequence[str]
+    display_name: str | None
+
+
+@connected
+async def list_credentials(connection: Connection, vault: str, limit: int | None) -> None:
+    vault_id, screen = connection.tracked.id_of(vault, VAULT), connection.screen
+    with explained(f"list the credentials of {vault}"):
+        found = await credentials_of(connection.api, vault_id, limit)
+    screen.listing(found, "credentials", lambda: show_credentials(screen.out, found))
+
+
+def set_credential(options: Options, vault: str, wanted: Wanted, from_env: str | None) -> ExitCode:
+    if bool(wanted.mcp_server) == bool(wanted.variable) or (wanted.hosts and not wanted.variable):
+        raise failure(
+            "say what the secret is for", "give --mcp-server URL, or --variable NAME with --host HOST"
+        )
+    context = Context(options)
+    vault_id = context.tracked.id_of(vault, VAULT)
+    subject = (
+        {"mcp_server_url": _server_url(context, wanted.mcp_server)}
+        if wanted.mcp_server
+        else {"secret_name": wanted.variable}
+    )
+    with context.connect() as connection, explained(f"set the credential in {vault}"):
+        stored = connection.run(credentials_of(connection.api, vault_id))
+        existing = next((item for item in stored if _is_for(as_object(item.get("auth")), subject)), None)
+        auth = _auth(subject, wanted.hosts, existing)
+        # Asked for last, so that no one types a secret into a command that was going to fail.
+        auth[_SECRET_FIELDS.get(auth["type"], "token")] = _secret(from_env)
+        body = {"auth": auth, **({"display_name": wanted.display_name} if wanted.display_name else {})}
+        saved = connection.run(
+            save_credential(connection.api, vault_id, existing["id"] if existing else None, body)
+        )
+        connection.screen.report(
+            saved, f"{'Replaced the secret of' if existing else 'Created'} {saved.get('id')} in {vault}."
+        )
+    return ExitCode.DONE
+
+
+def _auth(subject: JsonObject, hosts: Sequence[str], existing: JsonObject | None) -> JsonObject:
+    networking = (
+        {"type": "unrestricted"} if "*" in hosts else {"type": "limited", "allowed_hosts": list(hosts)}
+    )
+    limits = {"networking": networking} if hosts else {}
+    if existing:
+        return {"type": value_at(existing, "auth", "type"), **limits}
+    if "mcp_server_url" in subject:
+        return {"type": "static_bearer", **subject}
+    if not hosts:
+        raise failure(
+            "a new variable needs the hosts that it may be sent to", "add --host HOST, or --host '*'"
+        )
+    return {"type": "environment_variable", **subject, **limits}
+
+
+def _is_for(auth: JsonObject, subject: JsonObject) -> bool:
+    return all(str(auth.get(name)).rstrip("/") == value.rstrip("/") for name, value in subject.items())
+
+
+def _server_url(context: Context, given: str) -> str:
+    if is_url(given):
+        return given
+    resources = context.read([], offline=True)[1].resources.values()
+    servers = [
+        as_object(item) for resource in resources for item in as_list(resource.template.get("mcp_servers"))
+    ]
+    urls = {
+        server["url"]
+        for server in servers
+        if server.get("name") == given and isinstance(server.get("url"), str)
+    }
+    if len(urls) == 1:
+        return str(urls.pop())
+    names = join_names(sorted({str(server.get("name")) for server in servers})) or "none"
+    raise failure(
+        "--mcp-server names no one server of the tracked agents", f"give its URL; their servers are: {names}"
+    )
+
+
+def _secret(variable: str | None) -> str:
+    if variable is not None:
+        # The name is not repeated: `--from-env $TOKEN` is an easy slip, and gives the secret in its place.
+        secret, source = os.environ.get(variable, ""), "the variable that --from-env names is not set"
+    elif stdin_is_terminal():
+        secret, source = getpass.getpass("Secret (not shown): "), "nothing was typed"
+    else:
+        secret, source = piped_text(), "stdin is empty"
+    if not secret.strip():
+        raise failure(
+            f"there is no secret: {source}", "pipe it in, type it at the prompt, or use --from-env NAME"
+        )
+    return secret.strip()

@@ -1,0 +1,39 @@
+"""Reading resource files without loading a project: as they would be after an edit, and offline."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from ant_cli.editing.changes import FileChange
+from ant_cli.project.discover import Files, is_candidate
+from ant_cli.project.documents import Document, parse_document
+from ant_cli.project.layout import Layout, is_url
+from ant_cli.project.loader import file_resource
+from ant_cli.project.resources import Resource
+from ant_cli.project.text_files import decode
+
+
+class EditedFiles(Files):
+    """The project's files, with these changes in place of what is on disk."""
+
+    def __init__(self, layout: Layout, changes: Iterable[FileChange] = ()) -> None:
+        super().__init__()
+        self.layout = layout
+        self._edited = {change.path: change.after for change in changes}
+
+    def document(self, path: Path) -> Document:
+        content = self._edited.get(path)
+        return super().document(path) if content is None else parse_document(decode(content, path), path)
+
+    def resource(self, path: Path) -> Resource:
+        """What cannot be resolved is left out, since it does not bear on an edit to something else."""
+        return file_resource(path, self.layout, self, problems=[])
+
+
+def files_under(folder: Path) -> Iterator[Path]:
+    return filter(is_candidate, Files(loose_agents=True).walk(folder))
+
+
+def project_files(layout: Layout, tracked: Iterable[str]) -> list[Path]:
+    """Every file that is a resource or could be applied as one."""
+    paths = (layout.path_for(key) for key in tracked if not is_url(key))
+    return sorted({*filter(is_candidate, paths), *files_under(layout.root)})

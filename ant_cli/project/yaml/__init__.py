@@ -1,0 +1,1 @@
+"""YAML as the official tool reads it, with the line of every value."""

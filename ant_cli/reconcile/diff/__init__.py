@@ -1,0 +1,1 @@
+"""How a file and the server's copy differ."""

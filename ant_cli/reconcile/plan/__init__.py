@@ -1,0 +1,1 @@
+"""Deciding what to change. Nothing here makes a request."""

@@ -1,0 +1,132 @@
+"""A whole project's plan."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from ant_cli.kinds import rank
+from ant_cli.problems import Location, Problem, warning
+from ant_cli.project.loader import Project
+from ant_cli.project.names import join_names
+from ant_cli.project.resources import Pin, Resource
+from ant_cli.reconcile.changes import Change, Claim, Create, Unchanged, Update
+from ant_cli.reconcile.plan.adoption import Duplicates, check_name
+from ant_cli.reconcile.plan.decide import decide
+from ant_cli.reconcile.plan.moves import likely_origins, moves
+from ant_cli.reconcile.plan.pruning import removals
+from ant_cli.reconcile.records import stored_pin
+from ant_cli.reconcile.remote_state import RemoteState
+
+# Stands for a version that a write in this plan will make.
+NEXT = "next"
+
+
+@dataclass
+class Plan:
+    known: RemoteState
+    # Dependencies come before what needs them, and removals last. A key that is claimed may be updated too.
+    changes: list[Change] = field(default_factory=list)
+    unchanged: list[Unchanged] = field(default_factory=list)
+    warnings: list[Problem] = field(default_factory=list)
+    # What each key will be. One that has no id yet has its key in place of one.
+    pins: dict[str, Pin] = field(default_factory=dict)
+
+    @property
+    def blocks(self) -> list[Problem]:
+        return [change.blocked for change in self.changes if change.blocked]
+
+    @property
+    def untouched(self) -> list[Unchanged]:
+        """Those that are not even claimed."""
+        claimed = {change.key for change in self.changes}
+        return [decision for decision in self.unchanged if decision.key not in claimed]
+
+
+def make_plan(
+    project: Project,
+    known: RemoteState,
+    *,
+    prune: bool,
+    duplicates: Duplicates | None = None,
+    strays: Sequence[Resource] = (),
+) -> Plan:
+    """`strays` are the untracked files that were not loaded; one of them may be an orphan's new name."""
+    plan = Plan(known.copy(), list(known.recovered))
+    known = plan.known
+    untracked = [resource for key, resource in project.resources.items() if key not in known.entries]
+    vanished = [key for key in project.orphans(known.entries) if key not in project.out_of_reach]
+    moved = {
+        claim.key: claim for claim in moves(likely_origins(untracked, vanished, known, project.layout), known)
+    }
+    for key, resource in project.resources.items():
+        if key in moved:
+            _claim(plan, moved[key])
+        _place(plan, resource, duplicates or Duplicates())
+
+    plan.warnings.extend(_stale_pins(project, plan))
+    orphans = [key for key in project.orphans(known.entries) if project.only is None or key in project.only]
+    orphans.sort(key=lambda key: (-rank(known.entries[key].kind), key))
+    if prune:
+        candidates = [resource for resource in (*untracked, *strays) if resource.key not in known.entries]
+        origins = likely_origins(candidates, orphans, known, project.layout)
+        plan.changes.extend(removals(orphans, project, known, plan.pins, origins))
+    else:
+        plan.warnings.extend(_orphan_warning(key, known, project) for key in orphans)
+    return plan
+
+
+def _claim(plan: Plan, claim: Claim) -> None:
+    plan.changes.append(claim)
+    plan.known.take(claim)
+
+
+def _place(plan: Plan, resource: Resource, duplicates: Duplicates) -> None:
+    decision = decide(resource, plan.known, plan.pins)
+    if isinstance(decision, Create) and not decision.blocked:
+        checked = check_name(decision, plan.known, plan.pins, duplicates)
+        if isinstance(checked, Create):
+            decision = checked
+        else:
+            _claim(plan, checked)
+            if checked.blocked:
+                plan.pins[resource.key] = stored_pin(resource.kind, checked.remote.body)
+                return
+            decision = decide(resource, plan.known, plan.pins)
+    plan.pins[resource.key] = _pin_after(decision)
+    if isinstance(decision, Unchanged):
+        plan.unchanged.append(decision)
+        plan.warnings.extend(decision.warnings)
+    else:
+        plan.changes.append(decision)
+
+
+def _pin_after(decision: Create | Update | Unchanged) -> Pin:
+    version = NEXT if decision.kind.version_field else None
+    if isinstance(decision, Create):
+        return Pin(decision.key, version)
+    pin = stored_pin(decision.kind, decision.remote.body)
+    # Overwriting drift with what the server already has makes no version, but an upload always does.
+    if isinstance(decision, Update) and (decision.edits or decision.resource.bundle):
+        return Pin(pin.id, version)
+    return pin
+
+
+def _stale_pins(project: Project, plan: Plan) -> Iterator[Problem]:
+    recorded = plan.known.recorded_pins
+    for key, resource in project.left_out.items():
+        stale = [
+            ref
+            for ref in resource.references
+            if ref.key in plan.pins and plan.pins[ref.key] != recorded.get(ref.key)
+        ]
+        if stale and key in recorded:
+            message = f"--only leaves {key} with its old pin of {join_names({ref.key: 0 for ref in stale})}"
+            yield warning(message, "apply it too, to move the pin", stale[0].location)
+
+
+def _orphan_warning(key: str, known: RemoteState, project: Project) -> Problem:
+    entry = known.entries[key]
+    gone = "no agent lists it any more" if entry.revision else "its file is gone"
+    remedy = f"--prune will {entry.kind.removal} it; if it was renamed, apply the new file to keep the id"
+    return warning(
+        f"{key} is still tracked as {entry.id}, but {gone}", remedy, Location(project.layout.lockfile)
+    )

@@ -1,0 +1,1 @@
+"""Reading the remote state that a plan is made from."""

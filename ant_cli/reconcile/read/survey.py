@@ -1,0 +1,156 @@
+"""Reading what a plan needs from the server, all at once."""
+
+import asyncio
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from ant_cli.api import resources
+from ant_cli.api.client import Api
+from ant_cli.api.errors import ApiError, explained
+from ant_cli.kinds import KINDS, SKILL, VAULT, Kind
+from ant_cli.problems import Failure, Location, Problem, failure, warning
+from ant_cli.project.loader import Project
+from ant_cli.project.lockfile import Lockfile, Origin
+from ant_cli.project.resources import Resource
+from ant_cli.reconcile.changes import Claim, Remote
+from ant_cli.reconcile.fingerprints import name_digest
+from ant_cli.reconcile.journal import Intent
+from ant_cli.reconcile.read.lookups import read_namesakes, read_pinners, read_tracked
+from ant_cli.reconcile.read.origin import origin_problems
+from ant_cli.reconcile.recovery import created_by, recovery, updated_by
+from ant_cli.reconcile.remote_state import RemoteState
+
+
+@dataclass(frozen=True)
+class Survey:
+    known: RemoteState
+    origin: Origin
+    warnings: Sequence[Problem]
+
+
+async def survey(
+    api: Api,
+    project: Project,
+    lock: Lockfile,
+    intents: Sequence[Intent] = (),
+    *,
+    force: bool,
+    prune: bool = False,
+    lenient: bool = False,
+    check_origin: bool = True,
+) -> Survey:
+    """Checks the origin in the same round trip as the reads. `lenient` plans a new project with no server."""
+    location = Location(project.layout.lockfile)
+    if check_origin:
+        _refuse(origin_problems(lock, Origin(api.credentials.base_url), location))
+    reading = asyncio.create_task(_read_everything(api, project, lock, intents, force, prune))
+    try:
+        origin, doubt = await _identify(api, lock, lenient) if check_origin else (Origin(), None)
+        _refuse(origin_problems(lock, origin, location))
+        warnings = [warning(f"could not identify the workspace: {doubt}", doubt.remedy)] if doubt else []
+        if doubt and _is_hopeless(doubt) and not lock.entries:
+            return Survey(RemoteState({}, {}, force), origin, warnings)
+        return Survey(await reading, origin, warnings)
+    finally:
+        # With the wrong credentials, whatever the reads ran into is only a symptom.
+        reading.cancel()
+        await asyncio.gather(reading, return_exceptions=True)
+
+
+async def read_known(
+    api: Api, project: Project, lock: Lockfile, *, force: bool, also: Collection[str] = ()
+) -> RemoteState:
+    """The server's copies of the project's tracked resources, and of the keys in `also`."""
+    loaded = {
+        key: entry
+        for key, resource in project.resources.items()
+        if (entry := lock.entries.get(key)) and entry.kind is resource.kind
+    }
+    edited = [
+        key for key, e in loaded.items() if e.kind is SKILL and project.resources[key].hash({}) != e.hash
+    ]
+    with explained("read the tracked resources"):
+        remotes = await read_tracked(api, loaded | {key: lock.entries[key] for key in also}, edited)
+    if len(loaded) > 1 and remotes.keys().isdisjoint(loaded) and not force:
+        raise failure(
+            f"none of the {len(loaded)} tracked resources exists on the server",
+            "check that the credentials are for the right workspace; --force creates them all again",
+            Location(project.layout.lockfile),
+        )
+    return RemoteState(dict(lock.entries), remotes, force)
+
+
+async def _read_everything(
+    api: Api, project: Project, lock: Lockfile, intents: Sequence[Intent], force: bool, prune: bool
+) -> RemoteState:
+    untracked = [resource for key, resource in project.resources.items() if key not in lock.entries]
+    # An orphan matters only if it is to be removed, or if a new file may be its new name.
+    orphans = project.orphans(lock.entries) if prune or untracked else []
+    also = [*orphans, *(intent.key for intent in intents if intent.id)]
+    names = {
+        *map(_name, untracked),
+        *((KINDS[intent.kind], intent.name) for intent in intents if not intent.id),
+    }
+    with explained("look for resources with the same names"):
+        known, namesakes = await asyncio.gather(
+            read_known(api, project, lock, force=force, also=also), read_namesakes(api, names)
+        )
+        recreated = [
+            r for key, r in project.resources.items() if force and not _is_live(known.remotes.get(key))
+        ]
+        namesakes |= await read_namesakes(api, set(map(_name, recreated)) - names)
+    known = replace(known, namesakes=namesakes)
+    known = replace(known, recovered=list(_recover(intents, known)))
+    return await _with_prune_facts(api, project, known) if prune else known
+
+
+def _recover(intents: Sequence[Intent], known: RemoteState) -> Iterator[Claim]:
+    for intent in intents:
+        entry, remote = known.entries.get(intent.key), known.remotes.get(intent.key)
+        if not intent.id:
+            remote = created_by(intent, known.namesakes[KINDS[intent.kind], intent.name], known.keys_by_id)
+        elif not (entry and remote and updated_by(intent, entry, remote)):
+            continue
+        if remote:
+            known.take(claim := recovery(intent, remote, entry))
+            yield claim
+
+
+async def _with_prune_facts(api: Api, project: Project, known: RemoteState) -> RemoteState:
+    doomed = [
+        known.entries[key] for key in project.orphans(known.entries) if _is_live(known.remotes.get(key))
+    ]
+    vaults = [entry.id for entry in doomed if entry.kind is VAULT]
+    with explained("check what is to be pruned"):
+        pinners, secrets = await asyncio.gather(
+            read_pinners(api, {entry.kind for entry in doomed}),
+            asyncio.gather(*(resources.credentials_of(api, vault) for vault in vaults)),
+        )
+    return replace(known, pinners=pinners, secret_counts=dict(zip(vaults, map(len, secrets), strict=True)))
+
+
+async def _identify(api: Api, lock: Lockfile, lenient: bool) -> tuple[Origin, ApiError | None]:
+    try:
+        return Origin(api.credentials.base_url, *await api.identity()), None
+    except ApiError as error:
+        if (_is_hopeless(error) and not lenient) or lock.origin.organization_id or lock.origin.workspace_id:
+            raise Failure(error.problem("identify the workspace")) from None
+        return Origin(api.credentials.base_url), error
+
+
+def _is_hopeless(error: ApiError) -> bool:
+    """With no network or a bad key every other request would fail too, so it is said once."""
+    return error.status in (None, 401)
+
+
+def _name(resource: Resource) -> tuple[Kind, str]:
+    return resource.kind, name_digest(resource.kind, resource.template)
+
+
+def _is_live(remote: Remote | None) -> bool:
+    return remote is not None and not remote.body.get("archived_at")
+
+
+def _refuse(problems: list[Problem]) -> None:
+    if problems:
+        raise Failure(*problems)
