@@ -10,15 +10,19 @@ from ant_cli.project.layout import Layout, is_url
 from ant_cli.project.loader import file_resource
 from ant_cli.project.resources import Resource
 from ant_cli.project.text_files import decode
+from ant_cli.values import EnvValue
 
 
 class EditedFiles(Files):
     """The project's files, with these changes in place of what is on disk."""
 
-    def __init__(self, layout: Layout, changes: Iterable[FileChange] = ()) -> None:
+    def __init__(
+        self, layout: Layout, changes: Iterable[FileChange] = (), variables: Iterable[EnvValue] = ()
+    ) -> None:
         super().__init__()
         self.layout = layout
         self._edited = {change.path: change.after for change in changes}
+        self._environ = {variable.name: str(variable) for variable in variables if variable.is_set}
 
     def document(self, path: Path) -> Document:
         content = self._edited.get(path)
@@ -26,7 +30,7 @@ class EditedFiles(Files):
 
     def resource(self, path: Path) -> Resource:
         """What cannot be resolved is left out, since it does not bear on an edit to something else."""
-        return file_resource(path, self.layout, self, problems=[])
+        return file_resource(path, self.layout, self, self._environ, problems=[])
 
 
 def files_under(folder: Path) -> Iterator[Path]:

@@ -126,7 +126,7 @@ class _Puller:
             for change in read_source(path).holding(content.fields, content.prose)
         ]
         self.pull.changes.files.extend(edits)
-        edited = EditedFiles(self._layout, edits)
+        edited = EditedFiles(self._layout, edits, self._variables)
         self.pull.problems.extend(self._bystanders(self._contents.keys() - self._intended.keys()))
         for path, (drift, intended) in self._intended.items():
             resource, own_id = edited.resource(path), drift.entry.id

@@ -183,4 +183,12 @@ class _Mender:
 
 
 def _name(item: Json) -> str:
-    return str(item["path"]) if isinstance(item, dict) and "path" in item else element_name(item)
+    """As in `same`, a variable is its name, whether or not it has been bound."""
+    if not isinstance(item, dict):
+        return element_name(_unbound(item))
+    members = {key: _unbound(value) for key, value in item.items()}
+    return str(members["path"]) if "path" in members else element_name(members)
+
+
+def _unbound(value: Json) -> Json:
+    return EnvValue(value.name, None) if isinstance(value, EnvValue) else value

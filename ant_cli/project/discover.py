@@ -124,15 +124,15 @@ class Files:
             yield from filter(self.is_resource, (folder / file for file in sorted(files)))
 
 
-def untracked_keys(layout: Layout, known: Collection[str]) -> list[str]:
+def untracked_keys(layout: Layout, loaded: Collection[str]) -> list[str]:
     """Anywhere under the root."""
     keys = (layout.key_for(path) for path in Files(loose_agents=True).walk(layout.root))
-    return sorted(key for key in keys if key not in known)
+    return sorted(key for key in keys if key not in loaded)
 
 
-def untracked_neighbours(layout: Layout, known: Collection[str]) -> list[str]:
-    """Only beside the known ones, which is quick enough to do on every plan."""
-    paths = {layout.path_for(key) for key in known if not is_url(key)}
+def untracked_neighbours(layout: Layout, loaded: Collection[str]) -> list[str]:
+    """Only beside the loaded ones, which is quick enough to do on every plan."""
+    paths = {layout.path_for(key) for key in loaded if not is_url(key)}
     folders = {path.parent for path in paths if path != layout.root}
     # With a folder for each agent, a new agent is in a new folder beside the others.
     homes = {

@@ -18,6 +18,7 @@ from ant_cli.project.layout import LOCKFILE_NAME, Layout, is_url
 from ant_cli.project.references import Linker
 from ant_cli.project.resources import Resource
 from ant_cli.project.skills import read_skill
+from ant_cli.project.variables import bind_variables
 from ant_cli.project.yaml.located import LocatedList
 
 FetchSkill = Callable[[str, Location], Resource]
@@ -40,10 +41,15 @@ class Project:
 
 
 def read_project(
-    layout: Layout, cwd: Path, arguments: Iterable[str], tracked: Iterable[str], fetch_skill: FetchSkill
+    layout: Layout,
+    cwd: Path,
+    arguments: Iterable[str],
+    tracked: Iterable[str],
+    fetch_skill: FetchSkill,
+    environ: Mapping[str, str] = os.environ,
 ) -> Project:
     """As much as can be loaded, whatever is wrong with the rest."""
-    loader = _Loader(layout, fetch_skill)
+    loader = _Loader(layout, fetch_skill, environ)
     out_of_reach = set()
     for key in tracked:
         path = layout.path_for(key)
@@ -63,11 +69,12 @@ def read_project(
 
 
 class _Loader:
-    def __init__(self, layout: Layout, fetch_skill: FetchSkill) -> None:
+    def __init__(self, layout: Layout, fetch_skill: FetchSkill, environ: Mapping[str, str]) -> None:
         self.resources: dict[str, Resource] = {}
         self.problems: list[Problem] = []
         self._layout = layout
         self._fetch_skill = fetch_skill
+        self._environ = environ
         self._files = Files()
         self._lockfiles = (layout.lockfile, layout.root / LOCKFILE_NAME)
         self._wanted: dict[str, Location | None] = {}
@@ -126,10 +133,12 @@ class _Loader:
         if folder := skill_folder(path):
             return read_skill(key, folder, self._lockfiles)
 
-        return file_resource(path, self._layout, self._files, self.problems)
+        return file_resource(path, self._layout, self._files, self._environ, self.problems)
 
 
-def file_resource(path: Path, layout: Layout, files: Files, problems: list[Problem]) -> Resource:
+def file_resource(
+    path: Path, layout: Layout, files: Files, environ: Mapping[str, str], problems: list[Problem]
+) -> Resource:
     """One file's resource, without loading what it refers to."""
     document = files.document(path)
     problems.extend(document.problems)
@@ -138,6 +147,7 @@ def file_resource(path: Path, layout: Layout, files: Files, problems: list[Probl
     for name in kind.includes:
         if isinstance(entries := body.get(name), LocatedList):
             body[name] = splice_includes(entries, path.parent, files, problems)
+    body = bind_variables(body, environ, problems)
     linker = Linker(path, layout, files, problems)
     for site in kind.sites:
         body = linker.link(body, site)

@@ -47,16 +47,16 @@ def advisors(agent: JsonObject) -> Iterator[tuple[FieldPath, object]]:
 
 
 def _unknown(path: FieldPath, model: str) -> Iterator[Finding]:
-    known = request_record(AGENT).fields["model"].examples
-    if model in known or model in _RANKS:
+    sdk_models = request_record(AGENT).fields["model"].examples
+    if model in sdk_models or model in _RANKS:
         return
-    full_id = f"write a model's full id, such as `{known[0]}`"
+    full_id = f"write a model's full id, such as `{sdk_models[0]}`"
     if not model:
         yield refusal(path, f"{field(path)} is empty", full_id)
-    elif newest := next((name for name in known if name.startswith(f"claude-{model.lower()}-")), None):
+    elif newest := next((name for name in sdk_models if name.startswith(f"claude-{model.lower()}-")), None):
         yield doubt(path, f"{quoted(model)} is not a model's full id", f"did you mean `{newest}`?")
     else:
-        yield doubt(path, f"{quoted(model)} is not a known model", did_you_mean(model, known) or full_id)
+        yield doubt(path, f"{quoted(model)} is not a known model", did_you_mean(model, sdk_models) or full_id)
 
 
 def _mispaired(path: FieldPath, advisor: str, model: object) -> Iterator[Finding]:

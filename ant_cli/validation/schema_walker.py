@@ -35,7 +35,7 @@ class _Walker:
                 self.findings.append(schema_messages.blank((*path, name)))
         for name in strangers:
             checked[name] = UNKNOWN
-            absent = [known for known in record.fields if known not in checked]
+            absent = [field for field in record.fields if field not in checked]
             finding, meant = schema_messages.unknown_field((*path, name), record, absent, schema)
             self.findings.append(finding)
             if meant:

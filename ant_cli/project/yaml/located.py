@@ -1,9 +1,21 @@
-"""Mappings and lists that remember where each of their values was written."""
+"""Mappings, lists and variables that remember where they were written."""
 
 from collections.abc import Iterable
+from typing import Self
 
 from ant_cli.problems import Location
-from ant_cli.values import FieldPath, Json, holds
+from ant_cli.values import EnvValue, FieldPath, Json, holds
+
+
+class Variable(EnvValue):
+    """`!env NAME` as it was read. It counts as unset until `bind_variables` replaces it."""
+
+    location: Location
+
+    def __new__(cls, name: str, location: Location) -> Self:
+        self = super().__new__(cls, name, None)
+        self.location = location
+        return self
 
 
 class LocatedMapping(dict[str, Json]):

@@ -2,7 +2,6 @@
 
 import json
 import math
-import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,11 +9,11 @@ from pathlib import Path
 
 import yaml
 
-from ant_cli.problems import Location, Problem, UnsetVariable, failure, warning
+from ant_cli.problems import Location, Problem, failure, warning
 from ant_cli.project.yaml.errors import NO_BREAK_SPACE, syntax_failure
-from ant_cli.project.yaml.located import LocatedList, LocatedMapping
+from ant_cli.project.yaml.located import LocatedList, LocatedMapping, Variable
 from ant_cli.project.yaml.scalars import as_text, plain_value
-from ant_cli.values import EnvValue, Json
+from ant_cli.values import Json
 
 MAX_DEPTH = 64
 # Both are counted with aliases expanded, which is how the request would be sent.
@@ -182,17 +181,11 @@ class _Reader:
             self.problems.append(warning(message, "add a dot, as in 1.0e3", self._at(event)))
         return value
 
-    def _variable(self, name: str, event: yaml.ScalarEvent) -> EnvValue:
+    def _variable(self, name: str, event: yaml.ScalarEvent) -> Variable:
         if not _VARIABLE_NAME.fullmatch(name):
             remedy = "write `!env NAME`, which stands for the whole value"
             raise failure("`!env` needs the name of one environment variable", remedy, self._at(event))
-        value = EnvValue(name, os.environ.get(name))
-        if not value.is_set:
-            remedy = f"export {name}; in CI, pass it to this step"
-            self.problems.append(UnsetVariable(f"the variable {name} is not set", remedy, self._at(event)))
-        elif re.search("[\ud800-\udfff]", value):
-            raise failure(f"the variable {name} is not UTF-8 text", "set it again", self._at(event))
-        return value
+        return Variable(name, self._at(event))
 
     def _mapping(self, start: yaml.MappingStartEvent, depth: int) -> LocatedMapping:
         mapping = LocatedMapping()
@@ -205,7 +198,7 @@ class _Reader:
             if isinstance(key, list | dict):
                 remedy = "put quotes around a value that starts with {{, such as a template's placeholder"
                 raise failure("a key must be text, not a list or mapping", remedy, location)
-            if isinstance(key, EnvValue):
+            if isinstance(key, Variable):
                 raise failure("`!env` stands for a value, not a key", "write the key out", location)
             if _is_plain(key_event) and key == "<<":
                 _merge(mapping, value, location)
