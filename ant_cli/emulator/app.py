@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from .endpoints import Call, Endpoint, Subscription
 from .errors import EmulatorError, Refusal
-from .headers import check_betas, check_caller
+from .headers import check_betas, check_caller, chosen_workspace
 from .ids import new_id
 from .resources import (
     agents,
@@ -74,9 +74,10 @@ def create_app(store: Store, *, pace: float = 1.0, named_frames: bool = True) ->
             await send(message)
 
         try:
-            check_caller(Headers(scope=scope))
+            headers = Headers(scope=scope)
+            check_caller(headers)
+            common["anthropic-workspace-id"] = chosen_workspace(headers) or store.workspace_id
             common["anthropic-organization-id"] = store.organization_id
-            common["anthropic-workspace-id"] = store.workspace_id
             return await router(scope, receive, send_with_headers)
         except Exception as error:
             refusal = _as_refusal(error)

@@ -4,6 +4,7 @@ _ERROR_TYPES = {
     401: "authentication_error",
     403: "permission_error",
     404: "not_found_error",
+    409: "conflict_error",
     413: "request_too_large",
     500: "api_error",
 }
@@ -16,17 +17,16 @@ class EmulatorError(Exception):
 class Refusal(Exception):
     """An error response. Messages name fields but never quote their values, which may be secrets."""
 
-    def __init__(self, status: int, message: str, code: str | None = None) -> None:
+    def __init__(
+        self, status: int, message: str, code: str | None = None, *, kind: str | None = None
+    ) -> None:
         super().__init__(message)
         self.status = status
         self.code = code
+        self.kind = kind or _ERROR_TYPES.get(status, "invalid_request_error")
 
     def envelope(self, request_id: str) -> dict[str, object]:
-        error: dict[str, object] = {
-            # Reports of live responses give this type to the version conflict (409) as well.
-            "type": _ERROR_TYPES.get(self.status, "invalid_request_error"),
-            "message": str(self),
-        }
+        error: dict[str, object] = {"type": self.kind, "message": str(self)}
         if self.code:
             error["details"] = {"error_code": self.code}
         return {"type": "error", "error": error, "request_id": request_id}

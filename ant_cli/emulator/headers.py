@@ -5,11 +5,12 @@ import re
 from starlette.datastructures import Headers
 
 from .errors import Refusal, invalid
-from .shapes import one_of
+from .shapes import id_with, one_of
 
 AGENTS_BETA = "managed-agents-2026-04-01"
 MEMORY_BETA = "agent-memory-2026-07-22"
 
+_UNSCOPED_KEY = "emulator-unscoped"
 _BETA = one_of(
     AGENTS_BETA,
     MEMORY_BETA,
@@ -26,12 +27,24 @@ def check_caller(headers: Headers) -> None:
     # Any key is accepted, so this is what stops a web page that points its own name at 127.0.0.1.
     if not _LOOPBACK.fullmatch(headers.get("host", "")):
         raise Refusal(403, "host: the emulator answers only to a loopback name, such as 127.0.0.1")
-    scheme, _, token = headers.get("authorization", "").partition(" ")
-    if not headers.get("x-api-key") and not (scheme.lower() == "bearer" and token.strip()):
+    if not api_key(headers):
         raise Refusal(401, "send a key in x-api-key or as a bearer token; the emulator accepts any")
     if "anthropic-version" not in headers:
         raise invalid("anthropic-version", "this header is required")
     _VERSION(headers["anthropic-version"], "anthropic-version")
+
+
+def api_key(headers: Headers) -> str:
+    scheme, _, token = headers.get("authorization", "").partition(" ")
+    return headers.get("x-api-key") or (token.strip() if scheme.lower() == "bearer" else "")
+
+
+def chosen_workspace(headers: Headers) -> str | None:
+    if "anthropic-workspace-id" in headers:
+        return str(id_with("wrkspc")(headers["anthropic-workspace-id"], "anthropic-workspace-id"))
+    if api_key(headers) == _UNSCOPED_KEY:
+        raise invalid("anthropic-workspace-id", "this header is required for a key that spans workspaces")
+    return None
 
 
 def check_betas(headers: Headers, needed: str | None) -> None:

@@ -139,9 +139,6 @@ REFUSALS = [
         fetching(url_sources={"client_tool_results": only("x")}),
         f"{SOURCES}.client_tool_results.tools[0].name",
     ),
-    ({"skills": [PDF] * 21, "tools": built_in()}, "skills"),
-    ({"skills": [PDF]}, "skills"),
-    ({"skills": [PDF], "tools": built_in({"name": "read", "enabled": False})}, "skills"),
     ({"skills": [{"type": "custom", "skill_id": "skill_gone"}], "tools": built_in()}, "skills[0].skill_id"),
 ]
 
@@ -155,7 +152,7 @@ def test_a_refusal_starts_with_the_field_and_stores_nothing(api, new_agent, refu
 def test_values_at_the_limits_pass(new_agent):
     tools = [*built_in(), *(CUSTOM | {"name": f"t{n}"} for n in range(255))]
 
-    agent = new_agent(name="é" * 256, system="s" * 100_000, tools=tools, skills=[PDF] * 20)
+    agent = new_agent(name="é" * 256, system="s" * 100_000, tools=tools, skills=[PDF] * 21)
 
     assert agent.skills[0].version == "latest"
 

@@ -35,6 +35,9 @@ def assert_error(response, status):
         ("memory_stores", {"anthropic-beta": MEMORY}, 200),
         ("memory_stores", {"anthropic-beta": AGENTS}, 400),
         ("memory_stores", {"anthropic-beta": f"{MEMORY},{AGENTS}"}, 400),
+        ("agents", {"x-api-key": "emulator-unscoped"}, 400),
+        ("agents", {"x-api-key": "emulator-unscoped", "anthropic-workspace-id": "wrkspc_1"}, 200),
+        ("agents", {"anthropic-workspace-id": "Default"}, 400),
         ("agents", {"host": "localhost:8787"}, 200),
         ("agents", {"host": "[::1]"}, 200),
         ("agents", {"host": "example.com"}, 403),
@@ -113,3 +116,9 @@ def test_models_page_and_name_the_workspace(sdk, store):
     assert headers["anthropic-organization-id"] == store.organization_id
     assert headers["anthropic-workspace-id"] == store.workspace_id
     assert list(sdk.models.list(limit=7)) == sdk.models.list(limit=1000).data
+
+
+def test_the_workspace_that_a_request_names_is_the_one_that_answers(api):
+    headers = api.agents.with_raw_response.list(workspace_id="wrkspc_1").headers
+
+    assert headers["anthropic-workspace-id"] == "wrkspc_1"

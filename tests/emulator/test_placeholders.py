@@ -47,3 +47,16 @@ def test_references_to_placeholders_pass_at_any_version_and_geo(store, new_agent
 
     assert lead.multiagent.agents[0].to_dict() == pinned
     assert new_deployment(agent=pinned, environment_id=ENVIRONMENT).agent.to_dict() == pinned
+
+
+def test_a_session_starts_with_placeholders_whose_ids_have_any_length(store, new_agent, new_session):
+    member, *skills = "agent_01J8XkN5uT3vHpLqRfWdY2", "skill_short", f"skill_{'a' * 40}"
+    assert all(add_placeholder(store, pasted) for pasted in (member, *skills))
+
+    lead = new_agent(
+        multiagent={"type": "coordinator", "agents": [member]},
+        skills=[{"type": "custom", "skill_id": skill} for skill in skills],
+        tools=[{"type": "agent_toolset_20260401"}],
+    )
+
+    assert new_session(lead, "Go.").threads()[1].agent.id == member

@@ -3,6 +3,8 @@ import zipfile
 
 import pytest
 
+TOOLSET = {"type": "agent_toolset_20260401"}
+
 
 def manifest(folder="tidy", frontmatter="name: tidy\ndescription: Tidies."):
     return (f"{folder}/SKILL.md", f"---\n{frontmatter}\n---\nGo.\n".encode())
@@ -45,6 +47,8 @@ def test_the_name_and_description_come_from_the_upload(api, file):
         ([manifest(), manifest()], "duplicate"),
         ([manifest(), ("other/x", b"")], "one top-level folder"),
         ([("tidy/ref/SKILL.md", b"")], "must hold SKILL.md"),
+        ([manifest(), ("tidy/ref/SKILL.md", b"")], "only one SKILL.md"),
+        ([manifest(frontmatter="description: Fills a <Panel>.")], "XML tags"),
         ([("tidy/SKILL.md", b"Go.")], "frontmatter"),
         ([("tidy/SKILL.md", b"\xff")], "UTF-8"),
         ([manifest(frontmatter="name: [")], "frontmatter"),
@@ -98,3 +102,35 @@ def test_an_agent_can_pin_only_the_skills_own_versions(api, new_agent, refused):
 
     assert using(skill.latest_version_id).skills[0].version == skill.latest_version_id
     assert refused(using, other.latest_version_id)["message"].startswith("skills[0].version: ")
+
+
+def test_an_upload_is_under_30_megabytes(api, refused):
+    halves = [(f"tidy/{name}", bytes(15 * 2**20)) for name in "ab"]
+
+    assert "30 MB" in refused(api.skills.create, files=[manifest(), *halves])["message"]
+
+
+def test_a_comparison_is_not_an_xml_tag(api):
+    assert api.skills.create(files=[manifest(frontmatter="description: For < 5 files, or > 50.")]).id
+
+
+@pytest.mark.parametrize("tools", [[], [TOOLSET | {"configs": [{"name": "read", "enabled": False}]}]])
+def test_skills_need_read_only_once_a_session_starts(new_agent, new_session, refused, tools):
+    agent = new_agent(skills=[{"type": "anthropic", "skill_id": "pdf"}], tools=tools)
+    lead = new_agent(multiagent={"type": "coordinator", "agents": [agent.id]})
+
+    for each in (agent, lead):
+        assert f"{agent.id} has skills, which need the read tool" in refused(new_session, each)["message"]
+    session = new_session({"type": "agent_with_overrides", "id": agent.id, "tools": [TOOLSET]})
+    refused(session.api.update, session.id, agent={"tools": tools})
+
+
+def test_two_skills_with_one_name_refuse_a_session(api, new_agent, new_session, refused):
+    one, two = ({"type": "custom", "skill_id": api.skills.create(files=[manifest()]).id} for _ in range(2))
+    agent = new_agent(skills=[one, two], tools=[TOOLSET])
+
+    assert "2 skills named tidy" in refused(new_session, agent)["message"]
+    member = new_agent(skills=[two], tools=[TOOLSET])
+    new_session(
+        new_agent(skills=[one], tools=[TOOLSET], multiagent={"type": "coordinator", "agents": [member.id]})
+    )

@@ -3,7 +3,7 @@
 from functools import partial
 
 from ..endpoints import Call, Endpoint
-from ..errors import Refusal, invalid
+from ..errors import Refusal
 from ..queries import number, page
 from ..shapes import Json, array, id_with, integer, record, tagged, text
 from ..tables import Selection, Tables
@@ -11,7 +11,7 @@ from . import deployments, multiagent, skills, verbs
 from .agent_versions import AGENTS, VERSIONS, as_read, find_version, keep_version
 from .kind import Kind, Revision
 from .models import MODEL, settled_model
-from .tools import MCP_SERVERS, TOOLS, can_read, check_tools, filled_in
+from .tools import MCP_SERVERS, TOOLS, check_tools, filled_in
 
 _SKILL = tagged(
     {
@@ -32,10 +32,8 @@ def _settle(tables: Tables, revision: Revision) -> Json:
         "skills": [{"version": "latest"} | skill for skill in after["skills"]],
     }
     check_tools(agent["tools"], agent["mcp_servers"])
-    if agent["skills"] and not can_read(agent["tools"]):
-        raise invalid("skills", "skills need the read tool; enable it in an agent_toolset_20260401")
     for index, skill in enumerate(agent["skills"] if "skills" in revision.sent else []):
-        skills.check_reference(tables, skill, f"skills[{index}]")
+        skills.referenced_version(tables, skill, f"skills[{index}]")
     return agent | {"multiagent": _settled_team(tables, revision, agent)}
 
 
@@ -63,7 +61,7 @@ AGENT = Kind(
         "execution_identity": _IDENTITY,
         "mcp_servers": MCP_SERVERS,
         "multiagent": multiagent.MULTIAGENT,
-        "skills": array(_SKILL, most=20),
+        "skills": array(_SKILL),
         "system": text(most=100_000),
         "tools": TOOLS,
     },
@@ -99,7 +97,8 @@ def _update(kind: Kind, call: Call) -> Json:
     expected = body.pop("version", None)
     revision = kind.update(before, body)
     if expected is not None and integer(1)(expected, "version") != before["version"]:
-        raise Refusal(409, f"version: the agent is at version {before['version']}; read it again and retry")
+        problem = f"version: the agent is at version {before['version']}; read it again and retry"
+        raise Refusal(409, problem, kind="invalid_request_error")  # As live responses are reported to be.
     after = kind.settle(call.tables, revision)
     if not verbs.differs(before, after):
         return kind.present(before)

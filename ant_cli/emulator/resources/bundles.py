@@ -13,6 +13,8 @@ from ..errors import invalid
 from ..shapes import Json, array, matching, refuse_repeats, text
 
 _FRONTMATTER = re.compile(r"\s*---[ \t]*\r?\n(.*?)^---[ \t]*\r?$", re.DOTALL | re.MULTILINE)
+_XML_TAG = re.compile(r"</?[A-Za-z][^<>]*>")
+_MAX_MEGABYTES = 30
 _NAME = matching(
     r"(?!.*(claude|anthropic))[a-z0-9-]{1,64}",
     'at most 64 lower-case letters, digits and hyphens, without "claude" or "anthropic"',
@@ -43,11 +45,17 @@ def bundle(value: Any, path: str) -> Bundle:
     manifest = next((file for file in files if file.filename == f"{folder}/SKILL.md"), None)
     if manifest is None:
         raise invalid(path, "the top-level folder must hold SKILL.md")
+    if sum(file.filename.endswith("/SKILL.md") for file in files) > 1:
+        raise invalid(path, "must hold only one SKILL.md")
+    if sum(len(file.data) for file in files) >= _MAX_MEGABYTES * 2**20:
+        raise invalid(path, f"must come to less than {_MAX_MEGABYTES} MB")
     fields = _frontmatter(manifest.data, f"{path}: SKILL.md")
     name = _NAME(fields.get("name") or folder, f"{path}: SKILL.md name")
     if name != folder:
         raise invalid(path, "the top-level folder must have the name that SKILL.md gives")
     description = text(1, 1024)(fields.get("description", ""), f"{path}: SKILL.md description")
+    if _XML_TAG.search(description):
+        raise invalid(f"{path}: SKILL.md description", "must not contain XML tags")
     return Bundle(name, description, tuple(files))
 
 

@@ -36,6 +36,7 @@ _MODELS = {
     "claude-opus-4-6": _Model(2),
     "claude-sonnet-4-6": _Model(1),
     "claude-opus-4-5": _Model(),
+    "claude-sonnet-4-5": _Model(),
     "claude-haiku-4-5": _Model(0, effort=None, advises=False),
 }
 _FIRST_RANK_TO_REDACT = 6  # A guess: Opus 5.5 is known to, and Opus 4.8 not to.

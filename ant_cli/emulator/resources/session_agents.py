@@ -1,5 +1,6 @@
 """A session's `agent`: a copy of a stored version, with overrides applied and members written out."""
 
+from collections import Counter
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -10,6 +11,7 @@ from . import multiagent, skills
 from .agent_versions import agent_reference, reference_to
 from .agents import AGENT
 from .references import Unusable, usable_agent
+from .tools import can_read
 
 _OVERRIDABLE = ("mcp_servers", "model", "skills", "system", "tools")
 _COPIED = ("id", "type", "version", "name", "description", "execution_identity", *_OVERRIDABLE)
@@ -55,6 +57,7 @@ def resolved(tables: Tables, choice: Json) -> Json:
 def changed(tables: Tables, agent: Json, change: Json) -> Json:
     """The change reaches the owner and its copies of itself, as an override does."""
     owner = thread_agent(_revised(tables, agent | {"multiagent": None, "metadata": {}}, change))
+    _check_can_read(owner)
 
     def follow(_path: str, entry: Json) -> Json:
         return owner if entry["type"] == "agent" and reference_to(entry) == reference_to(owner) else entry
@@ -92,11 +95,21 @@ def _check_skills(tables: Tables, agent: Json) -> None:
     used = [skill for member in _everyone(agent) for skill in member["skills"]]
     if len({skill["skill_id"] for skill in used}) > _MAX_SKILLS:
         raise invalid("agent", f"a session's agents can have at most {_MAX_SKILLS} skills among them")
-    for skill in used:
+    for member in _everyone(agent):
+        _check_can_read(member)
         try:
-            skills.check_reference(tables, skill, "agent.skills")
+            names = skills.names_of(tables, member["skills"], "agent.skills")
         except Refusal as refusal:
             raise Unusable(refusal.status, str(refusal), "skill_not_found_error") from None
+        for name, count in Counter(names).items():
+            if count > 1:
+                raise invalid("agent.skills", f"{member['id']} has {count} skills named {name}")
+
+
+def _check_can_read(agent: Json) -> None:
+    if agent["skills"] and not can_read(agent["tools"]):
+        problem = f"{agent['id']} has skills, which need the read tool of an agent_toolset_20260401"
+        raise invalid("agent.skills", problem)
 
 
 def _everyone(agent: Json) -> list[Json]:

@@ -37,15 +37,26 @@ def insert(tables: Tables, skill_id: str, files: Bundle, display_name: str) -> J
     return _point_at(tables, skill, _add_version(tables, skill_id, files))
 
 
-def check_reference(tables: Tables, reference: Json, path: str) -> None:
-    """Anthropic's own skills are not stored here, so any reference to one passes."""
-    skill_id, version = reference["skill_id"], reference["version"]
+def referenced_version(tables: Tables, reference: Json, path: str) -> Json | None:
+    """None for a placeholder or one of Anthropic's own skills, of which nothing is known here."""
+    skill_id, version_id = reference["skill_id"], reference["version"]
     if reference["type"] == "anthropic" or tables.is_placeholder(skill_id):
-        return
-    if tables.get(SKILLS, skill_id) is None:
+        return None
+    skill = tables.get(SKILLS, skill_id)
+    if skill is None:
         raise invalid(f"{path}.skill_id", f"skill {skill_id} not found")
-    if version != "latest" and _version_of(tables, skill_id, version) is None:
+    version = _version_of(
+        tables, skill_id, skill["latest_version_id"] if version_id == "latest" else version_id
+    )
+    if version is None:
         raise invalid(f"{path}.version", f"skill {skill_id} has no such version")
+    return version
+
+
+def names_of(tables: Tables, references: list[Json], path: str) -> list[str]:
+    """One for each skill that is stored here, however often it is listed."""
+    versions = (referenced_version(tables, reference, path) for reference in references)
+    return list({version["skill_id"]: version["name"] for version in versions if version}.values())
 
 
 def _add_version(tables: Tables, skill_id: str, files: Bundle) -> Json:
