@@ -13,13 +13,17 @@ from ant_cli import __version__
 def run() -> NoReturn:
     # Start-up and a long tail both make many objects and few cycles.
     gc.set_threshold(20_000)
-    # A name that the terminal's encoding lacks is no reason to stop.
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # A name that a terminal's encoding lacks is no reason to stop. Files and pipes get UTF-8.
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
     try:
-        if answer := _quick_answer(sys.argv[1:]):
-            sys.stdout.write(f"{answer}\n")
-            sys.exit()
+        # If the answer cannot be written, the full command meets the same error and reports it.
+        with suppress(OSError):
+            if sys.stdout and (answer := _quick_answer(sys.argv[1:])):
+                sys.stdout.write(f"{answer}\n")
+                sys.stdout.flush()
+                sys.exit()
         sys.exit(_run_command())
     except KeyboardInterrupt:
         sys.exit(130)

@@ -14,6 +14,7 @@ from ant_cli.cli.options import with_options
 from ant_cli.commands.exits import ExitCode
 from ant_cli.commands.options import Options
 from ant_cli.problems import Failure, Problem, failure
+from ant_cli.views.output import guarded_output
 
 # Each command's module in `cli`, in the order of the help. Building them all takes longer than most runs.
 _MODULES = {
@@ -81,6 +82,17 @@ def root(
 
 
 def main(arguments: Sequence[str]) -> int:
+    with guarded_output() as outputs:
+        code = _run(arguments)
+        for output in outputs:
+            output.flush()
+        if problems := [output.problem for output in outputs if output.problem]:
+            _report(problems)
+            return code if code == ExitCode.INTERRUPTED else ExitCode.ERROR
+        return code
+
+
+def _run(arguments: Sequence[str]) -> int:
     try:
         return int(app(args=list(arguments) or ["--help"], standalone_mode=False) or ExitCode.DONE)
     except Failure as error:
@@ -93,7 +105,11 @@ def main(arguments: Sequence[str]) -> int:
     except typer.Abort:
         return ExitCode.ERROR
 
+    _report(problems)
+    return ExitCode.ERROR
+
+
+def _report(problems: Sequence[Problem]) -> None:
     from ant_cli.views.screen import Screen
 
     Screen().problems(problems)
-    return ExitCode.ERROR

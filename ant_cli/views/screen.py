@@ -1,7 +1,6 @@
 """The two output streams: results on stdout, and everything said about them on stderr."""
 
 import json
-import os
 import sys
 from collections.abc import Callable, Iterable
 
@@ -10,6 +9,7 @@ from rich.text import Text
 
 from ant_cli.problems import Location, Problem, Severity, failure
 from ant_cli.values import Json, JsonObject, json_lines
+from ant_cli.views.output import Output
 from ant_cli.views.text import count, display_path, printable
 
 _SEVERITY_STYLES = {Severity.ERROR: "bold red", Severity.WARNING: "bold yellow", Severity.NOTICE: "bold cyan"}
@@ -35,7 +35,8 @@ class Stream(Console):
             return self.write(self.fitted("".join(f"{part.plain}\n" for part in parts)))
         text = Text("\n").join(parts)
         text.plain = self.fitted(text.plain)
-        return self.print(text, soft_wrap=True)
+        self.print(text, soft_wrap=True)
+        return self._flush()
 
     def say(self, text: str = "", style: str = "") -> None:
         self.lines([Text(printable(text), style)])
@@ -45,11 +46,8 @@ class Stream(Console):
 
     def write(self, text: str) -> None:
         """Text that is already safe and needs no styling, flushed at once."""
-        try:
-            self.file.write(text)
-            self.file.flush()
-        except BrokenPipeError:
-            self.on_broken_pipe()
+        self.file.write(text)
+        self._flush()
 
     def json(self, value: Json) -> None:
         # ASCII alone, so that no control character reaches a terminal.
@@ -61,10 +59,11 @@ class Stream(Console):
     def fitted(self, text: str) -> str:
         return text if self.encoding.startswith("utf") else text.translate(_ASCII)
 
-    def on_broken_pipe(self) -> None:
-        """A reader that has seen enough, such as `head`, must not stop an apply halfway."""
-        self.quiet = True
-        os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
+    def _flush(self) -> None:
+        """`quiet` says that nothing more will be seen: the reader has gone, or the disk is full."""
+        self.file.flush()
+        file: object = self.file
+        self.quiet = isinstance(file, Output) and file.error is not None
 
     def _wrapped(self, line: Text) -> list[Text]:
         if not self.is_terminal or line.no_wrap or line.cell_len <= self.width:
