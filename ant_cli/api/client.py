@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import re
 import time
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -12,19 +13,19 @@ from typing import IO
 import httpx
 
 from ant_cli.api.credentials import Credentials
-from ant_cli.api.errors import ApiError
-from ant_cli.api.retry import ReadPace, Retries
+from ant_cli.api.errors import WORKSPACE_REMEDY, ApiError
+from ant_cli.api.retry import CREATES_A_MINUTE, READS_A_MINUTE, Pace, Retries
 from ant_cli.api.tokens import OAUTH_BETA
-from ant_cli.api.transport import Lanes, describe
+from ant_cli.api.transport import NOT_UTF8, Lanes, certificate_remedy, describe, is_loopback
 from ant_cli.redaction import mask_text, secrets_in
-from ant_cli.values import JsonObject, as_list, as_object, value_at
+from ant_cli.values import Json, JsonObject, as_list, as_object, value_at
 
 API_VERSION = "2026-10-21"
 PAGE_SIZE = 100
 
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError)
 _LONGEST_MESSAGE = 2000
-
+_MODELS = "/v1/models"
 Upload = tuple[str, tuple[str, bytes | IO[bytes], str]]
 Query = Mapping[str, str | int | list[str]]
 
@@ -40,6 +41,19 @@ class Request:
     files: Sequence[Upload] | None = None
     # The API has no idempotency key, so a create that may have been acted on is never sent again.
     creates: bool = False
+
+    @property
+    def precondition(self) -> tuple[str, Json] | None:
+        """A field of the resource at `path`, and the value that it must still have for this write."""
+        body = self.json or {}
+        if self.method == "GET" or self.creates:
+            return None
+        if body.get("version") is not None:
+            return "version", body["version"]
+        digest = value_at(body, "precondition", "content_sha256") or self.params.get(
+            "expected_content_sha256"
+        )
+        return ("content_sha256", digest) if digest else None
 
 
 @dataclass(frozen=True)
@@ -60,8 +74,11 @@ class Api:
         self.credentials = credentials
         self.concurrency = concurrency
         self._observe = observe
-        self._slots = asyncio.Semaphore(concurrency)
-        self._pace = ReadPace()
+        # Apart, so that no write, an interrupt above all, waits behind reads that are paced or being retried.
+        self._read_slots, self._write_slots = asyncio.Semaphore(concurrency), asyncio.Semaphore(concurrency)
+        self._read_pace = Pace(READS_A_MINUTE)
+        # An emulator has no limit, and a large project would take minutes to rehearse.
+        self._create_pace = None if is_loopback(credentials.base_url) else Pace(CREATES_A_MINUTE)
         self._server_date = "", 0.0
         headers = {"anthropic-version": API_VERSION, **credentials.headers}
         self._lanes = Lanes(credentials.base_url, headers)
@@ -79,7 +96,7 @@ class Api:
 
     async def identity(self) -> tuple[str, str]:
         """The organization and the workspace that the credentials belong to."""
-        headers = (await self._send(Request("GET", "/v1/models", params={"limit": 1}))).headers
+        headers = (await self._send(Request("GET", _MODELS, params={"limit": 1}))).headers
         return headers.get("anthropic-organization-id", ""), headers.get("anthropic-workspace-id", "")
 
     async def call(self, request: Request) -> JsonObject:
@@ -134,8 +151,8 @@ class Api:
     @asynccontextmanager
     async def _exchange(self, request: Request, *, stream: bool) -> AsyncIterator[httpx.Response]:
         async with AsyncExitStack() as stack:
-            # The slot is held through a retry's wait, so that a rate limit slows everything down.
-            async with self._slots:
+            # The slot is held through a retry's wait, so that a rate limit slows down all that share it.
+            async with self._read_slots if request.method == "GET" else self._write_slots:
                 http = self._lanes.take()
                 stack.callback(self._lanes.give_back, http)
                 response = await self._with_retries(http, request, stream)
@@ -145,12 +162,13 @@ class Api:
     async def _with_retries(self, http: httpx.AsyncClient, request: Request, stream: bool) -> httpx.Response:
         retries = Retries(repeatable=not request.creates)
         while True:
-            if request.method == "GET":
-                await self._pace.wait()
+            if pace := self._pace_of(request):
+                await pace.wait()
             started = time.monotonic()
             try:
                 response = await self._authorized(http, request, stream)
             except ApiError as error:
+                error.stale = error.status == 409 and await self._is_stale(request)
                 delay = retries.delay_after(error, time.time())
                 self._observe(Exchange(request, error.status, error.request_id, started, delay))
                 if delay is None:
@@ -160,9 +178,25 @@ class Api:
                 self._observe(Exchange(request, response.status_code, _request_id(response), started))
                 return response
 
+    def _pace_of(self, request: Request) -> Pace | None:
+        if request.method == "GET":
+            return self._read_pace
+        # A message to a session is sent only once, like a create, but does not count as one.
+        return self._create_pace if request.creates and not request.path.endswith("/events") else None
+
+    async def _is_stale(self, request: Request) -> bool:
+        """A failed precondition and a busy server give the same 409. Only the resource tells them apart."""
+        if request.precondition is None:
+            return False
+        name, expected = request.precondition
+        try:
+            return bool((await self.call(Request("GET", request.path, request.beta))).get(name) != expected)
+        except ApiError:
+            return True
+
     def _no_answer(self, error: httpx.HTTPError) -> ApiError:
         message = f"no answer from {self.credentials.base_url}: {describe(error)}"
-        return ApiError(message, in_doubt=not isinstance(error, _NEVER_SENT))
+        return ApiError(message, in_doubt=not isinstance(error, _NEVER_SENT), fix=certificate_remedy(error))
 
     async def _authorized(self, http: httpx.AsyncClient, request: Request, stream: bool) -> httpx.Response:
         tokens = self.credentials.tokens
@@ -184,15 +218,18 @@ class Api:
             "anthropic-beta": ",".join(filter(None, betas)),
             "authorization": token and f"Bearer {token}",
         }
-        prepared = http.build_request(
-            request.method,
-            request.path,
-            params=request.params,
-            json=request.json,
-            data=request.form,
-            files=request.files,
-            headers={name: value for name, value in headers.items() if value},
-        )
+        try:
+            prepared = http.build_request(
+                request.method,
+                request.path,
+                params=request.params,
+                json=request.json,
+                data=request.form,
+                files=request.files,
+                headers={name: value for name, value in headers.items() if value},
+            )
+        except UnicodeEncodeError:
+            raise ApiError(NOT_UTF8.message, fix=NOT_UTF8.remedy) from None
         try:
             response = await http.send(prepared, stream=stream)
             self._server_date = response.headers.get("date", ""), time.monotonic()
@@ -209,7 +246,15 @@ class Api:
             in_doubt=response.is_server_error or response.status_code == 408,
             headers=response.headers,
             code=str(value_at(_json_object(response), "error", "details", "error_code") or ""),
+            fix=WORKSPACE_REMEDY
+            if response.status_code == 400 and _is_about_workspace(request, said)
+            else "",
         )
+
+
+def _is_about_workspace(request: Request, said: str) -> bool:
+    """It has no error code, so the words choose the remedy. Little else can fail a list of models."""
+    return request.path == _MODELS or bool(re.search(r"(?i)workspace[-_ ]id\b", said))
 
 
 def _json_object(response: httpx.Response) -> JsonObject:

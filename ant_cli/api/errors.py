@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 
 from ant_cli.problems import Failure, Location, Problem
 
+WORKSPACE_REMEDY = "name the workspace by its id, in ANTHROPIC_WORKSPACE_ID or with --workspace-id"
 _REMEDIES = {
-    400: "correct what the message names, then run the command again",
     401: "check the key in ANTHROPIC_API_KEY or ANTHROPIC_AUTH_TOKEN, or the profile",
     402: "check the organization's billing",
     403: "use a key that may manage agents in this workspace",
     404: "check the id, the base URL, and that the key belongs to the right workspace",
+    409: "the request conflicts with what the server holds; resolve what the message names",
     413: "make the resource smaller",
     429: "try again later; if waiting does not help, check the organization's spend limit",
 }
@@ -27,6 +28,10 @@ class ApiError(Exception):
     in_doubt: bool = False
     headers: Mapping[str, str] = field(default_factory=dict)
     code: str = ""
+    # A 409 because the resource is no longer at the version, or the content, that the request named.
+    stale: bool = False
+    # The remedy, where the cause is known to lie on this side. No retry would help.
+    fix: str = ""
 
     def __str__(self) -> str:
         if self.status is None:
@@ -36,13 +41,21 @@ class ApiError(Exception):
 
     @property
     def is_passing(self) -> bool:
-        return self.status in (None, 408, 429) or self.in_doubt
+        return not self.fix and (self.status in (None, 408, 429) or self.in_doubt)
 
     @property
     def remedy(self) -> str:
+        if self.fix:
+            return self.fix
         if self.status is None:
             return "check the network, any proxy and the base URL; --local works offline"
-        return _REMEDIES.get(self.status, "run the command again in a moment")
+        if self.status in _REMEDIES:
+            return _REMEDIES[self.status]
+        if self.is_passing or self.status >= 500:
+            return "run the command again in a moment"
+        if self.status < 400 or self.status in (405, 407, 421):
+            return "check the base URL and any proxy"
+        return "correct what the message names, then run the command again"
 
     def problem(self, doing: str, location: Location | None = None) -> Problem:
         return Problem(f"could not {doing}: {self}", self.remedy, location)
@@ -54,5 +67,6 @@ def explained(doing: str, remedies: Mapping[int | str, str] | None = None) -> It
     try:
         yield
     except ApiError as error:
-        remedy = (remedies or {}).get(error.code) or (remedies or {}).get(error.status or 0) or error.remedy
+        known = {} if error.fix else remedies or {}
+        remedy = known.get(error.code) or known.get(error.status or 0) or error.remedy
         raise Failure(Problem(f"could not {doing}: {error}", remedy)) from None

@@ -8,11 +8,15 @@ from urllib.parse import quote, urlsplit
 import httpx
 
 from ant_cli import __version__
-from ant_cli.problems import failure
+from ant_cli.problems import Failure, Problem, failure
 
 USER_AGENT = f"ant-cli/{__version__}"
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 TIMEOUT = httpx.Timeout(120, connect=5)
+NOT_UTF8 = Problem(
+    "an argument or a file's name has a byte that is not UTF-8, which the API cannot take",
+    "convert it to UTF-8, with iconv for example",
+)
 
 Client = TypeVar("Client", httpx.Client, httpx.AsyncClient)
 
@@ -68,7 +72,26 @@ def _tls(local: bool) -> ssl.SSLContext:
 
 def segment(text: str) -> str:
     """Text as one segment of a path, whatever slashes or dots it holds."""
-    return quote(text, safe="").replace("..", "%2E%2E") if text != "." else "%2E"
+    try:
+        return quote(text, safe="").replace("..", "%2E%2E") if text != "." else "%2E"
+    except UnicodeEncodeError:
+        raise Failure(NOT_UTF8) from None
+
+
+def is_loopback(url: str) -> bool:
+    return urlsplit(url).hostname in LOOPBACK
+
+
+def certificate_remedy(error: BaseException | None) -> str:
+    """Empty unless the error came of a certificate that could not be verified."""
+    while error and not isinstance(error, ssl.SSLCertVerificationError):
+        error = error.__cause__ or error.__context__
+    if error is None:
+        return ""
+    return (
+        "check the address; if your company signs its own certificates, add its authority to the system's"
+        " store, or set SSL_CERT_FILE to a PEM file that holds it"
+    )
 
 
 def describe(error: httpx.HTTPError) -> str:

@@ -1,7 +1,7 @@
 import pytest
 
 from ant_cli.api.errors import ApiError
-from ant_cli.api.retry import Retries
+from ant_cli.api.retry import Pace, Retries
 
 
 def delays(status, headers, *, repeatable=True, in_doubt=False):
@@ -41,6 +41,23 @@ def test_a_create_that_was_never_sent_is_repeated():
     assert delays(None, {}, repeatable=False) == [0.5, 1, 2]
 
 
-@pytest.mark.parametrize(("status", "headers"), [(400, {}), (409, {}), (429, {"x-should-retry": "false"})])
+@pytest.mark.parametrize(("status", "headers"), [(400, {}), (422, {}), (429, {"x-should-retry": "false"})])
 def test_a_refusal_is_final(status, headers):
     assert delays(status, headers) == []
+
+
+def test_a_conflict_is_retried_twice_even_for_a_create():
+    assert delays(409, {}, repeatable=False) == [0.5, 1]
+    assert delays(409, {"x-should-retry": "false"}) == []
+
+
+@pytest.mark.parametrize("status", [301, 400, 405, 407, 409, 410, 415, 422, 451])
+def test_no_final_answer_is_said_to_pass_in_a_moment(status):
+    assert "in a moment" not in ApiError("", status).remedy
+
+
+def test_the_pace_allows_a_minutes_worth_at_once_and_refills_continuously():
+    pace = Pace(120)
+    assert [pace.reserve(now=0) for _ in range(122)] == [*[0] * 120, 0.5, 1]
+    assert [pace.reserve(now=3) for _ in range(5)] == [0, 0, 0, 0, 0.5]
+    assert [pace.reserve(now=3600) for _ in range(121)] == [*[0] * 120, 0.5]
