@@ -14,6 +14,8 @@ DEFAULT_BASE_URL = "https://api.anthropic.com"
 
 _KEY_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
 _CUSTOM_HEADERS = "ANTHROPIC_CUSTOM_HEADERS"
+_WORKSPACE_VARIABLE = "ANTHROPIC_WORKSPACE_ID"
+_WORKSPACE_HEADER = "anthropic-workspace-id"
 _HEADER_LINE = re.compile(r"([\w!#$%&'*+.^`|~-]+)\s*:\s*([ -~]*)", re.ASCII)
 
 
@@ -28,29 +30,36 @@ class Credentials:
 
     @property
     def secrets(self) -> list[str]:
-        fixed = [value.removeprefix("Bearer ") for value in self.headers.values()]
+        fixed = [
+            value.removeprefix("Bearer ") for name, value in self.headers.items() if name != _WORKSPACE_HEADER
+        ]
         return fixed + (self.tokens.secrets if self.tokens else [])
 
 
 def find_credentials(
-    environment: Mapping[str, str], base_url: str | None, profile_name: str | None = None
+    environment: Mapping[str, str],
+    base_url: str | None,
+    profile_name: str | None = None,
+    workspace_id: str | None = None,
 ) -> Credentials:
     """The first of: --profile, a key, ANTHROPIC_PROFILE, federation, the active profile."""
     base_url = base_url or environment.get("ANTHROPIC_BASE_URL", "").strip()
     custom = _custom_headers(environment.get(_CUSTOM_HEADERS, ""))
+    if workspace_id:
+        custom[_WORKSPACE_HEADER] = _sendable(workspace_id, "--workspace-id")
     if not profile_name:
+        headers = _with_workspace(custom, {}, environment)
         for variable in _KEY_VARIABLES:
             if key := header_safe(environment, variable):
                 return Credentials(
-                    _checked_url(base_url), variable, {"authorization": f"Bearer {key}", **custom}
+                    _checked_url(base_url), variable, {"authorization": f"Bearer {key}", **headers}
                 )
         if "authorization" in custom or "x-api-key" in custom:
-            return Credentials(_checked_url(base_url), _CUSTOM_HEADERS, custom)
+            return Credentials(_checked_url(base_url), _CUSTOM_HEADERS, headers)
     if name := profile_name or environment.get("ANTHROPIC_PROFILE"):
         return _from_profile(named_profile(environment, name), environment, base_url, custom)
     if environment.get("ANTHROPIC_FEDERATION_RULE_ID"):
-        tokens = Tokens(_federation({}, environment, None).exchange, None, early=True)
-        return Credentials(_checked_url(base_url), "workload identity federation", custom, tokens)
+        return _federated(_checked_url(base_url), "workload identity federation", None, environment, custom)
     if profile := active_profile(environment):
         return _from_profile(profile, environment, base_url, custom)
     raise failure(
@@ -59,25 +68,42 @@ def find_credentials(
     )
 
 
+def _with_workspace(
+    custom: Mapping[str, str], config: JsonObject, environment: Mapping[str, str]
+) -> dict[str, str]:
+    """The first of: --workspace-id or a custom header, the profile's workspace, ANTHROPIC_WORKSPACE_ID."""
+    workspace = _sendable(str(config.get("workspace_id") or ""), "the profile's workspace_id")
+    workspace = workspace or header_safe(environment, _WORKSPACE_VARIABLE)
+    return {_WORKSPACE_HEADER: workspace, **custom} if workspace else dict(custom)
+
+
 def _from_profile(
     profile: Profile, environment: Mapping[str, str], base_url: str, custom: dict[str, str]
 ) -> Credentials:
-    url, source = (
-        _checked_url(base_url or str(profile.config.get("base_url") or "")),
-        f"the profile {profile.name}",
-    )
-    location, kind = Location(profile.config_path), profile.authentication.get("type")
+    url = _checked_url(base_url or str(profile.config.get("base_url") or ""))
+    source, kind = f"the profile {profile.name}", profile.authentication.get("type")
     if kind == "oidc_federation":
-        federation = _federation({**profile.config, **profile.authentication}, environment, location)
-        return Credentials(url, source, custom, Tokens(federation.exchange, profile, early=True))
+        return _federated(url, source, profile, environment, custom)
     if kind != "user_oauth":
-        raise failure(
-            "`authentication.type` is neither user_oauth nor oidc_federation", "correct it", location
-        )
-    workspace = str(profile.config.get("workspace_id") or environment.get("ANTHROPIC_WORKSPACE_ID", ""))
-    workspace = header_safe({"workspace_id": workspace}, "workspace_id")
-    headers = {"anthropic-workspace-id": workspace} if workspace else {}
-    return Credentials(url, source, headers | custom, user_tokens(profile))
+        message = "`authentication.type` is neither user_oauth nor oidc_federation"
+        raise failure(message, "correct it", Location(profile.config_path))
+    return Credentials(
+        url, source, _with_workspace(custom, profile.config, environment), user_tokens(profile)
+    )
+
+
+def _federated(
+    url: str, source: str, profile: Profile | None, environment: Mapping[str, str], custom: dict[str, str]
+) -> Credentials:
+    """The workspace is named in the exchange, and the token is good for that one alone."""
+    config = {**profile.config, **profile.authentication} if profile else {}
+    usual = _with_workspace({}, config, environment).get(_WORKSPACE_HEADER, "")
+    workspace = custom.get(_WORKSPACE_HEADER, usual)
+    location = Location(profile.config_path) if profile else None
+    federation = _federation({**config, "workspace_id": workspace}, environment, location)
+    # A profile's cache holds the token of its usual workspace.
+    cache = profile if workspace == usual else None
+    return Credentials(url, source, custom, Tokens(federation.exchange, cache, federated=True))
 
 
 def _federation(config: JsonObject, environment: Mapping[str, str], location: Location | None) -> Federation:
@@ -99,12 +125,14 @@ def emulator_credentials(base_url: str) -> Credentials:
 
 
 def header_safe(environment: Mapping[str, str], variable: str) -> str:
+    return _sendable(environment.get(variable, ""), variable)
+
+
+def _sendable(value: str, name: str) -> str:
     """Checked here because an HTTP library's own complaint would quote the secret."""
-    value = environment.get(variable, "").strip()
+    value = value.strip()
     if not (value.isascii() and value.isprintable()):
-        raise failure(
-            f"{variable} holds a character that cannot be sent", "copy the value again, on one line"
-        )
+        raise failure(f"{name} holds a character that cannot be sent", "copy the value again, on one line")
     return value
 
 

@@ -28,9 +28,10 @@ Grant = Callable[[httpx.AsyncClient, JsonObject], Awaitable[JsonObject]]
 class Tokens:
     """Holds a token, and renews it once however many requests find it spent."""
 
-    def __init__(self, grant: Grant, profile: Profile | None, *, early: bool) -> None:
-        self._grant, self._profile = grant, profile
-        self._margin = _RENEW_SECONDS if early else 0
+    def __init__(self, grant: Grant, profile: Profile | None, *, federated: bool) -> None:
+        """A federated token can be had again at will: it is renewed early, and its file is only a cache."""
+        self._grant, self._profile, self._federated = grant, profile, federated
+        self._margin = _RENEW_SECONDS if federated else 0
         self._token: JsonObject = {}
         self._renewing = asyncio.Lock()
         self._failure: Failure | None = None
@@ -66,7 +67,13 @@ class Tokens:
         self._token = {"version": "1.0", "type": "oauth_token", **self._token, **renewed}
         self._token["expires_at"] = int(time.time() + lifetime)
         if self._profile:
-            self._profile.write_token(self._token)
+            try:
+                self._profile.write_token(self._token)
+            except Failure:
+                if not self._federated:
+                    raise
+                # What the file holds is now older than what we do.
+                self._profile = None
 
     def _is_good(self, margin: float, rejected: str | None) -> bool:
         token, expires_at = self._token.get("access_token"), self._token.get("expires_at")
@@ -85,7 +92,7 @@ def user_tokens(profile: Profile) -> Tokens:
         body = {"grant_type": "refresh_token", "refresh_token": refresh_token, "client_id": client_id}
         return await _exchange(http, body, OAUTH_BETA, remedy)
 
-    return Tokens(refresh, profile, early=False)
+    return Tokens(refresh, profile, federated=False)
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,9 @@ _TARGET_FLAGS: dict[str, object] = {
     "profile": Annotated[
         str | None, typer.Option(metavar="NAME", help="Use this stored profile's credentials.")
     ],
+    "workspace_id": Annotated[
+        str | None, typer.Option(metavar="ID", help="The workspace, for a key that spans several.")
+    ],
     "debug": Annotated[bool, typer.Option("--debug", help="Log each request to stderr.")],
 }
 

@@ -143,7 +143,9 @@ class Context:
             if self.options.local:
                 credentials = stack.enter_context(self._emulator(project))
             else:
-                credentials = find_credentials(os.environ, self.options.base_url, self.options.profile)
+                credentials = find_credentials(
+                    os.environ, self.options.base_url, self.options.profile, self.options.workspace_id
+                )
             runner = stack.enter_context(asyncio.Runner())
             api = Api(credentials, concurrency, RequestLog(self.screen, debug=self.options.debug))
             stack.callback(lambda: runner.run(api.close()))

@@ -17,6 +17,7 @@ class Options:
     profile: str | None = None
     debug: bool = False
     format: str = "text"
+    workspace_id: str | None = None
 
     def check(self) -> None:
         for flag, value in self._targets().items():
@@ -32,5 +33,10 @@ class Options:
         return shlex.join(["ant", *words, *targets])
 
     def _targets(self) -> dict[str, str]:
-        flags = {"--lock-file": self.lock_file, "--base-url": self.base_url, "--profile": self.profile}
+        flags = {
+            "--lock-file": self.lock_file,
+            "--base-url": self.base_url,
+            "--profile": self.profile,
+            "--workspace-id": self.workspace_id,
+        }
         return {flag: value for flag, value in flags.items() if value is not None}
