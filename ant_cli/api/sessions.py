@@ -32,6 +32,9 @@ class SessionApi:
         self.id = session_id
         self._api = api
 
+    def server_time(self) -> float:
+        return self._api.server_time()
+
     async def read(self, thread: str | None = None) -> JsonObject:
         return await self._call("GET", self._path(thread))
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-import time
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
@@ -12,9 +11,9 @@ from ant_cli.api.sessions import SessionApi
 from ant_cli.follow.ending import Ending, Patience, Snapshot, apparent_ending, confirms, final_ending
 from ant_cli.follow.events import PREVIEWS, Event
 from ant_cli.follow.logs import Logs
-from ant_cli.follow.reader import backoff, wait_for
 from ant_cli.follow.state import SessionState
 from ant_cli.follow.threads import WORKING
+from ant_cli.follow.waiting import backoff, clock, wait_for
 
 PATIENCE = Patience()
 
@@ -49,9 +48,9 @@ async def read_history(session: SessionApi, state: SessionState, take: Callable[
         async for events in follower.batches():
             take(events)
             if not events and follower.is_caught_up:
-                deadline = min(deadline, time.monotonic() + scope.patience.lag)
+                deadline = min(deadline, clock() + scope.patience.lag)
                 is_at_work = state.session.get("status") in WORKING and not state.stop_reason
-                if is_at_work or time.monotonic() >= deadline:
+                if is_at_work or clock() >= deadline:
                     return
 
 
@@ -108,7 +107,7 @@ class Follower:
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
     def _conclude(self, turns: int, forever: bool) -> Ending | None:
-        state, logs, now = self.state, self._logs, time.monotonic()
+        state, logs, now = self.state, self._logs, clock()
         ending = final_ending(state, self._snapshot)
         if ending is Ending.DELETED:
             return ending
@@ -150,7 +149,7 @@ class Follower:
                     raise
 
     async def _take_snapshot(self, *, confirming: bool) -> None:
-        asked_at, focus = time.monotonic(), self.state.focus
+        asked_at, focus = clock(), self.state.focus
         resource = await self._session.read(focus)
         listing = confirming and not focus and resource.get("status") not in WORKING
         listed = await self._session.threads() if listing else []
@@ -160,7 +159,7 @@ class Follower:
         if confirming and self._logs.root_heard_at <= asked_at:
             self.state.threads.add_listed(listed)
             self._logs.align(listed)
-            self._confirmation = asked_at, time.monotonic()
+            self._confirmation = asked_at, clock()
             self._logs.root.refresh()
         self._logs.stirred.set()
 

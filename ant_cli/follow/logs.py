@@ -3,23 +3,41 @@
 import asyncio
 import heapq
 import math
-import time
 from collections import deque
 from collections.abc import Callable, Coroutine, Sequence
+from enum import Enum, auto
 from itertools import islice
 
 from ant_cli.api.sessions import SessionApi
 from ant_cli.follow.cursor import child_named_by
 from ant_cli.follow.ending import Patience
 from ant_cli.follow.events import Event
-from ant_cli.follow.reader import Reader
+from ant_cli.follow.reader import Mode, Reader
 from ant_cli.follow.state import SessionState
 from ant_cli.follow.threads import WORKING
+from ant_cli.follow.waiting import clock
 from ant_cli.values import JsonObject
 
 # How many threads are read before their turn in the history comes.
 _READ_AHEAD = 32
 _BATCH = 1000
+_NEVER = -math.inf
+
+
+class _Upcoming(Enum):
+    """A child that the merge has not reached."""
+
+    NOT_STARTED = auto()
+    READING_AHEAD = auto()
+
+
+class _Wait(Enum):
+    """How long the merge waits for a child whose buffer is empty."""
+
+    NOT_AT_ALL = auto()
+    # A live thread must not hold up the others.
+    BRIEFLY = auto()
+    UNTIL_ITS_HISTORY_IS_READ = auto()
 
 
 class Logs:
@@ -35,20 +53,20 @@ class Logs:
     ) -> None:
         # Set whenever there may be something new to merge or to conclude.
         self.stirred = asyncio.Event()
-        # When the last event of any log, and of the root log, arrived on the monotonic clock.
-        self.heard_at = self.root_heard_at = -math.inf
+        # When the last event of any log, and of the root log, arrived by the loop's clock.
+        self.heard_at = self.root_heard_at = _NEVER
         self._session, self._state, self._spawn = session, state, spawn
         self._patience, self._with_children, self._previews = patience, children, previews
         self._children: dict[str, Reader] = {}
-        # Children that the merge has not reached yet, and whether each has been started.
-        self._upcoming: dict[Reader, bool] = {}
-        # Children that may have something to merge, and until when the merge waits for each.
-        self._merging: dict[Reader, float] = {}
-        self._is_live = False
-        self._history_ended_at = math.inf
+        self._upcoming: dict[Reader, _Upcoming] = {}
+        # Children that may have something to merge.
+        self._merging: dict[Reader, _Wait] = {}
+        self._brief_wait_ends: dict[Reader, float] = {}
+        # The time of the last event in the root's history, once that has been read.
+        self._history_ended_at: float | None = None
         self.root = self._reader(state.root, state.focus)
         self.root.poll = patience.poll
-        self.root.steer(streaming=True)
+        self.root.steer(Mode.STREAMING)
         spawn(self.root.run())
 
     @property
@@ -58,22 +76,26 @@ class Logs:
 
     @property
     def history_is_shown(self) -> bool:
-        return self._is_live and math.inf not in self._merging.values() and not self.root.buffer
+        is_held_up = _Wait.UNTIL_ITS_HISTORY_IS_READ in self._merging.values()
+        return self._is_live and not is_held_up and not self.root.buffer
+
+    @property
+    def _is_live(self) -> bool:
+        return self._history_ended_at is not None
 
     def take(self) -> list[Event]:
         if self._is_live and not self.root.buffer:
             # Listed by the server, but never announced.
             for reader in list(self._upcoming):
-                self._admit(reader)
-        now = time.monotonic()
+                self._admit(reader, _Wait.BRIEFLY)
+        now = clock()
         for reader in [r for r in self._merging if not r.is_behind]:
-            self._merging[reader] = 0
+            self._merging[reader] = _Wait.NOT_AT_ALL
             if not (reader.buffer or reader.activity.working):
                 del self._merging[reader]
         # A child's last words come before the session's news of them.
         readers = [*self._merging, self.root]
-        awaited = [now < until or r.activity.expects_ask(r.cursor, now) for r, until in self._merging.items()]
-        awaited.append(not self._is_live)
+        awaited = [*(self._is_awaited(reader, now) for reader in self._merging), not self._is_live]
         events = merge([reader.buffer for reader in readers], awaited, self._admits_child)
         for reader in readers:
             reader.drained()
@@ -87,25 +109,40 @@ class Logs:
                 reader.activity.working = thread.get("status") in WORKING
                 self._steer(reader)
 
+    def _is_awaited(self, reader: Reader, now: float) -> bool:
+        wait = self._merging[reader]
+        return (
+            wait is _Wait.UNTIL_ITS_HISTORY_IS_READ
+            or (wait is _Wait.BRIEFLY and now < self._brief_wait_ends[reader])
+            or reader.activity.expects_ask(reader.cursor, now)
+        )
+
+    def _await(self, reader: Reader, wait: _Wait) -> None:
+        self._merging[reader], self._brief_wait_ends[reader] = wait, clock() + self._patience.order
+
     def _reader(self, log: str, thread: str | None) -> Reader:
         return Reader(self._session, log, thread, self._arrived, self._patience, previews=self._previews)
 
     def _child(self, thread: str, *, create: bool) -> Reader | None:
         if create and self._with_children and thread != self._state.root and thread not in self._children:
             self._children[thread] = reader = self._reader(thread, thread)
-            self._upcoming[reader] = False
+            self._upcoming[reader] = _Upcoming.NOT_STARTED
         return self._children.get(thread)
 
     def _arrived(self, reader: Reader, events: list[Event]) -> None:
-        now = time.monotonic()
+        now = clock()
         if events:
             # What history held when we began is old news, unless it is fresh by the server's clock.
-            age = 0 if self._is_live and reader.read_at else max(time.time() - events[-1].time, 0)
+            age = (
+                0
+                if self._is_live and reader.read_at
+                else max(self._session.server_time() - events[-1].time, 0)
+            )
             self.heard_at = max(self.heard_at, now - age)
         if reader is self.root:
             self._root_arrived(events, now)
         elif events and reader not in self._upcoming:
-            self._merging.setdefault(reader, 0)
+            self._merging.setdefault(reader, _Wait.NOT_AT_ALL)
         self.stirred.set()
 
     def _root_arrived(self, events: list[Event], now: float) -> None:
@@ -120,36 +157,37 @@ class Logs:
             elif event.asks_client and (reader := self._children.get(event.thread)):
                 reader.activity.note_ask(due_by=now + self._patience.order)
         if not self._is_live and self.root.read_at:
-            self._is_live, named = True, self._children
-            self._history_ended_at = self.root.cursor.newest
+            self._history_ended_at, named = self.root.cursor.newest, self._children
         for reader in named.values():
             self._steer(reader)
         self._read_ahead()
 
     def _steer(self, reader: Reader) -> None:
         # Until the history has been read, a thread that seems to be working may have finished long ago.
-        reader.steer(streaming=reader.activity.working and self._is_live)
-        if reader.is_behind and reader not in self._upcoming and not self._merging.get(reader):
-            self._merging[reader] = time.monotonic() + self._patience.order
+        reader.steer(Mode.STREAMING if reader.activity.working and self._is_live else Mode.RESTING)
+        is_unawaited = self._merging.get(reader, _Wait.NOT_AT_ALL) is _Wait.NOT_AT_ALL
+        if reader.is_behind and reader not in self._upcoming and is_unawaited:
+            self._await(reader, _Wait.BRIEFLY)
 
     def _admits_child(self, event: Event) -> bool:
         thread = child_named_by(event) if self._upcoming else None
         reader = self._children.get(thread) if thread else None
         if reader not in self._upcoming or reader is None:
             return False
-        self._admit(reader, is_history=event.time <= self._history_ended_at)
+        is_history = self._history_ended_at is None or event.time <= self._history_ended_at
+        self._admit(reader, _Wait.UNTIL_ITS_HISTORY_IS_READ if is_history else _Wait.BRIEFLY)
         return True
 
-    def _admit(self, reader: Reader, *, is_history: bool = False) -> None:
-        if not self._upcoming.pop(reader):
+    def _admit(self, reader: Reader, wait: _Wait) -> None:
+        if self._upcoming.pop(reader) is _Upcoming.NOT_STARTED:
             self._spawn(reader.run())
-        self._merging[reader] = math.inf if is_history else time.monotonic() + self._patience.order
+        self._await(reader, wait)
         self._read_ahead()
 
     def _read_ahead(self) -> None:
-        for reader, started in list(islice(self._upcoming.items(), _READ_AHEAD)):
-            if not started:
-                self._upcoming[reader] = True
+        for reader, stage in list(islice(self._upcoming.items(), _READ_AHEAD)):
+            if stage is _Upcoming.NOT_STARTED:
+                self._upcoming[reader] = _Upcoming.READING_AHEAD
                 self._spawn(reader.run())
 
 

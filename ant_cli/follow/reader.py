@@ -1,10 +1,9 @@
 """Reading one log without loss: open its stream, page through its history, then take the stream's events."""
 
 import asyncio
-import time
 from collections import deque
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable
+from enum import Enum, auto
 
 from ant_cli.api.client import Query
 from ant_cli.api.errors import ApiError
@@ -12,6 +11,7 @@ from ant_cli.api.sessions import Frames, SessionApi
 from ant_cli.follow.cursor import Activity, Cursor, identity, is_stored
 from ant_cli.follow.ending import Patience
 from ant_cli.follow.events import Event
+from ant_cli.follow.waiting import backoff, clock, wait_for
 from ant_cli.values import JsonObject
 
 # Reading pauses above this many undelivered events, so memory follows the slowest consumer.
@@ -21,21 +21,18 @@ _NEWEST_FIRST: Query = {"order": "desc", "limit": 100}
 _LONG_AGO = 60
 
 
-def backoff(patience: Patience) -> Iterator[float]:
-    delay = patience.first_retry
-    while True:
-        yield delay
-        delay = min(delay * 2, patience.longest_retry)
+class Mode(Enum):
+    # Its thread works, so a stream is held.
+    STREAMING = auto()
+    # Its thread has stopped, so history is read only while it is behind.
+    RESTING = auto()
 
 
-async def wait_for(signal: asyncio.Event, seconds: float | None) -> bool:
-    """Returns false if the time ran out."""
-    with suppress(TimeoutError):
-        async with asyncio.timeout(seconds):
-            await signal.wait()
-    was_set = signal.is_set()
-    signal.clear()
-    return was_set
+class _History(Enum):
+    CURRENT = auto()
+    # Something happened that only a read which begins now is sure to show.
+    READ_DUE = auto()
+    BEING_READ = auto()
 
 
 class Reader:
@@ -54,41 +51,46 @@ class Reader:
         self.cursor = Cursor(log)
         self.activity = Activity()
         self.buffer: deque[Event] = deque()
-        # When the last complete read of history began, on the monotonic clock.
+        # When the last complete read of history began, by the loop's clock.
         self.read_at: float | None = None
         self.poll = patience.child_poll
         self._session, self._thread, self._notify = session, thread, notify
         self._patience, self._previews = patience, previews
-        self._streaming = False
-        self._owes_read = True
-        self._refresh_asked = False
-        self._closing_checked = self._lag_ends_at = 0.0
+        self._mode, self._history = Mode.RESTING, _History.READ_DUE
+        self._closing_checked: float | None = None
+        # Until when a stopped thread's history may still be catching up with its end.
+        self._lag_ends_at: float | None = None
         self._nudged = asyncio.Event()
         self._has_room = asyncio.Event()
 
     @property
     def is_behind(self) -> bool:
         """Whether the server has events, as far as we know, that are not yet in the buffer."""
-        if self._owes_read:
+        if self._history is not _History.CURRENT:
             return True
-        lagging = not self._streaming and not self.activity.is_covered_by(self.cursor)
-        return lagging and time.monotonic() < self._lag_ends_at
+        may_lag = self._lag_ends_at is not None and clock() < self._lag_ends_at
+        return may_lag and not self._streaming and not self.activity.is_covered_by(self.cursor)
 
-    def steer(self, *, streaming: bool) -> None:
+    @property
+    def _streaming(self) -> bool:
+        return self._mode is Mode.STREAMING
+
+    def steer(self, mode: Mode) -> None:
         """A thread that stops is read once more, and no stream is held for it."""
         closed_at = self.activity.last_closed_at
-        if not streaming and closed_at != self._closing_checked:
+        if mode is Mode.RESTING and closed_at and closed_at != self._closing_checked:
             self._closing_checked = closed_at
-            self._owes_read = self._owes_read or not self.activity.is_covered_by(self.cursor)
-            if self._streaming or time.time() - closed_at < _LONG_AGO:
-                self._lag_ends_at = time.monotonic() + self._patience.lag
-        self._owes_read = self._owes_read or streaming != self._streaming
-        self._streaming = streaming
+            if not self.activity.is_covered_by(self.cursor):
+                self._history = _History.READ_DUE
+            if self._streaming or self._session.server_time() - closed_at < _LONG_AGO:
+                self._lag_ends_at = clock() + self._patience.lag
+        if mode is not self._mode:
+            self._mode, self._history = mode, _History.READ_DUE
         if self.is_behind:
             self._nudged.set()
 
     def refresh(self) -> None:
-        self._refresh_asked = True
+        self._history = _History.READ_DUE
         self._nudged.set()
 
     def drained(self) -> None:
@@ -102,9 +104,9 @@ class Reader:
                 await (self._follow() if streaming else self._catch_up())
                 failing_since = None
             except ApiError as error:
-                failing_since = failing_since or time.monotonic()
-                self._raise_if_hopeless(error, time.monotonic() - failing_since)
-                self._owes_read = True
+                failing_since = failing_since or clock()
+                self._raise_if_hopeless(error, clock() - failing_since)
+                self._history = _History.READ_DUE
             if self.cursor.newest != newest:
                 delays = backoff(self._patience)
             if streaming == self._streaming and (streaming or self.is_behind):
@@ -149,7 +151,7 @@ class Reader:
         try:
             while self._streaming:
                 silent = not await wait_for(self._nudged, self.poll)
-                due = self._streaming and (silent or self._refresh_asked or self._owes_read)
+                due = self._streaming and (silent or self._history is _History.READ_DUE)
                 found = due and await self._catch_up()
                 if found:
                     await asyncio.wait([arriving], timeout=self._patience.first_retry)
@@ -164,18 +166,19 @@ class Reader:
 
     async def _join(self, first: JsonObject) -> None:
         """Waits for history to reach the stream's first event: what lies between them is in neither."""
-        deadline, delays = time.monotonic() + self._patience.lag, backoff(self._patience)
+        deadline, delays = clock() + self._patience.lag, backoff(self._patience)
         # A deleted session has no history to reach it.
         while first not in self.cursor and first.get("type") != "session.deleted":
             await self._catch_up()
-            if first in self.cursor or time.monotonic() >= deadline:
+            if first in self.cursor or clock() >= deadline:
                 return
             await asyncio.sleep(next(delays))
 
     async def _catch_up(self) -> bool:
         """Returns whether history held anything new."""
-        started, found, self._refresh_asked = time.monotonic(), False, False
-        steered = self._streaming, self._closing_checked
+        started, found = clock(), False
+        if self._history is _History.READ_DUE:
+            self._history = _History.BEING_READ
         stale = set(self.cursor.queued)
         if self._thread is None and self.read_at and self.cursor:
             pages = _once(await self._missed_events())
@@ -186,8 +189,9 @@ class Reader:
             stale.difference_update(map(identity, page) if stale else ())
             found = await self._deliver(page) or found
         self.cursor.queued -= stale
-        # A read that began before the thread last started or stopped may have missed what came with that.
-        self.read_at, self._owes_read = started, steered != (self._streaming, self._closing_checked)
+        self.read_at = started
+        if self._history is _History.BEING_READ:
+            self._history = _History.CURRENT
         self._notify(self, [])
         return found
 
