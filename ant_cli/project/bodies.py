@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ant_cli.kinds import AGENT, VAULT
-from ant_cli.kinds.agent import BUILT_IN_TOOLS, BUILT_IN_TOOLSET
+from ant_cli.kinds.agent import BUILT_IN_TOOLSET
 from ant_cli.problems import Failure, Location, Problem, failure, notice
 from ant_cli.project.discover import Files, expand, is_glob
 from ant_cli.project.documents import Document, is_data
 from ant_cli.project.layout import is_url
 from ant_cli.project.places import Inferred
+from ant_cli.project.tool_names import names_built_in_tools, split_names, toolset_for
 from ant_cli.project.yaml.located import LocatedList, LocatedMapping
 from ant_cli.values import EnvValue, Json, describe_type
 
@@ -69,8 +70,11 @@ def _vault_problems(body: LocatedMapping, top: Location) -> Iterator[Problem]:
 
 def splice_includes(entries: LocatedList, base: Path, files: Files, problems: list[Problem]) -> LocatedList:
     spliced = LocatedList()
+    names = [(entry, at) for entry, at in entries.located() if _is_tool_name(entry)]
+    if names:
+        problems.append(_listed_by_name([name for name, _ in names], names[0][1]))
     for entry, location in entries.located():
-        if not isinstance(entry, str):
+        if not isinstance(entry, str) or _is_tool_name(entry):
             spliced.put(entry, location)
             continue
         try:
@@ -87,11 +91,20 @@ def splice_includes(entries: LocatedList, base: Path, files: Files, problems: li
     return spliced
 
 
+def _is_tool_name(entry: Json) -> bool:
+    return isinstance(entry, str) and not isinstance(entry, EnvValue) and names_built_in_tools(entry)
+
+
+def _listed_by_name(entries: list[str], location: Location) -> Problem:
+    names = split_names(", ".join(entries))
+    remedy = f"write `{toolset_for(names)}` instead"
+    if BUILT_IN_TOOLSET not in names:
+        remedy += f"; by itself, `{{type: {BUILT_IN_TOOLSET}}}` gives every built-in tool"
+    return Problem(f"{', '.join(names)} cannot be listed by name alone", remedy, location)
+
+
 def _included_paths(pattern: str, base: Path, location: Location) -> list[Path]:
     remedy = "text in this list is the path of a .yaml or .json file; define anything else as `- type: ...`"
-    if pattern.lower() in (*BUILT_IN_TOOLS, BUILT_IN_TOOLSET):
-        remedy = f"`{{type: {BUILT_IN_TOOLSET}}}` gives every built-in tool, and its `configs` turn some off"
-        raise failure(f"{pattern} cannot be listed by name alone", remedy, location)
     if is_url(pattern):
         raise failure("a URL cannot be included", remedy, location)
     if not is_glob(base, pattern) and not is_data(Path(pattern)):

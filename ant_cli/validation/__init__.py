@@ -17,7 +17,7 @@ from ant_cli.validation.limits import check_limits
 from ant_cli.validation.models import check_models
 from ant_cli.validation.multiagent import check_multiagent
 from ant_cli.validation.schema_walker import check_schema, with_sites_spelled_out
-from ant_cli.validation.skills import check_skill
+from ant_cli.validation.skills import check_skill, check_skill_names
 from ant_cli.validation.tools import check_tools
 from ant_cli.validation.typed_secrets import typed_secrets
 from ant_cli.values import JsonObject
@@ -57,6 +57,7 @@ def _broken_rules(
     if resource.kind is AGENT:
         yield from check_models(body)
         yield from check_tools(body)
+        yield from check_skill_names(body, resources)
         yield from check_multiagent(resource, resources, bodies)
     elif resource.kind is DEPLOYMENT:
         yield from check_deployment(body, bodies)

@@ -4,8 +4,9 @@ import re
 
 from ant_cli.kinds import AGENT
 from ant_cli.project.resources import Resource
+from ant_cli.project.tool_names import names_built_in_tools, split_names, toolset_for
 from ant_cli.validation.findings import Finding, refusal
-from ant_cli.values import EnvValue
+from ant_cli.values import EnvValue, Json
 
 # `Read`, `Bash(git diff:*)` or `mcp__github__search`, and then a comma or nothing.
 _STARTS_WITH_TOOL = re.compile(r"\s*(?:[A-Z][A-Za-z]+(?:\(.*?\))?|mcp__[\w*-]+|\*)\s*(?:,|$)")
@@ -18,11 +19,17 @@ def subagent_file(resource: Resource) -> Finding | None:
     if resource.kind is not AGENT:
         return None
     tools, model = resource.template.get("tools"), resource.template.get("model")
-    if isinstance(tools, str) and not isinstance(tools, EnvValue) and _STARTS_WITH_TOOL.match(tools):
-        name, fix = "tools", "write `tools: [{type: agent_toolset_20260401}]` and a model's full id"
+    if _is_names(tools):
+        name, fix = "tools", f"write `tools: [{toolset_for(split_names(str(tools)))}]`"
+        fix += " and a model's full id" if model in _MODEL_ALIASES else ""
     elif model in _MODEL_ALIASES and resource.file.parts[-3:-1] == _FOLDER:
         name, fix = "model", "give it a model's full id"
     else:
         return None
     message = "this looks like a Claude Code subagent, not a Managed Agent"
     return refusal((name,), message, f"leave the file out; or, to make it a Managed Agent, {fix}")
+
+
+def _is_names(tools: Json) -> bool:
+    is_text = isinstance(tools, str) and not isinstance(tools, EnvValue)
+    return is_text and bool(_STARTS_WITH_TOOL.match(tools) or names_built_in_tools(tools))

@@ -6,9 +6,10 @@ from urllib.parse import urlsplit
 
 from ant_cli.project.resources import Reference
 from ant_cli.validation.cron import check_cron
-from ant_cli.validation.findings import UNKNOWN, Finding, doubt, refusal
+from ant_cli.validation.findings import UNKNOWN, Finding, doubt, refusal, remark
 from ant_cli.validation.multiagent import listed_files
 from ant_cli.validation.time_zones import check_time_zone
+from ant_cli.validation.tools import waits_for_an_answer
 from ant_cli.validation.wording import quoted
 from ant_cli.values import EnvValue, Json, JsonObject, as_list, as_object, value_at
 
@@ -20,8 +21,21 @@ def check_deployment(deployment: JsonObject, bodies: Mapping[str, JsonObject]) -
         yield from check_time_zone(zone, ("schedule", "timezone"))
     yield from _event_order(as_list(deployment["initial_events"]))
     agent, environment = value_at(deployment, "agent", "id"), deployment["environment_id"]
-    if isinstance(agent, Reference) and isinstance(environment, Reference):
-        yield from _blocked_servers(agent.key, environment.key, bodies)
+    if not isinstance(agent, Reference):
+        return
+    team = {key: bodies.get(key, {}) for key in (agent.key, *listed_files(bodies.get(agent.key, {})))}
+    if isinstance(environment, Reference):
+        yield from _blocked_servers(team, environment.key, bodies)
+    if isinstance(deployment.get("schedule"), dict):
+        yield from _unattended(team)
+
+
+def _unattended(team: Mapping[str, JsonObject]) -> Iterator[Finding]:
+    for key, agent in team.items():
+        if tool := waits_for_an_answer(agent):
+            message = f"{key} has {tool}, and on a schedule nobody may be there to answer"
+            remedy = "run a service that answers, or leave the agent only tools that need no answer"
+            yield remark(("schedule",), message, remedy)
 
 
 def _event_order(events: list[Json]) -> Iterator[Finding]:
@@ -39,7 +53,9 @@ def _event_order(events: list[Json]) -> Iterator[Finding]:
                 yield refusal(path, message, "move it there, or put its text in the agent's `system`")
 
 
-def _blocked_servers(agent: str, environment: str, bodies: Mapping[str, JsonObject]) -> Iterator[Finding]:
+def _blocked_servers(
+    team: Mapping[str, JsonObject], environment: str, bodies: Mapping[str, JsonObject]
+) -> Iterator[Finding]:
     """The deployment is saved all the same. It is each of its sessions that fails to start."""
     networking = value_at(bodies.get(environment), "config", "networking")
     if value_at(networking, "type") != "limited" or networking.get("allow_mcp_servers"):
@@ -47,8 +63,8 @@ def _blocked_servers(agent: str, environment: str, bodies: Mapping[str, JsonObje
     allowed = networking.get("allowed_hosts", [])
     if allowed is UNKNOWN or UNKNOWN in allowed:
         return
-    for key in (agent, *listed_files(bodies.get(agent, {}))):
-        for server in as_list(value_at(bodies.get(key), "mcp_servers")):
+    for key, agent in team.items():
+        for server in as_list(agent.get("mcp_servers")):
             url = value_at(server, "url")
             host = _host(url)
             if host and not any(fnmatchcase(host, _without_port(entry).lower()) for entry in allowed):

@@ -35,6 +35,11 @@ def doubt(path: FieldPath, message: str, remedy: str) -> Finding:
     return Finding(path, message, remedy, Severity.WARNING)
 
 
+def remark(path: FieldPath, message: str, remedy: str) -> Finding:
+    """This may well be meant, so even --strict lets it pass."""
+    return Finding(path, message, remedy, Severity.NOTICE)
+
+
 def as_problems(findings: Sequence[Finding], resource: Resource) -> Iterator[Problem]:
     """A doubt about a value is dropped when another rule is certain that the value is wrong."""
     refused = {finding.path for finding in findings if finding.severity is Severity.ERROR}

@@ -113,7 +113,8 @@ _LIMITS = {
         _stated("tools.*.configs.*.name", Size(1, 128)),
         _stated("tools.*.configs.*.user_location.country", _COUNTRY),
         _stated("tools.*.configs.*.url_sources.*.tools", Size(1, 128)),
-        _likely("skills", Size(most=20)),
+        # The limit is a session's, so the agent itself is saved.
+        _likely("skills", Size(most=500)),
         _stated("multiagent.agents", Size(least=1)),
         *(_stated(".".join(roster), Size(most=20)) for roster in ROSTERS),
         *(_stated(".".join((*roster, "*", "version")), Size(least=1)) for roster in ROSTERS),

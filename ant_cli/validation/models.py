@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from ant_cli.kinds import AGENT
-from ant_cli.validation.findings import Finding, doubt, refusal
+from ant_cli.validation.findings import Finding, doubt, refusal, remark
 from ant_cli.validation.schema import request_record
 from ant_cli.validation.wording import did_you_mean, field, quoted
 from ant_cli.values import FieldPath, JsonObject, as_list, value_at
@@ -22,6 +22,8 @@ _TIERS = (
     ("fable-5-2", "mythos-5-2"),
 )
 _RANKS = {f"claude-{name}": rank for rank, names in enumerate(_TIERS) for name in names}
+# Agents run on it, although neither the table nor the SDK's list for agents has it.
+_OLDER_MODELS = ("claude-sonnet-4-5",)
 _SNAPSHOT_DATE = re.compile(r"-\d{8}$")
 
 
@@ -34,6 +36,8 @@ def check_models(agent: JsonObject) -> Iterator[Finding]:
         if isinstance(advisor, str):
             yield from _unknown(advisor_path, advisor)
             yield from _mispaired(advisor_path, advisor, model)
+            if isinstance(model, str):
+                yield from _unchecked_pairing(advisor_path, advisor, model)
 
 
 def advisors(agent: JsonObject) -> Iterator[tuple[FieldPath, object]]:
@@ -46,10 +50,18 @@ def advisors(agent: JsonObject) -> Iterator[tuple[FieldPath, object]]:
             yield ("multiagent", "agents", index, "model"), entry["model"]
 
 
+def _sdk_models() -> tuple[str, ...]:
+    return request_record(AGENT).fields["model"].examples
+
+
+def _is_known(model: str) -> bool:
+    return _SNAPSHOT_DATE.sub("", model) in (*_sdk_models(), *_RANKS, *_OLDER_MODELS)
+
+
 def _unknown(path: FieldPath, model: str) -> Iterator[Finding]:
-    sdk_models = request_record(AGENT).fields["model"].examples
-    if model in sdk_models or model in _RANKS:
+    if _is_known(model):
         return
+    sdk_models = _sdk_models()
     full_id = f"write a model's full id, such as `{sdk_models[0]}`"
     if not model:
         yield refusal(path, f"{field(path)} is empty", full_id)
@@ -68,6 +80,15 @@ def _mispaired(path: FieldPath, advisor: str, model: object) -> Iterator[Finding
     else:
         message = f"{quoted(advisor)} cannot be an advisor"
     yield refusal(path, message, f"use `claude-{_TIERS[least][0]}` or a more capable model")
+
+
+def _unchecked_pairing(path: FieldPath, advisor: str, model: str) -> Iterator[Finding]:
+    unranked = next((name for name in (model, advisor) if _rank(name) is None), None)
+    # The first tier is refused and the last advises any model, whatever the other's rank.
+    is_settled = advisor == model or _rank(advisor) in (0, len(_TIERS) - 1)
+    if unranked and not is_settled and _is_known(model) and _is_known(advisor):
+        message = f"this pairing is unchecked: the table of advisors does not rank {quoted(unranked)}"
+        yield remark(path, message, "the API refuses an advisor that is less capable than its agent")
 
 
 def _rank(model: object) -> int | None:

@@ -1,5 +1,6 @@
-"""The frontmatter of a skill's SKILL.md."""
+"""A skill's frontmatter and files, and the skills that one agent lists."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
@@ -7,14 +8,14 @@ from ant_cli.problems import Problem
 from ant_cli.project.documents import parse_document
 from ant_cli.project.layout import is_url
 from ant_cli.project.places import SKILL_FILE
-from ant_cli.project.resources import Bundle, Resource
+from ant_cli.project.resources import Bundle, Reference, Resource
 from ant_cli.project.text_files import decode
-from ant_cli.validation.findings import Finding, as_problems, doubt, refusal
+from ant_cli.validation.findings import Finding, as_problems, doubt, refusal, repeats
 from ant_cli.validation.limits import Form, Size
 from ant_cli.validation.schema_messages import misspelt
 from ant_cli.validation.typed_secrets import tokens_in_prose
-from ant_cli.validation.wording import nearest
-from ant_cli.values import EnvValue, Json, JsonObject, describe_type, is_empty
+from ant_cli.validation.wording import nearest, quoted
+from ant_cli.values import EnvValue, Json, JsonObject, as_list, describe_type, is_empty, value_at
 
 _NAME_RULES = (
     Size(most=64),
@@ -24,6 +25,8 @@ _NAME_RULES = (
 _DESCRIPTION_SIZE = Size(most=1024)
 _DISPLAY_NAME_RULES = (Size(most=255), Form(r".*", "has a line break", "write it on one line"))
 _DISPLAY_NAME_FIELDS = ("display_name", "display_title", "title")
+_XML_TAG = re.compile(r"</?[A-Za-z][^<>]*>")
+_LARGEST_UPLOAD = 30_000_000
 
 
 def check_skill(skill: Resource, resources: Mapping[str, Resource]) -> list[Problem]:
@@ -31,9 +34,15 @@ def check_skill(skill: Resource, resources: Mapping[str, Resource]) -> list[Prob
         return []
     # The template holds only what is sent beside the files, so the frontmatter is read again.
     text = decode(skill.bundle.files[SKILL_FILE], skill.file)
-    fields = parse_document(text, skill.file.with_name(SKILL_FILE)).data
-    findings = [*_name(fields, skill.bundle), *_description(fields), *_display_name(fields, skill.bundle)]
-    problems = list(as_problems(findings, replace(skill, template=fields)))
+    document = parse_document(text, skill.file.with_name(SKILL_FILE))
+    fields, bundle = document.data, skill.bundle
+    findings = [
+        *_name(fields, bundle),
+        *_description(fields),
+        *_display_name(fields, bundle),
+        *_files(bundle),
+    ]
+    problems = [*document.problems, *as_problems(findings, replace(skill, template=fields))]
     if is_url(skill.key):
         return [_at_its_url(problem, skill, resources) for problem in problems]
     return [*problems, *tokens_in_prose(text, skill.file)]
@@ -63,6 +72,37 @@ def _description(fields: JsonObject) -> Iterator[Finding]:
     # The line break that ends a block of text may not be counted.
     elif fault := _DESCRIPTION_SIZE.fault(description.strip()):
         yield refusal(path, f"`description` {fault[0]}", fault[1])
+    elif _XML_TAG.search(description):
+        message = "`description` has what looks like an XML tag, for which uploads are refused"
+        yield doubt(path, message, "write the word without < and >")
+
+
+def _files(bundle: Bundle) -> Iterator[Finding]:
+    for name in bundle.files:
+        if name.endswith(f"/{SKILL_FILE}"):
+            message = f"{name} is a second {SKILL_FILE} in this skill, for which uploads are refused"
+            yield doubt((), message, "rename it, or move its folder out to be a skill of its own")
+    if (size := sum(map(len, bundle.files.values()))) > _LARGEST_UPLOAD:
+        message = f"the skill has {size / 10**6:.1f} MB, and an upload must be under 30 MB"
+        yield doubt((), message, "move what the skill does not need out of its folder")
+
+
+def check_skill_names(agent: JsonObject, resources: Mapping[str, Resource]) -> Iterator[Finding]:
+    """The agent is saved all the same. It is each of its sessions that is refused."""
+    entries = as_list(agent.get("skills"))
+    for index, first, name in repeats(_skill_name(entry, resources) for entry in entries):
+        if any(isinstance(entries[place]["skill_id"], Reference) for place in (index, first)):
+            message = f"sessions will fail to start: entry {first + 1} is also a skill named {quoted(name)}"
+            yield doubt(("skills", index), message, "list only one of the two, or give one another `name`")
+
+
+def _skill_name(entry: Json, resources: Mapping[str, Resource]) -> str | None:
+    """The name of a custom skill that is given by id is not known."""
+    skill_id = value_at(entry, "skill_id")
+    if isinstance(skill_id, Reference):
+        skill = resources.get(skill_id.key)
+        return skill.bundle.folder if skill and skill.bundle else None
+    return skill_id if isinstance(skill_id, str) and entry["type"] == "anthropic" else None
 
 
 def _display_name(fields: JsonObject, bundle: Bundle) -> Iterator[Finding]:

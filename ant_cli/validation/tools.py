@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from ant_cli.kinds.agent import BUILT_IN_TOOLS, BUILT_IN_TOOLSET
 from ant_cli.problems import Severity
+from ant_cli.project.tool_names import toolset_for
 from ant_cli.validation.findings import UNKNOWN, Finding, doubt, refusal, repeats
 from ant_cli.validation.web_tools import check_web_tool
 from ant_cli.validation.wording import field, nearest, quoted
-from ant_cli.values import Json, JsonObject, as_list, value_at
+from ant_cli.values import Json, JsonObject, as_list, as_object, value_at
 
 MAX_TOOLS = 256
 
@@ -121,8 +122,36 @@ def _turns_off_read(toolset: JsonObject) -> bool:
 
 
 def _skills_need_read(tools: list[Json]) -> Finding:
+    """The agent is saved all the same."""
     if BUILT_IN_TOOLSET in _members(tools, "type"):
         remedy = "turn it on with `{name: read, enabled: true}` in the toolset's `configs`"
     else:
-        remedy = f"add `{{type: {BUILT_IN_TOOLSET}}}` to `tools`"
-    return refusal(("skills",), "skills need the `read` tool, which this agent does not have", remedy)
+        remedy = f"add `{toolset_for(['read'])}` to `tools`, with any other tool that they use"
+    message = "sessions will fail to start: skills need the `read` tool, which this agent does not have"
+    return doubt(("skills",), message, remedy)
+
+
+def waits_for_an_answer(agent: JsonObject) -> str | None:
+    """In words, the first of an agent's tools that stops a session until someone outside it answers."""
+    for tool in as_list(agent.get("tools")):
+        if value_at(tool, "type") == "custom":
+            return "a custom tool"
+        if value_at(tool, "type") in (BUILT_IN_TOOLSET, "mcp_toolset") and _asks(tool):
+            return "a tool that asks for approval"
+    return None
+
+
+def _asks(toolset: JsonObject) -> bool:
+    is_built_in = toolset["type"] == BUILT_IN_TOOLSET
+    default = {
+        "enabled": True,
+        "permission_policy": {"type": "always_allow" if is_built_in else "always_ask"},
+        **as_object(toolset.get("default_config")),
+    }
+    configs = [default | config for config in as_list(toolset.get("configs")) if config is not UNKNOWN]
+    if not is_built_in or len(configs) < len(BUILT_IN_TOOLS):
+        configs.append(default)
+    return any(
+        config["enabled"] is True and value_at(config, "permission_policy", "type") == "always_ask"
+        for config in configs
+    )

@@ -21,6 +21,7 @@ OUTCOME = {"type": "user.define_outcome", "description": "d", "rubric": {"type":
 ADVISOR = {"type": "advisor", "model": "claude-opus-5"}
 IN_US = {"id": "claude-opus-5", "inference_geo": "us"}
 CUSTOM = {"type": "custom", "name": "t", "description": "d", "input_schema": {"type": "object"}}
+ASKS = {"permission_policy": {"type": "always_ask"}}
 WITH_SERVER = agent(mcp_servers=[SERVER], tools=[MCP_TOOLSET])
 
 
@@ -113,10 +114,6 @@ ERRORS = {
     "no MCP server is named `docs`; add it": agent(tools=[MCP_TOOLSET]),
     "did you mean `dcos`?": agent(mcp_servers=[SERVER | {"name": "dcos"}], tools=[MCP_TOOLSET]),
     "already an MCP server named": agent(mcp_servers=[SERVER, SERVER], tools=[MCP_TOOLSET]),
-    "`read` tool, which this agent does not have; add": agent(skills=[PDF]),
-    "`read` tool, which this agent does not have; turn": agent(
-        skills=[PDF], tools=[{**TOOLSET, "default_config": {"enabled": False}, "configs": [{"name": "read"}]}]
-    ),
     "are both set": fetch(allowed_domains=["a.example"], blocked_domains=["b.example"]),
     "allowed_domains` is empty": fetch(allowed_domains=[]),
     "65 entries": fetch(blocked_domains=many(65, "{}.example".format)),
@@ -204,7 +201,18 @@ WARNINGS = {
     "did you mean `claude-sonnet-": agent(model="sonnet"),
     "over the limit of 256": agent(name="n" * 257),
     "over the limit of 100,000": agent(system="s " * 50_001),
-    "`skills` has 21 entries": agent(tools=[TOOLSET], skills=[PDF] * 21),
+    "`skills` has 501 entries": agent(tools=[TOOLSET], skills=[PDF] * 501),
+    "`read` tool, which this agent does not have; add": agent(skills=[PDF]),
+    "`read` tool, which this agent does not have; turn": agent(
+        skills=[PDF], tools=[{**TOOLSET, "default_config": {"enabled": False}, "configs": [{"name": "read"}]}]
+    ),
+    "entry 1 is also a skill named `s`": agent(tools=[TOOLSET], skills=["../skills/*"])
+    | skill()
+    | skill("t", name="s"),
+    "entry 1 is also a skill named `pdf`": agent(tools=[TOOLSET], skills=[PDF, "../skills/pdf"])
+    | skill("pdf"),
+    "looks like an XML tag": skill(description="Builds a <Panel> from a sketch."),
+    "old/SKILL.md is a second SKILL.md": skill() | {"skills/s/old/SKILL.md": skill()["skills/s/SKILL.md"]},
     "over the limit of 512": environment(metadata={"k": "v" * 513}),
     "does not describe an object": agent(tools=[CUSTOM | {"input_schema": {}}]),
     "already has a toolset": agent(mcp_servers=[SERVER], tools=[MCP_TOOLSET, MCP_TOOLSET]),
@@ -224,6 +232,16 @@ WARNINGS = {
     "`description` must be text, not a list": skill(description=["x"]),
 }
 
+NOTICES = {
+    "does not rank `claude-opus-5-6`": advised("claude-opus-5-6", "claude-sonnet-4-6"),
+    "does not rank `claude-sonnet-5-6`": advised("claude-opus-5", "claude-sonnet-5-6"),
+    "./agents/a.json has a custom tool": cron() | agent(tools=[CUSTOM]),
+    "./agents/a.json has a tool that asks": cron() | WITH_SERVER,
+    "./agents/b.json has a tool that asks": cron()
+    | team("./b.json")
+    | agent("b", tools=[{**TOOLSET, "configs": [{"name": "bash", **ASKS}]}]),
+}
+
 VALID = {
     "nulls where the API takes them": agent(description=None, multiagent=None, system=None),
     "a path in a search domain": configured({"name": "web_search", "allowed_domains": ["a.example/docs"]}),
@@ -238,7 +256,21 @@ VALID = {
     ),
     "an advisor alone": coordinator(ADVISOR),
     "an advisor of the same rank": advised("claude-opus-4-8", "claude-opus-4-7"),
-    "a model with no rank": advised("claude-opus-5-6", "claude-sonnet-4-6"),
+    "a model with no rank as its own advisor": advised("claude-opus-5-6", "claude-opus-5-6"),
+    "a model with no rank and the best advisor": advised("claude-opus-5-6", "claude-fable-5-2"),
+    "an older model": agent(model="claude-sonnet-4-5") | agent("b", model="claude-sonnet-4-5-20250929"),
+    "21 skills": agent(tools=[TOOLSET], skills=["../skills/*"])
+    | {name: text for files in many(21, skill) for name, text in files.items()},
+    "comparisons in a skill's description": skill(description="For sizes < 5 or > 9, and a -> b."),
+    "a custom tool with no schedule": deployment() | agent(tools=[CUSTOM]),
+    "a schedule, and tools that ask but are off": cron()
+    | agent(
+        mcp_servers=[SERVER],
+        tools=[
+            {**TOOLSET, "configs": [{"name": "bash", "enabled": False, **ASKS}]},
+            {**MCP_TOOLSET, "default_config": {"permission_policy": {"type": "always_allow"}}},
+        ],
+    ),
     "the advisor's name with no advisor": team("./b.json") | agent("b", name="anthropic.advisor"),
     "a shared geo": agent(model=IN_US, multiagent=roster("./b.json")) | agent("b", model=IN_US),
     "no packages to block": limited({"pip": []}),

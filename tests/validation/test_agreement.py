@@ -5,6 +5,7 @@ import pytest
 from hypothesis import Phase, given, settings
 
 from ant_cli.emulator import Store, create_app, serve
+from ant_cli.problems import Severity
 from ant_cli.project.resources import Pin
 from ant_cli.validation import validate
 from tests.support.definitions import FILES
@@ -59,4 +60,5 @@ def test_a_project_that_the_emulator_accepts_has_no_error(tmp_path, files):
     problems = [problem for found in validate(load(tmp_path, files)).values() for problem in found]
 
     # The generated environments do not always let the generated agents reach their servers.
-    assert [problem for problem in problems if "sessions will fail" not in problem.message] == []
+    faults = [problem for problem in problems if problem.severity is not Severity.NOTICE]
+    assert [problem for problem in faults if "sessions will fail" not in problem.message] == []

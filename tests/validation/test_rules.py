@@ -5,7 +5,7 @@ import pytest
 from ant_cli.problems import Severity
 from ant_cli.validation import time_zones, validate
 from tests.support.workspace import REPOSITORY
-from tests.validation.cases import ERRORS, VALID, WARNINGS, cron, team
+from tests.validation.cases import ERRORS, NOTICES, VALID, WARNINGS, cron, team
 from tests.validation.projects import agent, load, problems_in, wording
 
 # Every project has an agent in Markdown. The folder of CI workflows has none.
@@ -26,6 +26,14 @@ def test_what_is_doubtful_or_may_be_new_is_one_warning(tmp_path, phrase):
 
     assert phrase in wording(problem)
     assert problem.severity is Severity.WARNING
+
+
+@pytest.mark.parametrize("phrase", NOTICES)
+def test_what_may_well_be_meant_is_one_notice(tmp_path, phrase):
+    [problem] = problems_in(load(tmp_path, NOTICES[phrase]))
+
+    assert phrase in wording(problem)
+    assert problem.severity is Severity.NOTICE
 
 
 @pytest.mark.parametrize("name", VALID)

@@ -19,9 +19,8 @@ def run_validate(options: Options, paths: Sequence[str], *, strict: bool) -> Exi
     context = Context(options)
     named = paths or [str(context.layout.path_for(key)) for key in untracked_keys(context.layout, ())]
     lock, project = context.read(named, offline=True)
-    problems = [
-        _weighed(problem, strict) for problem in (*project.problems, *Faults(project).given_edits_since(lock))
-    ]
+    faults = Faults(project, every_notice=True).given_edits_since(lock)
+    problems = [_weighed(problem, strict) for problem in (*project.problems, *faults)]
     if not project.resources and not problems:
         raise failure("there are no resource files here", "name them, as in `ant validate agents/*.md`")
     show_report(context.screen, problems, len(project.resources))
@@ -35,15 +34,20 @@ def _weighed(problem: Problem, strict: bool) -> Problem:
 
 
 class Faults:
-    def __init__(self, project: Project, *, enabled: bool = True) -> None:
+    def __init__(self, project: Project, *, enabled: bool = True, every_notice: bool = False) -> None:
+        """A plan gives a notice only about what it writes, so as not to repeat it on every run."""
+        self._every_notice = every_notice
         self._resources = project.resources
         self._by_key = validate(project.resources) if enabled else {}
 
     def given(self, written: Container[str]) -> list[Problem]:
         weighed = (
-            problem if key in written else replace(problem, severity=Severity.WARNING)
+            replace(problem, severity=Severity.WARNING)
+            if problem.severity is Severity.ERROR and key not in written
+            else problem
             for key, problems in self._by_key.items()
             for problem in problems
+            if problem.severity is not Severity.NOTICE or key in written or self._every_notice
         )
         # A fault in a shared include is found once for each agent that includes it.
         return list(dict.fromkeys(weighed))

@@ -12,7 +12,7 @@ import yaml
 from ant_cli.problems import Location, Problem, failure, warning
 from ant_cli.project.yaml.errors import NO_BREAK_SPACE, syntax_failure
 from ant_cli.project.yaml.located import LocatedList, LocatedMapping, Variable
-from ant_cli.project.yaml.scalars import as_text, plain_value
+from ant_cli.project.yaml.scalars import as_text, is_cut_by_comment, plain_value
 from ant_cli.values import Json
 
 MAX_DEPTH = 64
@@ -41,7 +41,7 @@ def read_yaml(text: str, file: Path, first_line: int = 1) -> tuple[Json, list[Pr
     `first_line` is where `text` starts in `file`.
     """
     hidden = for_libyaml(text)
-    reader = _Reader(yaml.parse(hidden, yaml.CSafeLoader), file, first_line)
+    reader = _Reader(hidden, file, first_line)
     try:
         return reader.first_document(), reader.problems
     except yaml.MarkedYAMLError as error:
@@ -85,9 +85,10 @@ class _Anchored:
 
 
 class _Reader:
-    def __init__(self, events: Iterator[yaml.Event], file: Path, first_line: int) -> None:
+    def __init__(self, text: str, file: Path, first_line: int) -> None:
         self.problems: list[Problem] = []
-        self._events = events
+        self._events: Iterator[yaml.Event] = yaml.parse(text, yaml.CSafeLoader)
+        self._lines = f"{text}\n".split("\n") if " #" in text else None
         self._file = file
         self._first_line = first_line
         self._anchors: dict[str, _Anchored] = {}
@@ -215,7 +216,19 @@ class _Reader:
                 raise failure(message, "keep one of the two", location)
             written[name] = location
             mapping.put(name, value, location)
+            self._check_comment(name, value_event)
         return mapping
+
+    def _check_comment(self, key: str, event: yaml.Event) -> None:
+        if not (self._lines and isinstance(event, yaml.ScalarEvent) and event.end_mark) or event.style:
+            return
+        line, column = event.end_mark.line, event.end_mark.column
+        rest = self._lines[line][column : column + 16]
+        if not event.tag and is_cut_by_comment(key, event.value, rest):
+            message = "YAML reads ` #` as the start of a comment, so the rest of this line is dropped"
+            remedy = "put quotes around the whole value; or, if this is a comment, put a space after the #"
+            at = Location(self._file, self._first_line + line, column + 2)
+            self.problems.append(warning(message, remedy, at))
 
 
 def _is_plain(event: yaml.Event) -> bool:

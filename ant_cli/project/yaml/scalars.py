@@ -26,6 +26,11 @@ _INTEGERS = (
 )
 _INTEGER_RANGE = range(-(2**63), 2**64)
 
+# People set a comment off with a second space, or one after the #, or start it with such a word.
+_HASH_IN_A_SENTENCE = re.compile(r" #(?!(?i:todo|fixme|note|xxx|noqa|nosec)\b)\w")
+_TWO_WORDS = re.compile(r"[^\W\d]{2}\S* +\S|\S +[^\W\d]{2}")
+_PROSE_KEYS = ("description", "system", "instructions", "text", "content")
+
 
 def plain_value(text: str) -> Json:
     if text in _WORDS:
@@ -39,6 +44,14 @@ def plain_value(text: str) -> Json:
         if pattern.fullmatch(digits) and (number := int(digits, base)) in _INTEGER_RANGE:
             return number
     return text
+
+
+def is_cut_by_comment(key: str, text: str, rest_of_line: str) -> bool:
+    """Whether what YAML takes for a comment reads as more of the value, as in `Posts to #releases`."""
+    if not _HASH_IN_A_SENTENCE.match(rest_of_line) or text.endswith((".", "!", "?")):
+        return False
+    is_numbered_name = key in ("name", "display_name", "title") and rest_of_line[2].isdigit()
+    return key in _PROSE_KEYS or is_numbered_name or bool(_TWO_WORDS.search(text))
 
 
 def as_text(value: Json) -> str:
