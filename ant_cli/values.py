@@ -1,7 +1,7 @@
 """JSON values and paths into them."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from typing import Any, Self, TypeAlias
 
@@ -43,6 +43,21 @@ def value_at(value: Json, *path: str) -> Json:
     for key in path:
         value = as_object(value).get(key)
     return value
+
+
+def with_value(holder: Json, path: FieldPath, value: Json) -> Json:
+    """A copy, since YAML aliases share values."""
+    changed, step, rest = holder.copy(), path[0], path[1:]
+    changed[step] = with_value(holder[step], rest, value) if rest else value
+    return changed
+
+
+def map_text(value: Json, change: Callable[[str], str]) -> Json:
+    if isinstance(value, dict):
+        return {name: map_text(member, change) for name, member in value.items()}
+    if isinstance(value, list):
+        return [map_text(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value
 
 
 def holds(value: Json, step: str | int) -> bool:

@@ -1,7 +1,6 @@
-"""Reading and writing resources of any kind. Skills, which are uploads, have their own module."""
+"""Routes, and the calls about one kind alone: an agent's versions, credentials, a deployment's runs."""
 
-import asyncio
-from collections.abc import Awaitable, Collection
+from collections.abc import Awaitable
 
 from ant_cli.api.client import Api, Query, Request
 from ant_cli.api.errors import ApiError
@@ -34,38 +33,6 @@ async def read_version(api: Api, kind: Kind, resource_id: str, version: int | st
 
 async def versions_of(api: Api, kind: Kind, resource_id: str, limit: int | None = None) -> list[JsonObject]:
     return await api.listing(route(kind, resource_id, "versions"), kind.beta, {}, limit)
-
-
-async def read_many(api: Api, kind: Kind, ids: Collection[str]) -> dict[str, JsonObject]:
-    """Those of `ids` that exist, in as few round trips as can be had.
-
-    One round trip fetches either a page of the list or as many single resources as run at once. Pages are
-    read for as long as they are the better of the two, so a large workspace costs one wasted page at most.
-    """
-    found: dict[str, JsonObject] = {}
-    wanted = set(ids)
-    if len(wanted) > api.concurrency:
-        async for page in api.pages(kind.route, kind.beta):
-            hits = {item["id"]: item for item in page if item.get("id") in wanted}
-            found |= hits
-            wanted -= hits.keys()
-            if len(hits) < api.concurrency or len(wanted) <= api.concurrency:
-                break
-    rest = sorted(wanted)
-    singles = await asyncio.gather(*(read(api, kind, resource_id) for resource_id in rest))
-    return found | {resource_id: item for resource_id, item in zip(rest, singles, strict=True) if item}
-
-
-async def create(api: Api, kind: Kind, body: JsonObject) -> JsonObject:
-    return with_id(await api.call(Request("POST", kind.route, kind.beta, json=body, creates=True)))
-
-
-async def update(api: Api, kind: Kind, resource_id: str, body: JsonObject) -> JsonObject:
-    return with_id(await api.call(Request("POST", route(kind, resource_id), kind.beta, json=body)))
-
-
-async def archive(api: Api, kind: Kind, resource_id: str) -> None:
-    await unless_missing(api.call(Request("POST", route(kind, resource_id, "archive"), kind.beta)))
 
 
 async def list_all(

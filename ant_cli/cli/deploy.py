@@ -59,7 +59,15 @@ def apply(
     from ant_cli.commands.deploy.planning import PlanFlags
 
     flags = PlanFlags(
-        force, prune, upgrade, adopt, allow_duplicates, only or (), not no_validate, verbose, concurrency
+        force=force,
+        prune=prune,
+        upgrade=upgrade,
+        adopt=adopt,
+        allow_duplicates=allow_duplicates,
+        only=only or (),
+        validate=not no_validate,
+        verbose=verbose,
+        concurrency=concurrency,
     )
     return run_apply(options, paths or [], flags, yes=yes, dry_run=dry_run)
 
@@ -87,7 +95,15 @@ def plan(
     from ant_cli.commands.deploy.planning import PlanFlags, run_plan
 
     flags = PlanFlags(
-        force, prune, upgrade, adopt, allow_duplicates, only or (), not no_validate, verbose, concurrency
+        force=force,
+        prune=prune,
+        upgrade=upgrade,
+        adopt=adopt,
+        allow_duplicates=allow_duplicates,
+        only=only or (),
+        validate=not no_validate,
+        verbose=verbose,
+        concurrency=concurrency,
     )
     return run_plan(options, paths or [], flags, exit_code=exit_code)
 

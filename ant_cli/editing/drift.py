@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ant_cli.editing.merge import three_way
-from ant_cli.editing.sites import entries_at, is_floating, map_entries, target_id, targets
 from ant_cli.kinds import AGENT
+from ant_cli.kinds.remote import Remote
 from ant_cli.kinds.types import Site
 from ant_cli.project.lockfile import Entry
 from ant_cli.project.resources import Pin, Resource
+from ant_cli.reconcile.content import has_hash
 from ant_cli.reconcile.diff.compare import Edit, compare
 from ant_cli.reconcile.diff.defaults import full_settings, known_part
 from ant_cli.reconcile.diff.masking import masked_edits
-from ant_cli.reconcile.records import has_hash
 from ant_cli.values import EnvValue, Json, JsonObject, as_object
 
 
@@ -29,9 +29,9 @@ class Conflict:
 class Drift:
     resource: Resource
     entry: Entry
-    stored: JsonObject
+    stored: Remote
     # The version that was last applied, if the server keeps it.
-    applied: JsonObject | None
+    applied: Remote | None
     # As recorded, by key.
     pins: Mapping[str, Pin]
 
@@ -66,9 +66,9 @@ class Drift:
             return False
         return self.base is None or bool(self._edits(self.base, self.ours))
 
-    def pins_in(self, stored: JsonObject, resource: Resource) -> dict[str, Pin]:
+    def pins_in(self, stored: Remote, resource: Resource) -> dict[str, Pin]:
         """The pins of `resource`'s dependencies, at the versions that `stored` has."""
-        versions = {found: version for _, found, version in targets(resource.kind, stored)}
+        versions = {found: version for _, found, version in resource.kind.targets(stored.body)}
         pins = {key: self.pins[key] for key in resource.dependencies}
         return {key: Pin(pin.id, versions.get(pin.id, pin.version)) for key, pin in pins.items()}
 
@@ -94,25 +94,25 @@ class Drift:
     def _edits(self, before: JsonObject, after: JsonObject) -> list[Edit]:
         return [edit for edit in compare(self.resource.kind, after, before, {}) if edit.unset is None]
 
-    def _with_our_pins(self, stored: JsonObject) -> JsonObject:
+    def _with_our_pins(self, stored: Remote) -> JsonObject:
         """A path follows its file, so the version that the server pins for one is apply's to move."""
         kind = self.resource.kind
         managed = {pin.id: pin.version for pin in self.pins.values()}
         by_path = {self.pins[reference.key].id for reference in self.resource.references}
 
         def repinned(site: Site, entry: Json) -> Json:
-            found = target_id(site, entry)
+            found = site.target_id(entry)
             if found is None or not site.form.versioned:
                 return entry
-            mine = next((e for e in entries_at(site, self.body) if target_id(site, e) == found), None)
-            if mine and (found in by_path or (is_floating(site, mine) and site.target == AGENT.name)):
+            mine = next((e for e in site.entries(self.body) if site.target_id(e) == found), None)
+            if mine and (found in by_path or (site.is_floating(mine) and site.target == AGENT.name)):
                 return {**entry, "version": mine.get("version")}
             is_as_written = mine and mine.get("version") == entry.get("version")
-            if found in managed and not (is_as_written or is_floating(site, entry)):
+            if found in managed and not (is_as_written or site.is_floating(entry)):
                 return {**entry, "version": managed[found]}
             return entry
 
-        return map_entries(kind, full_settings(kind, stored, self.entry.id), repinned)
+        return kind.map_entries(full_settings(kind, stored.body, self.entry.id), repinned)
 
 
 def _reversed(edits: Sequence[Edit]) -> list[Edit]:

@@ -11,18 +11,11 @@ from pathlib import Path
 from ant_cli.editing.changes import Changes, FileChange
 from ant_cli.editing.emit import as_prose
 from ant_cli.editing.rewrite import new_text
-from ant_cli.editing.sites import (
-    by_path,
-    entries_at,
-    is_floating,
-    is_path,
-    map_entries,
-    path_to,
-    target_id,
-)
-from ant_cli.editing.skill_files import StoredSkill, bundle_for
+from ant_cli.editing.sites import by_path, is_path, path_to
+from ant_cli.editing.skill_files import bundle_for
 from ant_cli.editing.strip_defaults import body_without_defaults
-from ant_cli.kinds import AGENT, DEPLOYMENT, SKILL, Kind, rank
+from ant_cli.kinds import AGENT, DEPLOYMENT, Kind, rank
+from ant_cli.kinds.remote import Remote
 from ant_cli.kinds.types import Site
 from ant_cli.problems import Failure, Location, Problem, notice, warning
 from ant_cli.project.discover import TOOLING_FOLDERS, Files, is_glob, would_match
@@ -32,7 +25,7 @@ from ant_cli.project.lockfile import Entry
 from ant_cli.project.names import join_names
 from ant_cli.project.places import SKILL_FILE
 from ant_cli.project.resources import leaves
-from ant_cli.reconcile.records import entry_for, version_of
+from ant_cli.reconcile.records import entry_for
 from ant_cli.redaction import mask_text, secrets_in
 from ant_cli.values import Json, JsonObject, as_list, as_object
 
@@ -43,27 +36,12 @@ _RESERVED = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Stored:
-    kind: Kind
-    body: JsonObject
-    skill: StoredSkill | None = None
-
-    @property
-    def id(self) -> str:
-        return str(self.body["id"])
-
-    @property
-    def name(self) -> str:
-        return (self.skill and self.skill.name) or str(self.body.get(self.kind.name_field) or "")
-
-
 def keys_with_files(layout: Layout, entries: Mapping[str, Entry]) -> dict[str, str]:
     """The keys that a file can refer to, by id."""
     return {e.id: key for key, e in entries.items() if is_url(key) or os.path.exists(layout.path_for(key))}
 
 
-def plan_import(layout: Layout, entries: Mapping[str, Entry], live: Mapping[str, Stored]) -> Changes:
+def plan_import(layout: Layout, entries: Mapping[str, Entry], live: Mapping[str, Remote]) -> Changes:
     """`live` holds, by id, the resources to import and the tracked ones that they refer to."""
     tracked = {entry.id for entry in entries.values()}
     # The oldest of several with one name gets the plainest file name.
@@ -79,13 +57,14 @@ def plan_import(layout: Layout, entries: Mapping[str, Entry], live: Mapping[str,
     return importer.changes
 
 
-def _choose_keys(layout: Layout, entries: Mapping[str, Entry], new: list[Stored]) -> dict[str, str]:
+def _choose_keys(layout: Layout, entries: Mapping[str, Entry], new: list[Remote]) -> dict[str, str]:
     keys, problems = {}, []
     # Some file systems ignore case.
     taken = {key.casefold() for key in entries}
     for stored in new:
-        suffix = "" if stored.kind is SKILL else ".md" if stored.kind in (AGENT, DEPLOYMENT) else ".yaml"
-        candidates = (f"./{stored.kind.folder}/{stem}{suffix}" for stem in stems(stored.name, stored.kind))
+        name = stored.body.get("name") or stored.name
+        suffix = "" if stored.kind.is_upload else ".md" if stored.kind in (AGENT, DEPLOYMENT) else ".yaml"
+        candidates = (f"./{stored.kind.folder}/{stem}{suffix}" for stem in stems(str(name), stored.kind))
         keys[stored.id] = key = next(key for key in candidates if key.casefold() not in taken)
         taken.add(key.casefold())
         # It may well be this resource's own file, and a second one beside it would be applied twice.
@@ -102,19 +81,18 @@ def _choose_keys(layout: Layout, entries: Mapping[str, Entry], new: list[Stored]
 class _Importer:
     layout: Layout
     keys: Mapping[str, str]
-    live: Mapping[str, Stored]
+    live: Mapping[str, Remote]
     changes: Changes
 
-    def add(self, stored: Stored) -> None:
-        kind, key = stored.kind, self.keys[stored.id]
-        path = self.layout.path_for(key)
-        file_hash = self._skill(stored.skill, path) if stored.skill else self._file(stored, path)
-        self.changes.entries[key] = entry_for(kind, stored.body, file_hash, None)
+    def add(self, stored: Remote) -> None:
+        key = self.keys[stored.id]
+        write = self._skill if stored.kind.is_upload else self._file
+        self.changes.entries[key] = entry_for(stored, write(stored, self.layout.path_for(key)), None)
 
-    def _file(self, stored: Stored, path: Path) -> str:
+    def _file(self, stored: Remote, path: Path) -> str:
         kind = stored.kind
         body = body_without_defaults(kind, stored.body, stored.id)
-        fields = map_entries(kind, body, lambda site, entry: self._reference(site, entry, path)).copy()
+        fields = kind.map_entries(body, lambda site, entry: self._reference(site, entry, path)).copy()
         prose = kind.prose and path.suffix == ".md" and as_prose(kind, body.get(kind.prose.field))
         if prose and kind.prose:
             del fields[kind.prose.field]
@@ -124,7 +102,7 @@ class _Importer:
         return body_hash(body)
 
     def _reference(self, site: Site, entry: Json, path: Path) -> Json:
-        found = target_id(site, entry)
+        found = site.target_id(entry)
         if found is None:
             return entry
         target = self.live.get(found)
@@ -133,8 +111,8 @@ class _Importer:
             self.changes.notes.append(warning(f"{found} {why}, so it stays an id", location=Location(path)))
             return entry
         written = path_to(self.keys[found], path, self.layout)
-        floating = is_floating(site, entry)
-        newest = version_of(target.kind, target.body)
+        floating = site.is_floating(entry)
+        newest = target.version
         if site.form.versioned and not floating and str(entry["version"]) != newest:
             message = f"the pin of {written} at version {entry['version']} is kept; the newest is {newest}"
             remedy = f"to follow that file, write {written} in place of the id and version"
@@ -142,12 +120,12 @@ class _Importer:
             return entry
         return by_path(site, entry, written, floating=floating)
 
-    def _skill(self, skill: StoredSkill, folder: Path) -> str:
+    def _skill(self, skill: Remote, folder: Path) -> str:
         bundle = bundle_for(folder, skill)
         self.changes.files.extend(
             FileChange(folder / name, None, data) for name, data in bundle.files.items()
         )
-        if bundle.files[SKILL_FILE] != skill.files[SKILL_FILE]:
+        if bundle.files[SKILL_FILE] != (skill.files or {})[SKILL_FILE]:
             message = "the skill's name or display name was added, since an upload cannot change either"
             self.changes.notes.append(notice(message, location=Location(folder / SKILL_FILE)))
         if bundle.left_out:
@@ -166,7 +144,7 @@ def _glob_warnings(
             fields = files.document(file).data if entry.kind.sites else {}
         except Failure:
             continue
-        for site, written in ((s, e) for s in entry.kind.sites for e in entries_at(s, fields)):
+        for site, written in ((s, e) for s in entry.kind.sites for e in s.entries(fields)):
             pattern = written.get("path") if isinstance(written, dict) else written
             if not (is_path(pattern) and is_glob(file.parent, pattern)):
                 continue

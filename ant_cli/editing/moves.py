@@ -8,8 +8,9 @@ from pathlib import Path
 from ant_cli.editing.changes import Changes, FileChange, Move, read_source
 from ant_cli.editing.edited_files import EditedFiles, project_files
 from ant_cli.editing.repointing import Repointer
-from ant_cli.editing.skill_files import StoredSkill, bundle_for
+from ant_cli.editing.skill_files import bundle_for
 from ant_cli.kinds import VAULT, Kind
+from ant_cli.kinds.remote import Remote
 from ant_cli.problems import Failure, Location, failure, warning
 from ant_cli.project.discover import is_candidate, skill_folder
 from ant_cli.project.documents import Document, is_data, is_markdown
@@ -18,6 +19,8 @@ from ant_cli.project.layout import LOCKFILE_NAME, Layout
 from ant_cli.project.lockfile import Entry
 from ant_cli.project.places import SKILL_FILE, infer_from_path
 from ant_cli.project.skills import read_skill
+from ant_cli.reconcile.content import has_hash
+from ant_cli.reconcile.content.files import bundle_in
 from ant_cli.values import JsonObject
 
 
@@ -84,15 +87,15 @@ def _keeping_identity(document: Document, new: Path) -> JsonObject:
 
 
 def _keep_skill_name(layout: Layout, move: Move, entry: Entry | None, changes: Changes) -> Entry | None:
-    before = read_skill("", move.old, (layout.lockfile, layout.root / LOCKFILE_NAME)).bundle
-    assert before is not None
-    after = bundle_for(move.new, StoredSkill(before.folder, before.title, before.files))
+    skill = read_skill("", move.old, (layout.lockfile, layout.root / LOCKFILE_NAME))
+    before = bundle_in(skill)
+    after = bundle_for(move.new, Remote(skill.kind, {**skill.template, "name": before.folder}, before.files))
     if after.files[SKILL_FILE] != before.files[SKILL_FILE]:
         changes.files.append(
             FileChange(move.old / SKILL_FILE, before.files[SKILL_FILE], after.files[SKILL_FILE])
         )
     # Writing down the name that it already has is no reason to upload it again.
-    return replace(entry, hash=after.hash) if entry and entry.hash == before.hash else entry
+    return replace(entry, hash=after.hash) if entry and has_hash(skill, {}, entry.hash) else entry
 
 
 def _check(layout: Layout, entries: Mapping[str, Entry], move: Move) -> None:

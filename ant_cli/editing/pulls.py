@@ -10,7 +10,7 @@ from ant_cli.editing.edited_files import EditedFiles, project_files
 from ant_cli.editing.imports import keys_with_files
 from ant_cli.editing.merge import Merger, agree, three_way
 from ant_cli.editing.rewrite import same
-from ant_cli.editing.skill_files import StoredSkill, bundle_for, bundle_of
+from ant_cli.editing.skill_files import bundle_for, bundle_of
 from ant_cli.editing.write_back import Content, WriteBack
 from ant_cli.kinds.types import VERBATIM
 from ant_cli.problems import Failure, Location, Problem, failure, warning
@@ -19,20 +19,12 @@ from ant_cli.project.layout import Layout
 from ant_cli.project.lockfile import Entry
 from ant_cli.project.resources import Resource, leaves
 from ant_cli.project.yaml.located import LocatedList
-from ant_cli.reconcile.diff.compare import skill_edits
+from ant_cli.reconcile.content import has_hash
+from ant_cli.reconcile.content.files import bundle_in, skill_edits
 from ant_cli.reconcile.diff.defaults import full_settings
 from ant_cli.reconcile.records import entry_for
 from ant_cli.redaction import SHORTEST_SECRET, mask_text, secrets_in
 from ant_cli.values import EnvValue, Json, JsonObject, format_path
-
-
-@dataclass(frozen=True)
-class SkillDrift:
-    resource: Resource
-    entry: Entry
-    stored: JsonObject
-    latest: StoredSkill
-    applied: StoredSkill | None
 
 
 @dataclass
@@ -47,7 +39,7 @@ class Pull:
 def plan_pull(
     layout: Layout,
     entries: Mapping[str, Entry],
-    drifts: Sequence[Drift | SkillDrift],
+    drifts: Sequence[Drift],
     variables: Sequence[EnvValue],
     *,
     force: bool,
@@ -55,7 +47,7 @@ def plan_pull(
     puller = _Puller(layout, entries, variables, force)
     for drift in drifts:
         try:
-            if isinstance(drift, SkillDrift):
+            if drift.resource.kind.is_upload:
                 puller.take_skill(drift)
             else:
                 puller.take(drift)
@@ -95,13 +87,14 @@ class _Puller:
         # Two agents may include one file. If they want different things of it, `finish` finds out.
         self._contents |= WriteBack(resource, self._files, self._keys_by_id, drift.body, body).contents()
 
-    def take_skill(self, drift: SkillDrift) -> None:
+    def take_skill(self, drift: Drift) -> None:
         resource, folder = drift.resource, drift.resource.file.parent
-        assert resource.bundle is not None
-        ours, theirs = dict(resource.bundle.files), bundle_for(folder, drift.latest)
-        base = dict(bundle_for(folder, drift.applied).files) if drift.applied else ours
+        ours, theirs = dict(bundle_in(resource).files), bundle_for(folder, drift.stored)
+        base = (
+            dict(bundle_for(folder, drift.applied).files) if drift.applied and drift.applied.files else ours
+        )
         wanted = three_way(VERBATIM, base, ours, dict(theirs.files))
-        if not self._force and wanted != ours and resource.bundle.hash != drift.entry.hash:
+        if not self._force and wanted != ours and not has_hash(resource, {}, drift.entry.hash):
             sides = {
                 "changed in the folder": skill_edits(base, ours),
                 "changed on the server": skill_edits(base, theirs.files),
@@ -114,9 +107,7 @@ class _Puller:
             if ours.get(name) != wanted.get(name):
                 _refuse_links(folder, folder / name)
                 self.pull.changes.files.append(FileChange(folder / name, ours.get(name), wanted.get(name)))
-        self.pull.changes.entries[resource.key] = entry_for(
-            resource.kind, drift.stored, theirs.hash, drift.entry
-        )
+        self.pull.changes.entries[resource.key] = entry_for(drift.stored, theirs.hash, drift.entry)
 
     def finish(self) -> None:
         """Splices the texts, and checks them by loading every file that they bear on."""
@@ -139,8 +130,8 @@ class _Puller:
             # that keeps edits of its own gets a hash that it does not have, so that they do too.
             file_hash = resource.hash(drift.pins_in(drift.stored, resource))
             if not drift.equals_server(body):
-                file_hash = body_hash([remote_hash(kind, drift.stored)])
-            self.pull.changes.entries[resource.key] = entry_for(kind, drift.stored, file_hash, drift.entry)
+                file_hash = body_hash([remote_hash(kind, drift.stored.body)])
+            self.pull.changes.entries[resource.key] = entry_for(drift.stored, file_hash, drift.entry)
 
     def _bystanders(self, included: set[Path]) -> Iterator[Problem]:
         """The files that would change with an include, although they did not drift."""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ant_cli.editing.changes import Move
 from ant_cli.editing.edited_files import EditedFiles
-from ant_cli.editing.sites import entries_at, is_path, relative_path, with_entries
+from ant_cli.editing.sites import is_path, relative_path
 from ant_cli.kinds import Kind
 from ant_cli.kinds.agent import AGENT, AGENT_FORM
 from ant_cli.kinds.types import ReferenceForm, Site
@@ -32,8 +32,8 @@ class Repointer:
     def repointed(self, file: Path, kind: Kind, fields: JsonObject) -> JsonObject:
         includes = [Site((name,), _INCLUDE, ReferenceForm(), many=True) for name in kind.includes]
         for site in (*kind.sites, *includes, *([_PREVIEW_ROSTER] if kind is AGENT else [])):
-            entries = [new for entry in entries_at(site, fields) for new in self._entry(file, site, entry)]
-            fields = with_entries(site, fields, entries)
+            entries = [new for entry in site.entries(fields) for new in self._entry(file, site, entry)]
+            fields = site.with_entries(fields, entries)
         return fields
 
     def _entry(self, file: Path, site: Site, entry: Json) -> list[Json]:

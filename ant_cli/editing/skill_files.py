@@ -1,24 +1,18 @@
 """A skill's files, between a version on the server and a folder."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
 from ant_cli.editing.changes import Source
 from ant_cli.editing.rewrite import rewrite
+from ant_cli.kinds.remote import Remote
 from ant_cli.problems import Location, failure
 from ant_cli.project.documents import parse_document
 from ant_cli.project.layout import LOCKFILE_NAME
 from ant_cli.project.places import SKILL_FILE
 from ant_cli.project.resources import Bundle
 from ant_cli.project.skills import SkillFiles, is_bundled, skill_resource
-
-
-@dataclass(frozen=True)
-class StoredSkill:
-    name: str
-    title: str
-    files: Mapping[str, bytes]
+from ant_cli.reconcile.content.files import bundle_in
 
 
 def bundle_of(folder: Path, files: Mapping[str, bytes]) -> Bundle:
@@ -31,20 +25,20 @@ def bundle_of(folder: Path, files: Mapping[str, bytes]) -> Bundle:
             collected.contents[name] = content
         else:
             collected.left_out.append(name)
-    bundle = skill_resource("", folder / SKILL_FILE, folder.name, collected).bundle
-    assert bundle is not None
-    return bundle
+    return bundle_in(skill_resource("", folder / SKILL_FILE, folder.name, collected))
 
 
-def bundle_for(folder: Path, skill: StoredSkill) -> Bundle:
+def bundle_for(folder: Path, skill: Remote) -> Bundle:
     """The skill in this folder. Its name and title cannot change, so SKILL.md is made to give both."""
-    _refuse_unsafe_names(folder, skill.files)
-    bundle = bundle_of(folder, skill.files)
-    if skill.name and bundle.folder != skill.name:
-        bundle = bundle_of(folder, _stating(folder, skill.files, "name", skill.name))
-    if skill.title.strip() and bundle.title != skill.title.strip():
+    if (files := skill.files) is None:
+        raise failure(f"could not download the files of {skill.id}", "run again with --debug to see why")
+    _refuse_unsafe_names(folder, files)
+    bundle = bundle_of(folder, files)
+    if (name := skill.body.get("name")) and bundle.folder != name:
+        bundle = bundle_of(folder, _stating(folder, files, "name", name))
+    if skill.name.strip() and bundle.title != skill.name.strip():
         manifest = {SKILL_FILE: bundle.files[SKILL_FILE]}
-        bundle = bundle_of(folder, {**skill.files, **_stating(folder, manifest, "display_name", skill.title)})
+        bundle = bundle_of(folder, {**files, **_stating(folder, manifest, "display_name", skill.name)})
     return bundle
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from ant_cli.kinds import Kind
 from ant_cli.kinds.types import PLAIN, Setting, Unset
 from ant_cli.reconcile.diff.compare import LATEST
-from ant_cli.reconcile.diff.defaults import full_settings, with_defaults
+from ant_cli.reconcile.diff.defaults import full_settings, known_part, with_defaults
 from ant_cli.values import Json, JsonObject
 
 Test = Callable[[Json], bool]
@@ -17,24 +17,13 @@ def body_without_defaults(kind: Kind, stored: JsonObject, own_id: str) -> JsonOb
 
 
 def without_defaults(setting: Setting, value: Json) -> Json:
-    return _shortened(setting, _pruned(setting, _settable(setting, value), None))
+    settable = known_part(setting, value, _is_chosen_by_file, with_unknown_variants=True)
+    return _shortened(setting, _pruned(setting, settable, None))
 
 
-def _settable(setting: Setting, value: Json) -> Json:
-    """Unlike `known_part`, this keeps the whole of a variant that is newer than this release."""
-    if isinstance(value, list):
-        return [_settable(setting.item or PLAIN, item) for item in value]
-    if not isinstance(value, dict) or not (members := setting.members_of(value)):
-        return value
-    return {
-        name: _settable(member, value[name])
-        for name, member in {"type": PLAIN, **members}.items()
-        if value.get(name) not in (None, _chosen_by_server(member))
-    }
-
-
-def _chosen_by_server(setting: Setting) -> Json:
-    return {Unset.LATEST: LATEST, Unset.KEPT: setting.default}.get(setting.unset) if setting.unset else None
+def _is_chosen_by_file(setting: Setting, value: Json) -> bool:
+    by_server: dict[Unset | None, Json] = {Unset.LATEST: LATEST, Unset.KEPT: setting.default}
+    return value not in (None, by_server.get(setting.unset))
 
 
 def _pruned(setting: Setting, value: Json, inherited: Test | None) -> Json:

@@ -7,7 +7,7 @@ from pathlib import Path
 from ant_cli.editing.edited_files import EditedFiles
 from ant_cli.editing.emit import as_prose
 from ant_cli.editing.rewrite import same
-from ant_cli.editing.sites import by_path, entries_at, is_floating, is_path, path_to, target_id, with_entries
+from ant_cli.editing.sites import by_path, is_path, path_to
 from ant_cli.kinds.types import Site
 from ant_cli.problems import Location, failure
 from ant_cli.project.bodies import splice_includes
@@ -57,7 +57,7 @@ class WriteBack:
                 fields[name] = self._with_includes(document, name, contents)
         for site in kind.sites:
             if site.path[0] in changed:
-                fields = with_entries(site, fields, self._references(document, site))
+                fields = site.with_entries(fields, self._references(document, site))
         if "multiagent" in changed and "callable_agents" in fields:
             fields = _as_preview_roster(fields)
         if kind.prose and kind.prose.field in changed and self._takes_prose(document, kind.prose.field):
@@ -74,7 +74,7 @@ class WriteBack:
         return is_markdown(document.path) and field not in document.data
 
     def _references(self, document: Document, site: Site) -> list[Json]:
-        old, new = entries_at(site, self.old), entries_at(site, self.new)
+        old, new = site.entries(self.old), site.entries(self.new)
         groups = self._reference_groups(document, site)
         sources = _sources(old, new)
         result: list[Json] = []
@@ -103,12 +103,12 @@ class WriteBack:
         ]
 
     def _spelled(self, site: Site, entry: Json, was: Json) -> Json:
-        found = target_id(site, entry)
+        found = site.target_id(entry)
         if found is None or found not in self.keys_by_id or isinstance(found, EnvValue):
             return entry
         path = path_to(self.keys_by_id[found], self.resource.file, self.files.layout)
         written = was.get("path") if isinstance(was, dict) else was
-        return by_path(site, entry, written if is_path(written) else path, floating=is_floating(site, entry))
+        return by_path(site, entry, written if is_path(written) else path, floating=site.is_floating(entry))
 
     def _with_includes(self, document: Document, name: str, contents: dict[Path, Content]) -> list[Json]:
         """An include stays where its first item is, and its file takes the changes to its items."""

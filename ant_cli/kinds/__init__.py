@@ -27,6 +27,7 @@ SKILL = Kind(
     settings=Setting(members=plain("display_name")),
     name_field="display_name",
     named_by_stem=False,
+    is_upload=True,
     version_field="latest_version_id",
     fixed=(("name",), ("display_name",)),
     removal="delete",

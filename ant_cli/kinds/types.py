@@ -1,10 +1,10 @@
 """The vocabulary in which a kind of resource is described."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from ant_cli.values import Json, JsonObject
+from ant_cli.values import Json, JsonObject, as_list, as_object, value_at, with_value
 
 MANAGED_AGENTS_BETA = "managed-agents-2026-04-01"
 
@@ -75,6 +75,26 @@ class Site:
     form: ReferenceForm
     many: bool
 
+    def holder(self, body: Json) -> Json:
+        """The mapping in which the last step of `path` is a key."""
+        return as_object(value_at(body, *self.path[:-1]))
+
+    def entries(self, body: Json) -> list[Json]:
+        value = value_at(body, *self.path)
+        return as_list(value) if self.many or value is None else [value]
+
+    def with_entries(self, body: JsonObject, entries: list[Json]) -> Json:
+        return with_value(body, self.path, entries if self.many else entries[0]) if entries else body
+
+    def target_id(self, entry: Json) -> str | None:
+        """The id in an entry as the API has it. An advisor, `self` or one of Anthropic's skills has none."""
+        if self.form.id_key is not None:
+            entry = entry.get(self.form.id_key) if as_object(entry).get("type") == self.form.type else None
+        return entry if isinstance(entry, str) else None
+
+    def is_floating(self, entry: Json) -> bool:
+        return self.form.versioned and as_object(entry).get("version") in (None, "latest")
+
 
 @dataclass(frozen=True)
 class Prose:
@@ -97,6 +117,8 @@ class Kind:
     # Lists in which a string is the path of a file to splice in.
     includes: tuple[str, ...] = ()
     sites: tuple[Site, ...] = ()
+    # It is sent as files, and each write makes a version. Any other kind is sent as JSON fields.
+    is_upload: bool = False
     # The response field that holds the version. Without one, `updated_at` shows outside edits.
     version_field: str | None = None
     # Settings that no update can change.
@@ -106,6 +128,18 @@ class Kind:
     removal: str = "archive"
     # What is always lost by that, for a plan to say.
     removal_destroys: str = ""
+
+    def targets(self, body: JsonObject) -> Iterator[tuple[Site, str, Json]]:
+        """The site, id and version of each reference in a request or a response."""
+        for site in self.sites:
+            for entry in site.entries(body):
+                if found := site.target_id(entry):
+                    yield site, found, as_object(entry).get("version")
+
+    def map_entries(self, body: JsonObject, change: Callable[[Site, Json], Json]) -> JsonObject:
+        for site in self.sites:
+            body = site.with_entries(body, [change(site, entry) for entry in site.entries(body)])
+        return body
 
     @property
     def folder(self) -> str:

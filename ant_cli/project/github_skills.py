@@ -57,13 +57,13 @@ def fetch_skill(url: str, location: Location, recorded: Entry | None, github: Re
             commit, subpath = _resolve(address, github)
         files = _unpack(github.tarball(address.owner, address.repo, commit), subpath, location)
         folder_name = PurePosixPath(subpath).name or f"{address.owner}-{address.repo}-{commit[:12]}"
-        skill = skill_resource(url, Path(SKILL_FILE), folder_name, files, commit, subpath)
+        skill = skill_resource(url, Path(SKILL_FILE), folder_name, files)
     except Failure as error:
         # The line that the user can change is the one with the URL.
         raise Failure(
             *(replace(p, message=f"{url}: {p.message}", location=location) for p in error.problems)
         ) from None
-    return replace(skill, file=location.file, template=dict(skill.template))
+    return replace(skill, file=location.file, template=dict(skill.template), revision=commit, subpath=subpath)
 
 
 def _parse(url: str) -> _Address:

@@ -13,7 +13,7 @@ from ant_cli.project.inference import is_documentation
 from ant_cli.project.layout import Layout, is_url
 from ant_cli.project.resources import Pin, Reference, wire_form
 from ant_cli.project.yaml.located import LocatedList, LocatedMapping
-from ant_cli.values import EnvValue, Json, JsonObject, describe_type, format_path
+from ant_cli.values import EnvValue, Json, JsonObject, describe_type, format_path, with_value
 
 
 @dataclass(frozen=True)
@@ -39,21 +39,16 @@ class Linker:
     files: Files
     problems: list[Problem]
 
-    def link(self, holder: LocatedMapping, site: Site, depth: int = 0) -> LocatedMapping:
-        """A copy with the site resolved. YAML aliases share values, so nothing is changed in place."""
-        key = site.path[depth]
-        value = holder.get(key)
-        linked = holder.copy()
-        if depth + 1 < len(site.path):
-            if isinstance(value, LocatedMapping):
-                linked[key] = self.link(value, site, depth + 1)
-        elif value is None and key in holder and not site.many:
+    def link(self, body: LocatedMapping, site: Site) -> Json:
+        """A copy with the site resolved."""
+        holder, key = site.holder(body), site.path[-1]
+        if holder.get(key) is not None:
+            resolve = self._list if site.many else self._single
+            return with_value(body, site.path, resolve(holder[key], site, holder.at[key]))
+        if key in holder and not site.many:
             remedy = f"write the path or id of {KINDS[site.target].with_article}"
             self.problems.append(Problem(f"`{key}` is blank", remedy, holder.at[key]))
-        elif value is not None:
-            resolve = self._list if site.many else self._single
-            linked[key] = resolve(value, site, holder.at[key])
-        return linked
+        return body
 
     def _list(self, value: Json, site: Site, location: Location) -> Json:
         if not isinstance(value, LocatedList):

@@ -10,7 +10,7 @@ from ant_cli.kinds.types import ReferenceForm
 from ant_cli.problems import Location
 from ant_cli.project.hashing import body_hash, skill_hash
 from ant_cli.project.yaml.located import locate
-from ant_cli.values import EnvValue, FieldPath, Json, JsonObject, value_at
+from ant_cli.values import EnvValue, FieldPath, Json, JsonObject
 
 
 @dataclass(frozen=True)
@@ -49,9 +49,6 @@ class Bundle:
     title: str
     files: Mapping[str, bytes]
     left_out: tuple[str, ...] = ()
-    # The commit and the folder in it, for a skill from GitHub.
-    revision: str = ""
-    subpath: str = ""
 
     @cached_property
     def hash(self) -> str:
@@ -67,6 +64,13 @@ class Resource:
     bundle: Bundle | None = None
     # Its name comes from its path.
     has_default_name: bool = False
+    # The commit and the folder in it, for a skill from GitHub.
+    revision: str = ""
+    subpath: str = ""
+
+    @property
+    def name(self) -> Json:
+        return self.template.get(self.kind.name_field)
 
     @cached_property
     def references(self) -> tuple[Reference, ...]:
@@ -88,14 +92,16 @@ class Resource:
     def hash(self, pins: Mapping[str, Pin]) -> str:
         return self.bundle.hash if self.bundle else body_hash(self.body(pins))
 
+    @property
+    def uploads(self) -> dict[str, bytes]:
+        """A skill's files, under the names that they are sent with."""
+        bundle = self.bundle
+        return {f"{bundle.folder}/{name}": data for name, data in bundle.files.items()} if bundle else {}
+
     def pasted_ids(self) -> dict[str, Location]:
         """The ids that the file gives in place of paths."""
-        return {
-            leaf: self.locate(site.path)
-            for site in self.kind.sites
-            for leaf in leaves(value_at(self.template, *site.path))
-            if isinstance(leaf, str) and kind_of_id(leaf)
-        }
+        targets = self.kind.targets(self.template)
+        return {found: self.locate(site.path) for site, found, _ in targets if kind_of_id(found)}
 
     def locate(self, path: FieldPath = ()) -> Location:
         return locate(self.template, path) or Location(self.file)

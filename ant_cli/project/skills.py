@@ -79,9 +79,7 @@ def _bundled_paths(top: Path, left_out: list[str]) -> Iterator[Path]:
                 left_out.append(Path(entry).relative_to(top).as_posix())
 
 
-def skill_resource(
-    key: str, manifest: Path, folder_name: str, files: SkillFiles, revision: str = "", subpath: str = ""
-) -> Resource:
+def skill_resource(key: str, manifest: Path, folder_name: str, files: SkillFiles) -> Resource:
     if SKILL_FILE not in files.contents:
         remedy = "a skill needs that file in its own folder, spelled exactly so, and not as a symlink"
         raise failure(f"there is no {SKILL_FILE} to upload", remedy, files.location)
@@ -100,7 +98,7 @@ def skill_resource(
     template = LocatedMapping([("display_name", title, Location(manifest, 1))])
     if name:
         template.put("name", name, fields.at["name"])
-    bundle = Bundle(folder, title, files.contents, tuple(files.left_out), revision, subpath)
+    bundle = Bundle(folder, title, files.contents, tuple(files.left_out))
     return Resource(key, SKILL, manifest, template, bundle)
 
 

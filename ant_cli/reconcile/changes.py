@@ -4,20 +4,28 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ant_cli.kinds import Kind
+from ant_cli.kinds.remote import Remote
 from ant_cli.problems import Problem
 from ant_cli.project.lockfile import Entry
-from ant_cli.project.resources import Resource
+from ant_cli.project.resources import Pin, Resource
 from ant_cli.reconcile.diff.compare import Edit
 from ant_cli.values import JsonObject
 
 
 @dataclass(frozen=True)
-class Remote:
-    """A resource as the server has it."""
+class Tracking:
+    """A resource that its file, the lockfile and the server all have."""
 
-    body: JsonObject
-    # The files of a skill that may have changed, if the server gave them.
-    files: Mapping[str, bytes] | None = None
+    resource: Resource
+    entry: Entry
+    remote: Remote
+    pins: Mapping[str, Pin]
+    # The dependencies whose id or version is not the recorded one.
+    repins: Sequence[str]
+    # File keys by id.
+    names: Mapping[str, str]
+    drifted: bool
+    force: bool
 
 
 @dataclass(frozen=True)
@@ -60,6 +68,11 @@ class Update(_OfResource):
     blocked: Problem | None = None
 
     action = "update"
+
+    @property
+    def makes_version(self) -> bool:
+        """Overwriting drift with what the server already has makes none, but an upload always does."""
+        return bool(self.edits) or self.kind.is_upload
 
 
 @dataclass(frozen=True)

@@ -1,31 +1,38 @@
 """What a plan is made from, beside the files."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ant_cli.kinds import Kind
+from ant_cli.kinds.remote import Remote
+from ant_cli.project.hashing import body_hash
 from ant_cli.project.lockfile import Entry
-from ant_cli.project.resources import Pin
-from ant_cli.reconcile.changes import Claim, Remote
+from ant_cli.project.resources import Pin, Resource
+from ant_cli.reconcile.changes import Claim
 from ant_cli.reconcile.records import recorded_pin
-from ant_cli.values import JsonObject
+
+# A kind, and a digest of the name, because a name can come from `!env` and this is written to the journal.
+Name = tuple[Kind, str]
+
+
+def name_of(named: Resource | Remote) -> Name:
+    return named.kind, body_hash(str(named.name))
 
 
 @dataclass(frozen=True)
 class RemoteState:
     """What was recorded and what was read before planning."""
 
-    entries: dict[str, Entry]
+    entries: Mapping[str, Entry]
     # By key. A tracked resource that is absent here does not exist on the server.
-    remotes: dict[str, Remote]
-    force: bool = False
-    # Live resources that have the name of something about to be created, by kind and `name_digest`.
-    namesakes: Mapping[tuple[Kind, str], Sequence[Remote]] = field(default_factory=dict)
+    remotes: Mapping[str, Remote]
+    # Live resources that have the name of something about to be created.
+    namesakes: Mapping[Name, Sequence[Remote]] = field(default_factory=dict)
     # Writes of an earlier apply that landed without being recorded. They are in `entries` already.
     recovered: Sequence[Claim] = ()
     # Read only for a prune: everything live that can pin a resource, and how many secrets each vault has.
-    pinners: Sequence[tuple[Kind, JsonObject]] = ()
+    pinners: Sequence[Remote] = ()
     secret_counts: Mapping[str, int] = field(default_factory=dict)
 
     @cached_property
@@ -36,13 +43,15 @@ class RemoteState:
     def keys_by_id(self) -> dict[str, str]:
         return {entry.id: key for key, entry in self.entries.items()}
 
-    def copy(self) -> "RemoteState":
-        return replace(self, entries=dict(self.entries), remotes=dict(self.remotes))
+    def live(self, key: str) -> Remote | None:
+        remote = self.remotes.get(key)
+        return remote if remote and remote.is_live else None
 
-    def take(self, claim: Claim) -> None:
-        """From here on, the claim's resource counts as tracked under its key."""
-        if claim.old_key:
-            del self.entries[claim.old_key], self.remotes[claim.old_key]
-            self.recorded_pins.pop(claim.old_key, None)
-        self.entries[claim.key], self.remotes[claim.key] = claim.entry, claim.remote
-        self.recorded_pins[claim.key], self.keys_by_id[claim.entry.id] = recorded_pin(claim.entry), claim.key
+    def with_claims(self, claims: Iterable[Claim]) -> "RemoteState":
+        """Each claim's resource counts as tracked under its key."""
+        entries, remotes = dict(self.entries), dict(self.remotes)
+        for claim in claims:
+            if claim.old_key:
+                del entries[claim.old_key], remotes[claim.old_key]
+            entries[claim.key], remotes[claim.key] = claim.entry, claim.remote
+        return replace(self, entries=entries, remotes=remotes)

@@ -7,7 +7,7 @@ from ant_cli.validation import schema_messages
 from ant_cli.validation.findings import UNKNOWN, Finding
 from ant_cli.validation.schema import Record, Schema, request_record
 from ant_cli.validation.wording import nearest
-from ant_cli.values import EnvValue, FieldPath, Json, JsonObject
+from ant_cli.values import EnvValue, FieldPath, Json, JsonObject, with_value
 
 
 def check_schema(body: JsonObject, kind: Kind) -> tuple[JsonObject, list[Finding]]:
@@ -122,7 +122,8 @@ def with_sites_spelled_out(resource: Resource) -> JsonObject:
     """Each `Reference` moves to where its id will be, and what the loader has refused becomes `UNKNOWN`."""
     body = dict(resource.template)
     for site in resource.kind.sites:
-        body = _at_site(body, site, site.path)
+        if site.path[-1] in (holder := site.holder(body)):
+            body = with_value(body, site.path, _spelled_out(holder[site.path[-1]], site))
     for name in resource.kind.includes:
         if isinstance(entries := body.get(name), list):
             # A path that is still here names a file that could not be included.
@@ -130,14 +131,10 @@ def with_sites_spelled_out(resource: Resource) -> JsonObject:
     return body
 
 
-def _at_site(value: Json, site: Site, steps: tuple[str, ...]) -> Json:
-    if not steps and site.many:
-        return [_entry(entry, site) for entry in value] if isinstance(value, list) else UNKNOWN
-    if not steps:
+def _spelled_out(value: Json, site: Site) -> Json:
+    if not site.many:
         return _entry(value, site)
-    if isinstance(value, dict) and steps[0] in value:
-        return {**value, steps[0]: _at_site(value[steps[0]], site, steps[1:])}
-    return value
+    return [_entry(entry, site) for entry in value] if isinstance(value, list) else UNKNOWN
 
 
 def _entry(entry: Json, site: Site) -> Json:

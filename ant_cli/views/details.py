@@ -9,8 +9,8 @@ from rich.text import Text
 from ant_cli.kinds.types import Unset
 from ant_cli.project.resources import Pin
 from ant_cli.reconcile.changes import Change, Claim, Create, Remove, Update
+from ant_cli.reconcile.content.fields import explain_stay
 from ant_cli.reconcile.diff.compare import Edit, Element
-from ant_cli.reconcile.plan.decide import explain_stay
 from ant_cli.redaction import MASK, mask_value
 from ant_cli.values import Json, JsonObject, is_empty
 from ant_cli.views.text import count, inline, printable, shorten

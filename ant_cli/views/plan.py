@@ -38,7 +38,7 @@ def show_plan(out: Stream, plan: Plan, *, detail: bool, verbose: bool) -> None:
         lines.append(change_row(change, width))
         below = [*(details.of(change) if detail else ()), *call_outs(change)]
         lines.extend(Text(_INDENT) + line for line in below)
-    lines.extend(row("=", "dim", kept.key, width, "unchanged", kept.remote.body["id"]) for kept in unchanged)
+    lines.extend(row("=", "dim", kept.key, width, "unchanged", kept.remote.id) for kept in unchanged)
     blocks = (line for problem in plan.blocks for line in problem_lines(problem, "blocked"))
     out.lines([*lines, Text(), summary(plan), *blocks] if len(lines) > 1 else [summary(plan)])
 
@@ -82,10 +82,10 @@ def _reason(change: Change) -> str:
 def _update_reasons(change: Update) -> Iterator[str]:
     if change.edits:
         yield f"[{' '.join(field_hints(change.edits))}]"
-    elif change.resource.bundle and not change.drifted:
+    elif change.makes_version and not change.drifted:
         yield "[~files]"
-    if change.resource.bundle and change.resource.bundle.revision:
-        yield f"commit {change.resource.bundle.revision[:12]}"
+    if change.resource.revision:
+        yield f"commit {change.resource.revision[:12]}"
     if repins := change.repins:
         others = len(repins) - _MOST_REPINS_NAMED
         yield f"re-pins {', '.join(repins[:_MOST_REPINS_NAMED])}" + (

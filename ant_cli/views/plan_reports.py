@@ -97,7 +97,7 @@ def _change(change: Change, plan: Plan) -> JsonObject:
 def _id(change: Change) -> str | None:
     if isinstance(change, Remove | Claim):
         return change.entry.id
-    return None if isinstance(change, Create) else str(change.remote.body["id"])
+    return None if isinstance(change, Create) else change.remote.id
 
 
 def _masked(value: Json) -> Json:

@@ -5,7 +5,9 @@ import itertools
 import pytest
 from hypothesis import Phase, given, settings
 
-from ant_cli.editing.skill_files import StoredSkill, bundle_for
+from ant_cli.editing.skill_files import bundle_for
+from ant_cli.kinds import SKILL
+from ant_cli.kinds.remote import Remote
 from ant_cli.problems import Failure
 from tests.support.definitions import FILES, write_files
 from tests.support.workspace import MODEL, TOOLSET, Workspace, roster
@@ -126,7 +128,12 @@ def test_a_skill_can_be_edited_after_its_import(project):
 @pytest.mark.parametrize("name", ["../x", "/x", "a\\b", "C:x"])
 def test_a_skills_files_stay_in_its_folder(tmp_path, name):
     with pytest.raises(Failure, match="not a path inside"):
-        bundle_for(tmp_path, StoredSkill("s", "s", {"SKILL.md": b"---\nname: s\n---\n", name: b""}))
+        bundle_for(
+            tmp_path,
+            Remote(
+                SKILL, {"name": "s", "display_name": "s"}, {"SKILL.md": b"---\nname: s\n---\n", name: b""}
+            ),
+        )
 
 
 def test_refusals_change_nothing(project, files):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ant_cli.commands.context import Connection, Context
-from ant_cli.commands.deploy.planning import PlanFlags, Planning
+from ant_cli.commands.deploy.planning import CheckedFiles, PlanFlags, check_files
 from ant_cli.commands.exits import ExitCode, on_interrupt
 from ant_cli.commands.options import Options
 from ant_cli.problems import failure, notice
@@ -27,17 +27,17 @@ def run_apply(
     screen = context.screen
     asking = screen.can_ask and not (yes or dry_run)
 
-    planning = Planning(context, paths, flags)
-    if asking and not (paths or flags.only) and (offered := _offer_untracked(context, planning)):
-        planning = Planning(context, offered, flags)
-    planning.require_resources()
+    files = check_files(context, paths, flags)
+    if asking and not (paths or flags.only) and (offered := _offer_untracked(context, files)):
+        files = check_files(context, offered, flags)
+    files.require_resources()
 
-    with context.connect(planning.project, flags.concurrency) as connection:
-        planning.read_server(connection, lenient=dry_run)
-        plan = planning.plan()
+    with context.connect(files.project, flags.concurrency) as connection:
+        found = files.read_server(connection, lenient=dry_run)
+        plan = files.plan(found)
         screen.problems(plan.warnings)
         if asking and not flags.adopt and (duplicates := _ask_about_namesakes(screen, plan)):
-            plan = planning.plan(duplicates)
+            plan = files.plan(found, duplicates)
         detail = flags.verbose or not asking or bool(plan.blocks)
         show_plan(screen.out, plan, detail=detail, verbose=flags.verbose)
         if dry_run or not plan.changes:
@@ -51,13 +51,13 @@ def run_apply(
         if asking and not _confirm(screen, plan, detail, flags.verbose):
             screen.out.say("Nothing was applied.")
             return ExitCode.DONE
-        with context.exclusive(planning.lock):
-            planning.lock.origin = origin_to_record(planning.lock, planning.origin)
-            return _execute(connection, plan, Ledger(planning.lock, context.layout))
+        with context.exclusive(files.lock):
+            files.lock.origin = origin_to_record(files.lock, found.origin)
+            return _execute(connection, plan, Ledger(files.lock, context.layout))
 
 
-def _offer_untracked(context: Context, planning: Planning) -> list[str]:
-    keys, screen = untracked_keys(context.layout, planning.project.resources), context.screen
+def _offer_untracked(context: Context, files: CheckedFiles) -> list[str]:
+    keys, screen = untracked_keys(context.layout, files.project.resources), context.screen
     if not keys:
         return []
     screen.out.say(f"Found {count(len(keys), 'resource')} that the lockfile does not track:")

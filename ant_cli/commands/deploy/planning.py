@@ -12,7 +12,8 @@ from ant_cli.commands.exits import ExitCode
 from ant_cli.commands.options import DEFAULT_CONCURRENCY, Options
 from ant_cli.problems import Failure, Location, Problem, has_errors, notice
 from ant_cli.project.discover import untracked_keys, untracked_neighbours
-from ant_cli.project.lockfile import Origin
+from ant_cli.project.loader import Project
+from ant_cli.project.lockfile import Lockfile, Origin
 from ant_cli.project.names import join_names
 from ant_cli.project.narrowing import narrowed
 from ant_cli.project.resources import Resource
@@ -24,7 +25,7 @@ from ant_cli.reconcile.read.survey import Survey, survey
 from ant_cli.views.plan_reports import report_plan
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class PlanFlags:
     force: bool = False
     prune: bool = False
@@ -37,92 +38,92 @@ class PlanFlags:
     concurrency: int = DEFAULT_CONCURRENCY
 
 
-class Planning:
-    """Loads and checks the files on construction, so that their faults come before any request."""
+@dataclass(frozen=True)
+class CheckedFiles:
+    """A project that is fit to plan. Its faults come before any request."""
 
-    def __init__(self, context: Context, paths: Sequence[str], flags: PlanFlags) -> None:
-        self._target, self._flags = context, flags
-        named = [*paths, *(path for path in flags.only if os.path.exists(path) or glob.glob(path))]
-        self.lock, project = context.read(named, upgrade=flags.upgrade)
-        if flags.only and not has_errors(project.problems):
-            project = narrowed(project, Path.cwd(), flags.only, self.lock.entries)
-        self.project = project
-        self.origin = Origin()
-        self._survey: Survey | None = None
-        self._faults = Faults(project, enabled=flags.validate)
-        # What is untracked will be written for certain. Of the rest, only the plan can tell.
-        if has_errors([*project.problems, *self._faults.given(project.resources.keys() - self.lock.entries)]):
-            raise Failure(*project.problems, *self._faults.given_edits_since(self.lock))
-
-    def read_server(self, connection: Connection, *, lenient: bool) -> None:
-        context, flags = self._target, self._flags
-        intents = read_intents(context.layout.state_file("journal"), self.lock.entries)
-        reading = survey(
-            connection.api,
-            self.project,
-            self.lock,
-            intents,
-            force=flags.force,
-            prune=flags.prune,
-            lenient=lenient,
-            # The emulator's port is new every time, so its lockfile records no origin.
-            check_origin=not context.options.local,
-        )
-        self._survey = connection.run(reading)
-        self.origin = self._survey.origin
-        if not self.lock.entries and not context.options.local:
-            context.screen.problems([_first_use(connection.api.credentials.source, self.origin)])
-
-    def plan(self, duplicates: Duplicates | None = None) -> Plan:
-        assert self._survey is not None
-        project, flags, known = self.project, self._flags, self._survey.known
-        strays = self._strays() if flags.prune and project.orphans(known.entries) else ()
-        plan = make_plan(
-            project,
-            known,
-            prune=flags.prune,
-            duplicates=duplicates or Duplicates(flags.adopt, flags.allow_duplicates),
-            strays=strays,
-        )
-        faults = self._faults.given(
-            {change.key for change in plan.changes if isinstance(change, Create | Update)}
-        )
-        if has_errors(faults):
-            raise Failure(*project.problems, *faults)
-        warnings = [*project.problems, *faults, *self._survey.warnings, *self._unshipped(), *plan.warnings]
-        return replace(plan, warnings=warnings)
+    context: Context
+    flags: PlanFlags
+    lock: Lockfile
+    project: Project
+    faults: Faults
 
     def require_resources(self) -> None:
         if not self.project.resources and not self.lock.entries:
             remedy = "name the files, as in `ant apply agents/*.md`"
             raise Failure(*self.project.problems, Problem("there is nothing to apply", remedy))
 
+    def read_server(self, connection: Connection, *, lenient: bool) -> Survey:
+        context, flags = self.context, self.flags
+        reading = survey(
+            connection.api,
+            self.project,
+            self.lock,
+            read_intents(context.layout.state_file("journal"), self.lock.entries),
+            force=flags.force,
+            prune=flags.prune,
+            lenient=lenient,
+            # The emulator's port is new every time, so its lockfile records no origin.
+            check_origin=not context.options.local,
+        )
+        found = connection.run(reading)
+        if not self.lock.entries and not context.options.local:
+            context.screen.problems([_first_use(connection.api.credentials.source, found.origin)])
+        return found
+
+    def plan(self, found: Survey, duplicates: Duplicates | None = None) -> Plan:
+        project, flags = self.project, self.flags
+        plan = make_plan(
+            project,
+            found.known,
+            prune=flags.prune,
+            force=flags.force,
+            duplicates=duplicates or Duplicates(flags.adopt, flags.allow_duplicates),
+            strays=self._strays() if flags.prune and project.orphans(found.known.entries) else (),
+        )
+        faults = self.faults.given({c.key for c in plan.changes if isinstance(c, Create | Update)})
+        if has_errors(faults):
+            raise Failure(*project.problems, *faults)
+        warnings = [*project.problems, *faults, *found.warnings, *self._unshipped(), *plan.warnings]
+        return replace(plan, warnings=warnings)
+
     def _known_keys(self) -> set[str]:
         return {*self.lock.entries, *self.project.resources, *self.project.left_out}
 
     def _strays(self) -> list[Resource]:
-        layout = self._target.layout
+        layout = self.context.layout
         paths = [str(layout.path_for(key)) for key in untracked_keys(layout, self._known_keys())]
-        found = self._target.read(paths, with_tracked=False, offline=True)[1]
+        found = self.context.read(paths, with_tracked=False, offline=True)[1]
         return [resource for key, resource in found.resources.items() if key not in self.project.resources]
 
     def _unshipped(self) -> list[Problem]:
-        keys = untracked_neighbours(self._target.layout, self._known_keys())
+        keys = untracked_neighbours(self.context.layout, self._known_keys())
         if not keys:
             return []
-        first = os.path.relpath(self._target.layout.path_for(keys[0]))
-        remedy = f"name a file once to track it, as in `{self._target.options.command('apply', first)}`"
-        where = Location(self._target.layout.path_for(keys[0])) if len(keys) == 1 else None
+        first = os.path.relpath(self.context.layout.path_for(keys[0]))
+        remedy = f"name a file once to track it, as in `{self.context.options.command('apply', first)}`"
+        where = Location(self.context.layout.path_for(keys[0])) if len(keys) == 1 else None
         return [notice(f"not tracked, and so not applied: {join_names(keys)}", remedy, where)]
+
+
+def check_files(context: Context, paths: Sequence[str], flags: PlanFlags) -> CheckedFiles:
+    named = [*paths, *(path for path in flags.only if os.path.exists(path) or glob.glob(path))]
+    lock, project = context.read(named, upgrade=flags.upgrade)
+    if flags.only and not has_errors(project.problems):
+        project = narrowed(project, Path.cwd(), flags.only, lock.entries)
+    faults = Faults(project, enabled=flags.validate)
+    # What is untracked will be written for certain. Of the rest, only the plan can tell.
+    if has_errors([*project.problems, *faults.given(project.resources.keys() - lock.entries)]):
+        raise Failure(*project.problems, *faults.given_edits_since(lock))
+    return CheckedFiles(context, flags, lock, project, faults)
 
 
 def run_plan(options: Options, paths: Sequence[str], flags: PlanFlags, *, exit_code: bool) -> ExitCode:
     context = Context(options)
-    planning = Planning(context, paths, flags)
-    planning.require_resources()
-    with context.connect(planning.project, flags.concurrency) as connection:
-        planning.read_server(connection, lenient=False)
-    plan = planning.plan()
+    files = check_files(context, paths, flags)
+    files.require_resources()
+    with context.connect(files.project, flags.concurrency) as connection:
+        plan = files.plan(files.read_server(connection, lenient=False))
     report_plan(context.screen, plan, verbose=flags.verbose)
     if not exit_code or not plan.changes:
         return ExitCode.DONE

@@ -3,22 +3,20 @@
 import asyncio
 from collections.abc import Collection, Mapping, Sequence
 
-from ant_cli.api import resources, skills
-from ant_cli.api.client import Api, Query
+from ant_cli.api.client import Api
+from ant_cli.api.endpoints import endpoint
 from ant_cli.api.errors import explained
 from ant_cli.commands.edit.file_changes import DRY_RUN, editing_context, write_changes
 from ant_cli.commands.exits import ExitCode
 from ant_cli.commands.options import Options
-from ant_cli.editing.imports import Stored, plan_import
-from ant_cli.editing.sites import targets
-from ant_cli.editing.skill_files import StoredSkill
-from ant_cli.kinds import KINDS, SKILL, VAULT, Kind, kind_of_id
+from ant_cli.editing.imports import plan_import
+from ant_cli.kinds import KINDS, VAULT, Kind, kind_of_id
+from ant_cli.kinds.remote import Remote
 from ant_cli.problems import Failure, Problem, failure, notice
 from ant_cli.project.loader import Project
 from ant_cli.project.lockfile import read_lockfile
+from ant_cli.reconcile.read.lookups import read_kinds
 from ant_cli.reconcile.read.survey import survey
-from ant_cli.reconcile.records import version_of
-from ant_cli.values import JsonObject
 from ant_cli.views.file_diff import show_imports
 from ant_cli.views.text import count, display_path
 
@@ -35,7 +33,7 @@ def run_import(options: Options, ids: Sequence[str], *, everything: bool, dry_ru
         api, run = connection.api, connection.run
         found = run(survey(api, Project(layout, {}, ()), lock, force=False))
         untracked = {id_: kind for id_, kind in named.items() if id_ not in tracked}
-        roots = run(_list_all(api) if everything else _read_named(api, untracked))
+        roots = run(read_kinds(api, KINDS.values()) if everything else _read_named(api, untracked))
         live = run(_with_references(api, roots, tracked))
 
     changes = plan_import(layout, lock.entries, live)
@@ -53,13 +51,6 @@ def run_import(options: Options, ids: Sequence[str], *, everything: bool, dry_ru
     return ExitCode.DONE
 
 
-async def read_skill(api: Api, stored: JsonObject, version: str) -> StoredSkill | None:
-    name, files = await asyncio.gather(
-        skills.read_name(api, stored["id"], version), skills.read_files(api, stored["id"], version)
-    )
-    return None if files is None else StoredSkill(name or "", str(stored.get("display_name") or ""), files)
-
-
 def _kinds_by_id(ids: Sequence[str], everything: bool) -> dict[str, Kind]:
     if bool(ids) == everything:
         raise failure("give either ids or --all", "as in `ant import agent_01…`, or `ant import --all`")
@@ -70,28 +61,20 @@ def _kinds_by_id(ids: Sequence[str], everything: bool) -> dict[str, Kind]:
     return {text: kind for text in ids if (kind := kind_of_id(text))}
 
 
-async def _list_all(api: Api) -> list[Stored]:
-    async def of_kind(kind: Kind) -> list[Stored]:
-        query: Query = {"source": "custom"} if kind is SKILL else {}
-        return [_stored(kind, body) for body in await api.listing(kind.route, kind.beta, query, None)]
-
-    return [stored for found in await asyncio.gather(*map(of_kind, KINDS.values())) for stored in found]
-
-
-async def _read_named(api: Api, kinds: Mapping[str, Kind]) -> list[Stored]:
+async def _read_named(api: Api, kinds: Mapping[str, Kind]) -> list[Remote]:
     found, problems = await _read(api, kinds), []
     for id_ in kinds:
         if id_ not in found:
             remedy = "check the id, and that the credentials are for the right workspace"
             problems.append(Problem(f"{id_} does not exist on the server", remedy))
-        elif found[id_].body.get("archived_at"):
+        elif not found[id_].is_live:
             problems.append(Problem(f"{id_} is archived", "leave it out; it can never be updated again"))
     if problems:
         raise Failure(*problems)
     return list(found.values())
 
 
-async def _with_references(api: Api, roots: list[Stored], tracked: Collection[str]) -> dict[str, Stored]:
+async def _with_references(api: Api, roots: list[Remote], tracked: Collection[str]) -> dict[str, Remote]:
     """What is tracked is read for its version, but what it refers to is its own file's business."""
     seen = {stored.id: stored for stored in roots}
     asked = set(seen)
@@ -100,30 +83,18 @@ async def _with_references(api: Api, roots: list[Stored], tracked: Collection[st
             id_: KINDS[site.target]
             for stored in roots
             if stored.id not in tracked
-            for site, id_, _ in targets(stored.kind, stored.body)
+            for site, id_, _ in stored.kind.targets(stored.body)
             if id_ not in asked
         }
         asked |= wanted.keys()
-        roots = [
-            stored for stored in (await _read(api, wanted)).values() if not stored.body.get("archived_at")
-        ]
+        roots = [stored for stored in (await _read(api, wanted)).values() if stored.is_live]
         seen |= {stored.id: stored for stored in roots}
-    new_skills = (s for s in seen.values() if s.kind is SKILL and s.id not in tracked)
-    return seen | {s.id: s for s in await asyncio.gather(*(_with_files(api, s) for s in new_skills))}
+    whole = await asyncio.gather(
+        *(endpoint(api, s.kind).whole(s) for s in seen.values() if s.id not in tracked)
+    )
+    return seen | {stored.id: stored for stored in whole}
 
 
-async def _read(api: Api, kinds: Mapping[str, Kind]) -> dict[str, Stored]:
-    bodies = await asyncio.gather(*(resources.read(api, kind, id_) for id_, kind in kinds.items()))
-    return {id_: _stored(kinds[id_], body) for id_, body in zip(kinds, bodies, strict=True) if body}
-
-
-def _stored(kind: Kind, body: JsonObject) -> Stored:
-    body = resources.with_id(body)
-    return Stored(kind, skills.with_current_names(body) if kind is SKILL else body)
-
-
-async def _with_files(api: Api, stored: Stored) -> Stored:
-    skill = await read_skill(api, stored.body, version_of(SKILL, stored.body))
-    if skill is None:
-        raise failure(f"could not download the files of {stored.id}", "run again with --debug to see why")
-    return Stored(SKILL, stored.body, skill)
+async def _read(api: Api, kinds: Mapping[str, Kind]) -> dict[str, Remote]:
+    found = await asyncio.gather(*(endpoint(api, kind).read(id_) for id_, kind in kinds.items()))
+    return {stored.id: stored for stored in found if stored}

@@ -6,17 +6,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ant_cli.api import resources
 from ant_cli.api.client import Api
+from ant_cli.api.endpoints import endpoint
 from ant_cli.api.errors import explained
 from ant_cli.commands.edit.file_changes import DRY_RUN, editing_context, write_changes
-from ant_cli.commands.edit.importing import read_skill
 from ant_cli.commands.exits import ExitCode
 from ant_cli.commands.options import Options
 from ant_cli.editing.drift import Drift
-from ant_cli.editing.pulls import Pull, SkillDrift, plan_pull
-from ant_cli.editing.skill_files import StoredSkill
-from ant_cli.kinds import SKILL
+from ant_cli.editing.pulls import Pull, plan_pull
 from ant_cli.problems import Failure, Problem, failure, warning
 from ant_cli.project.discover import expand, is_glob, skill_folder
 from ant_cli.project.layout import is_url
@@ -78,7 +75,7 @@ def _named_keys(text: str, project: Project, lock: Lockfile) -> list[str]:
 def _drifted(chosen: dict[str, Resource], known: RemoteState, screen: Screen) -> list[Resource]:
     if problems := list(_unpullable(chosen, known)):
         raise Failure(*problems)
-    drifted = [r for key, r in chosen.items() if has_drifted(known.entries[key], known.remotes[key].body)]
+    drifted = [r for key, r in chosen.items() if has_drifted(known.entries[key], known.remotes[key])]
     screen.problems(
         warning(f"{r.key} was changed on the server, but has no folder here", "`ant apply --force` resets it")
         for r in drifted
@@ -93,7 +90,7 @@ def _unpullable(chosen: dict[str, Resource], known: RemoteState) -> Iterator[Pro
         if entry.kind is not resource.kind:
             message = f"this file was applied as {entry.kind.with_article} and is now another kind"
             yield Problem(message, "put it back, or name the other files to pull", resource.locate())
-        elif remote is None or remote.body.get("archived_at"):
+        elif not known.live(key):
             message = f"{entry.id} {'was archived' if remote else 'does not exist'} on the server"
             remedy = "`ant apply --force` creates it again; until then, name the other files to pull"
             yield Problem(message, remedy, resource.locate())
@@ -101,25 +98,14 @@ def _unpullable(chosen: dict[str, Resource], known: RemoteState) -> Iterator[Pro
 
 async def _read_drifts(
     api: Api, drifted: Sequence[Resource], project: Project, known: RemoteState
-) -> list[Drift | SkillDrift]:
+) -> list[Drift]:
     # A file that has not been applied has its key in place of an id, as in a plan.
     pins = {key: Pin(key) for key in project.resources} | known.recorded_pins
 
-    async def read(resource: Resource) -> Drift | SkillDrift:
-        kind, entry, remote = resource.kind, known.entries[resource.key], known.remotes[resource.key]
-        if kind is not SKILL:
-            reading = resources.read_version
-            applied = (
-                await resources.unless_missing(reading(api, kind, entry.id, entry.version))
-                if entry.version
-                else None
-            )
-            return Drift(resource, entry, remote.body, applied, pins)
-        if remote.files is None:
-            raise failure(f"could not download the files of {entry.id}", "run again with --debug to see why")
-        name, title = (str(remote.body.get(field) or "") for field in ("name", "display_name"))
-        earlier = await read_skill(api, remote.body, entry.version) if entry.version else None
-        return SkillDrift(resource, entry, remote.body, StoredSkill(name, title, remote.files), earlier)
+    async def read(resource: Resource) -> Drift:
+        entry, remote = known.entries[resource.key], known.remotes[resource.key]
+        applied = await endpoint(api, resource.kind).read_earlier(remote, entry.version)
+        return Drift(resource, entry, remote, applied, pins)
 
     return await asyncio.gather(*map(read, drifted))
 

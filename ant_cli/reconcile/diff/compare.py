@@ -163,20 +163,3 @@ def by_name(elements: list[Json]) -> dict[tuple[str, int], Json]:
         counts[name] = counts.get(name, -1) + 1
         named[name, counts[name]] = element
     return named
-
-
-def skill_edits(stored: Mapping[str, bytes], wanted: Mapping[str, bytes]) -> list[Edit]:
-    return [
-        Edit(("files", Element(name, None)), _readable(stored.get(name)), _readable(wanted.get(name)))
-        for name in sorted({*stored, *wanted})
-        if stored.get(name) != wanted.get(name)
-    ]
-
-
-def _readable(content: bytes | None) -> str | None:
-    if content is None:
-        return None
-    try:
-        return content.decode()
-    except UnicodeDecodeError:
-        return f"({len(content):,} bytes)"

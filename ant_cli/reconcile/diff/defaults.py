@@ -1,5 +1,8 @@
 """Spelling settings the way the server stores them, so that a file and a response can be compared."""
 
+from collections.abc import Callable
+from functools import partial
+
 from ant_cli.kinds import Kind
 from ant_cli.kinds.types import PLAIN, Setting
 from ant_cli.values import Json, JsonObject, as_object
@@ -10,14 +13,26 @@ def full_settings(kind: Kind, body: JsonObject, own_id: str) -> JsonObject:
     return as_object(with_defaults(kind.settings, settings))
 
 
-def known_part(setting: Setting, value: Json) -> Json:
-    """A stored value without the members that only the server knows."""
+def known_part(
+    setting: Setting,
+    value: Json,
+    keep: Callable[[Setting, Json], bool] = lambda member, part: True,
+    *,
+    with_unknown_variants: bool = False,
+) -> Json:
+    """A stored value without the members that only the server knows, or that `keep` turns down."""
+    part_of = partial(known_part, keep=keep, with_unknown_variants=with_unknown_variants)
     if isinstance(value, list):
-        return [known_part(setting.element, item) for item in value]
-    if not isinstance(value, dict) or not (setting.members or setting.variants):
+        return [part_of(setting.element, item) for item in value]
+    if not isinstance(value, dict):
         return value
-    members = {"type": PLAIN, **setting.members_of(value)}
-    return {name: known_part(member, value[name]) for name, member in members.items() if name in value}
+    if not (members := setting.members_of(value)) and (with_unknown_variants or not setting.variants):
+        return value
+    return {
+        name: part
+        for name, member in {"type": PLAIN, **members}.items()
+        if name in value and keep(member, part := part_of(member, value[name]))
+    }
 
 
 def with_defaults(setting: Setting, value: Json) -> Json:

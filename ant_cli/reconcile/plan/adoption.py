@@ -1,17 +1,18 @@
 """What becomes of a create whose name a live, untracked resource already has."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
+from ant_cli.kinds.remote import Remote
 from ant_cli.kinds.types import Unset
 from ant_cli.problems import Problem
 from ant_cli.project.names import join_names
-from ant_cli.project.resources import Pin
-from ant_cli.reconcile.changes import Claim, Create, Remote, Update
-from ant_cli.reconcile.fingerprints import name_digest
+from ant_cli.project.resources import Pin, Resource
+from ant_cli.reconcile.changes import Claim, Create, Update
+from ant_cli.reconcile.content import content_of
 from ant_cli.reconcile.plan.decide import decide
-from ant_cli.reconcile.records import entry_after_write
-from ant_cli.reconcile.remote_state import RemoteState
+from ant_cli.reconcile.records import entry_for, recorded_pin, with_source
+from ant_cli.reconcile.remote_state import RemoteState, name_of
 
 
 @dataclass(frozen=True)
@@ -20,20 +21,30 @@ class Duplicates:
     allow: bool = False
 
 
-def check_name(
-    create: Create, known: RemoteState, pins: Mapping[str, Pin], policy: Duplicates
-) -> Create | Claim:
+def adoptions(
+    resources: Iterable[Resource], known: RemoteState, policy: Duplicates, *, force: bool
+) -> Iterator[Claim]:
+    """A claim for each file, in dependency order, that would be created beside one resource of its name."""
+    taken = set(known.keys_by_id)
+    pins = {key: recorded_pin(remote) for key, remote in known.remotes.items()}
+    for resource in resources if policy.adopt else ():
+        pins.setdefault(resource.key, Pin(resource.key))
+        matches = _untracked_namesakes(resource, known, taken)
+        decision = decide(resource, known, pins, force=force) if len(matches) == 1 else None
+        if isinstance(decision, Create) and not decision.blocked:
+            claim = _adoption(resource, matches[0], pins, force)
+            if not (claim.blocked and policy.allow):
+                taken.add(claim.entry.id)
+                pins[resource.key] = recorded_pin(claim.remote)
+                yield claim
+
+
+def check_name(create: Create, known: RemoteState) -> Create:
     resource = create.resource
-    namesakes = known.namesakes.get((resource.kind, name_digest(resource.kind, resource.template)), ())
-    matches = [remote for remote in namesakes if remote.body["id"] not in known.keys_by_id]
+    matches = _untracked_namesakes(resource, known, known.keys_by_id)
     if not matches:
         return create
-    if policy.adopt and len(matches) == 1:
-        claim = _adoption(create, matches[0], known, pins)
-        return create if claim.blocked and policy.allow else claim
-    if policy.allow:
-        return create
-    ids = join_names([remote.body["id"] for remote in matches])
+    ids = join_names([remote.id for remote in matches])
     if len(matches) == 1:
         message = f"{resource.kind.with_article} with this name exists and is not tracked: {ids}"
         remedy = (
@@ -46,20 +57,22 @@ def check_name(
     return replace(create, blocked=blocked, namesakes=len(matches))
 
 
-def _adoption(create: Create, remote: Remote, known: RemoteState, pins: Mapping[str, Pin]) -> Claim:
-    resource = create.resource
-    entry = entry_after_write(resource, "", remote.body, None)
-    as_if_tracked = RemoteState({resource.key: entry}, {resource.key: remote})
-    decision = decide(resource, as_if_tracked, pins)
+def _untracked_namesakes(resource: Resource, known: RemoteState, taken: Container[str]) -> list[Remote]:
+    return [remote for remote in known.namesakes.get(name_of(resource), ()) if remote.id not in taken]
+
+
+def _adoption(resource: Resource, remote: Remote, pins: Mapping[str, Pin], force: bool) -> Claim:
+    entry = with_source(entry_for(remote, "", None), resource)
+    decision = decide(resource, RemoteState({resource.key: entry}, {resource.key: remote}), pins, force=False)
     edits = decision.edits if isinstance(decision, Update) else ()
     differences = [edit for edit in edits if not edit.unset]
-    if not differences and not (resource.bundle and remote.files is None):
+    if not differences and content_of(remote.kind).remote_fingerprint(remote):
         # A token cannot be compared, so with one the hash stays blank and the token is sent.
         has_token = any(edit.unset is Unset.SECRET and edit.after for edit in edits)
         return Claim(
             resource.key, replace(entry, hash="" if has_token else resource.hash(pins)), remote, "identical"
         )
-    if known.force:
+    if force:
         return Claim(resource.key, entry, remote, "it differs, and will be overwritten")
     message = f"{entry.id} has this name but differs from the file, so it may be someone else's"
     remedy = "if it is yours, add --force to take it and overwrite it; if not, give this one another name"

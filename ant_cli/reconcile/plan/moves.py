@@ -3,36 +3,34 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
-from ant_cli.kinds import SKILL, Kind
+from ant_cli.kinds import Kind
 from ant_cli.project.hashing import body_hash
 from ant_cli.project.layout import Layout
 from ant_cli.project.names import short_name
 from ant_cli.project.resources import Pin, Resource
 from ant_cli.reconcile.changes import Claim
-from ant_cli.reconcile.fingerprints import file_fingerprint, name_digest, remote_fingerprint
+from ant_cli.reconcile.content import content_of
 from ant_cli.reconcile.records import has_drifted
-from ant_cli.reconcile.remote_state import RemoteState
+from ant_cli.reconcile.remote_state import Name, RemoteState, name_of
 
 
 def likely_origins(
     files: Iterable[Resource], vanished: Iterable[str], known: RemoteState, layout: Layout
 ) -> dict[str, list[str]]:
     """For each untracked file, in dependency order, the vanished keys that it may have been."""
-    by_name: dict[tuple[Kind, str], list[str]] = defaultdict(list)
+    by_name: dict[Name, list[str]] = defaultdict(list)
     by_content: dict[tuple[Kind, str], list[str]] = defaultdict(list)
     drifted = []
     for key in vanished:
-        entry, remote = known.entries[key], known.remotes.get(key)
-        if remote and not remote.body.get("archived_at"):
-            by_name[entry.kind, name_digest(entry.kind, remote.body)].append(key)
-            by_content[entry.kind, remote_fingerprint(entry.kind, remote)].append(key)
-            drifted += [key] * (entry.kind is not SKILL and has_drifted(entry, remote.body))
-
+        if remote := known.live(key):
+            by_name[name_of(remote)].append(key)
+            by_content[remote.kind, content_of(remote.kind).remote_fingerprint(remote)].append(key)
+            drifted += [key] * has_drifted(known.entries[key], remote)
     pins: dict[str, Pin] = defaultdict(lambda: Pin(""), known.recorded_pins)
     origins = {}
     for file in files if by_name else ():
-        named = by_name.get((file.kind, name_digest(file.kind, file.template)), [])
-        alike = by_content.get((file.kind, file_fingerprint(file, pins)), [])
+        named = by_name.get(name_of(file), [])
+        alike = by_content.get((file.kind, content_of(file.kind).fingerprint(file, pins)), [])
         # The server's copy of one that drifted is no guide to its old file, but the lockfile's hash is.
         alike = alike + [key for key in drifted if key not in alike and _was(file, key, known, pins, layout)]
         both = [key for key in named if key in alike]

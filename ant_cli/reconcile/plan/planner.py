@@ -9,11 +9,11 @@ from ant_cli.project.loader import Project
 from ant_cli.project.names import join_names
 from ant_cli.project.resources import Pin, Resource
 from ant_cli.reconcile.changes import Change, Claim, Create, Unchanged, Update
-from ant_cli.reconcile.plan.adoption import Duplicates, check_name
+from ant_cli.reconcile.plan.adoption import Duplicates, adoptions, check_name
 from ant_cli.reconcile.plan.decide import decide
 from ant_cli.reconcile.plan.moves import likely_origins, moves
 from ant_cli.reconcile.plan.pruning import removals
-from ant_cli.reconcile.records import stored_pin
+from ant_cli.reconcile.records import recorded_pin
 from ant_cli.reconcile.remote_state import RemoteState
 
 # Stands for a version that a write in this plan will make.
@@ -23,6 +23,7 @@ NEXT = "next"
 @dataclass
 class Plan:
     known: RemoteState
+    force: bool
     # Dependencies come before what needs them, and removals last. A key that is claimed may be updated too.
     changes: list[Change] = field(default_factory=list)
     unchanged: list[Unchanged] = field(default_factory=list)
@@ -46,21 +47,22 @@ def make_plan(
     known: RemoteState,
     *,
     prune: bool,
+    force: bool = False,
     duplicates: Duplicates | None = None,
     strays: Sequence[Resource] = (),
 ) -> Plan:
     """`strays` are the untracked files that were not loaded; one of them may be an orphan's new name."""
-    plan = Plan(known.copy(), list(known.recovered))
-    known = plan.known
+    duplicates = duplicates or Duplicates()
     untracked = [resource for key, resource in project.resources.items() if key not in known.entries]
     vanished = [key for key in project.orphans(known.entries) if key not in project.out_of_reach]
-    moved = {
-        claim.key: claim for claim in moves(likely_origins(untracked, vanished, known, project.layout), known)
-    }
+    moved = list(moves(likely_origins(untracked, vanished, known, project.layout), known))
+    known = known.with_claims(moved)
+    adopted = list(adoptions(project.resources.values(), known, duplicates, force=force))
+    known = known.with_claims(adopted)
+    plan = Plan(known, force, list(known.recovered))
+    claims = {claim.key: claim for claim in (*moved, *adopted)}
     for key, resource in project.resources.items():
-        if key in moved:
-            _claim(plan, moved[key])
-        _place(plan, resource, duplicates or Duplicates())
+        _place(plan, resource, claims.get(key), duplicates)
 
     plan.warnings.extend(_stale_pins(project, plan))
     orphans = [key for key in project.orphans(known.entries) if project.only is None or key in project.only]
@@ -68,29 +70,21 @@ def make_plan(
     if prune:
         candidates = [resource for resource in (*untracked, *strays) if resource.key not in known.entries]
         origins = likely_origins(candidates, orphans, known, project.layout)
-        plan.changes.extend(removals(orphans, project, known, plan.pins, origins))
+        plan.changes.extend(removals(orphans, project, known, plan.pins, origins, force=force))
     else:
         plan.warnings.extend(_orphan_warning(key, known, project) for key in orphans)
     return plan
 
 
-def _claim(plan: Plan, claim: Claim) -> None:
-    plan.changes.append(claim)
-    plan.known.take(claim)
-
-
-def _place(plan: Plan, resource: Resource, duplicates: Duplicates) -> None:
-    decision = decide(resource, plan.known, plan.pins)
-    if isinstance(decision, Create) and not decision.blocked:
-        checked = check_name(decision, plan.known, plan.pins, duplicates)
-        if isinstance(checked, Create):
-            decision = checked
-        else:
-            _claim(plan, checked)
-            if checked.blocked:
-                plan.pins[resource.key] = stored_pin(resource.kind, checked.remote.body)
-                return
-            decision = decide(resource, plan.known, plan.pins)
+def _place(plan: Plan, resource: Resource, claim: Claim | None, duplicates: Duplicates) -> None:
+    if claim:
+        plan.changes.append(claim)
+        if claim.blocked:
+            plan.pins[resource.key] = recorded_pin(claim.remote)
+            return
+    decision = decide(resource, plan.known, plan.pins, force=plan.force)
+    if isinstance(decision, Create) and not (decision.blocked or duplicates.allow):
+        decision = check_name(decision, plan.known)
     plan.pins[resource.key] = _pin_after(decision)
     if isinstance(decision, Unchanged):
         plan.unchanged.append(decision)
@@ -103,11 +97,9 @@ def _pin_after(decision: Create | Update | Unchanged) -> Pin:
     version = NEXT if decision.kind.version_field else None
     if isinstance(decision, Create):
         return Pin(decision.key, version)
-    pin = stored_pin(decision.kind, decision.remote.body)
-    # Overwriting drift with what the server already has makes no version, but an upload always does.
-    if isinstance(decision, Update) and (decision.edits or decision.resource.bundle):
-        return Pin(pin.id, version)
-    return pin
+    if isinstance(decision, Update) and decision.makes_version:
+        return Pin(decision.remote.id, version)
+    return recorded_pin(decision.remote)
 
 
 def _stale_pins(project: Project, plan: Plan) -> Iterator[Problem]:

@@ -3,15 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from ant_cli.kinds import AGENT, DEPLOYMENT, SKILL, VAULT, Kind
+from ant_cli.kinds import AGENT, DEPLOYMENT, VAULT, Kind
+from ant_cli.kinds.remote import Remote
 from ant_cli.problems import Location, Problem
-from ant_cli.project.hashing import remote_hash
 from ant_cli.project.loader import Project
 from ant_cli.project.lockfile import Entry
 from ant_cli.project.names import join_names
-from ant_cli.project.resources import Pin, leaves
+from ant_cli.project.resources import Pin
 from ant_cli.reconcile.changes import Remove
-from ant_cli.reconcile.records import version_of
+from ant_cli.reconcile.records import is_as_recorded
 from ant_cli.reconcile.remote_state import RemoteState
 from ant_cli.values import JsonObject, value_at
 
@@ -22,6 +22,8 @@ def removals(
     known: RemoteState,
     pins: Mapping[str, Pin],
     origins: Mapping[str, list[str]],
+    *,
+    force: bool,
 ) -> Iterator[Remove]:
     """`origins` gives the orphans that each untracked file may have been."""
     orphaned = set(orphans)
@@ -31,8 +33,8 @@ def removals(
     users = _users(project, known, pins, leaving)
     location = Location(project.layout.lockfile)
     for key in orphans:
-        entry, remote = known.entries[key], known.remotes.get(key)
-        if remote is None or remote.body.get("archived_at"):
+        entry, remote = known.entries[key], known.live(key)
+        if remote is None:
             yield Remove(key, entry, is_gone=True)
             continue
         if entry.id in staying:
@@ -45,23 +47,15 @@ def removals(
             fault = f"seems to have been renamed to {successors[key]}", remedy
         elif users[entry.id]:
             fault = f"is still used by {join_names(users[entry.id])}", "change or archive those first"
-        elif not known.force and not _is_as_recorded(entry, remote.body):
-            name = remote.body.get(entry.kind.name_field)
+        elif not force and not is_as_recorded(entry, remote):
             remedy = "check the id against the lockfile's history; --force removes it all the same"
-            fault = f'has the id {entry.id} ("{name}"), which is not as it was recorded', remedy
+            fault = f'has the id {entry.id} ("{remote.name}"), which is not as it was recorded', remedy
         else:
             yield Remove(key, entry, destroys=_destroys(entry, known))
             continue
         yield Remove(
             key, entry, Problem(f"{key} {fault[0]}", fault[1], location), destroys=_destroys(entry, known)
         )
-
-
-def _is_as_recorded(entry: Entry, stored: JsonObject) -> bool:
-    """A stamp is not enough: most agents are at version 1."""
-    if entry.kind is SKILL:
-        return entry.version == version_of(SKILL, stored)
-    return entry.remote_hash == remote_hash(entry.kind, stored)
 
 
 def _users(
@@ -73,19 +67,19 @@ def _users(
     for key, resource in project.resources.items():
         for used in _ids_in(resource.kind, resource.body(pins)):
             users[used].append(key)
-    for kind, stored in known.pinners:
-        if stored["id"] not in planned and stored["id"] not in leaving:
-            for used in _ids_in(kind, stored):
-                users[used].append(_label(kind, stored, known))
+    for remote in known.pinners:
+        if remote.id not in planned and remote.id not in leaving:
+            for used in _ids_in(remote.kind, remote.body):
+                users[used].append(_label(remote, known))
     return users
 
 
 def _ids_in(kind: Kind, body: JsonObject) -> set[str]:
-    return {str(leaf) for site in kind.sites for leaf in leaves(value_at(body, *site.path))}
+    return {found for _, found, _ in kind.targets(body)}
 
 
-def _label(kind: Kind, stored: JsonObject, known: RemoteState) -> str:
-    return known.keys_by_id.get(stored["id"]) or f'{kind.label} "{stored.get("name")}" ({stored["id"]})'
+def _label(remote: Remote, known: RemoteState) -> str:
+    return known.keys_by_id.get(remote.id) or f'{remote.kind.label} "{remote.name}" ({remote.id})'
 
 
 def _destroys(entry: Entry, known: RemoteState) -> str:
@@ -94,9 +88,9 @@ def _destroys(entry: Entry, known: RemoteState) -> str:
         return f"archiving destroys the vault's secrets, of which it holds {count}" if count else ""
     if entry.kind is AGENT:
         deployments = [
-            _label(kind, stored, known)
-            for kind, stored in known.pinners
-            if kind is DEPLOYMENT and value_at(stored, "agent", "id") == entry.id
+            _label(remote, known)
+            for remote in known.pinners
+            if remote.kind is DEPLOYMENT and value_at(remote.body, "agent", "id") == entry.id
         ]
         return (
             f"archiving also archives the agent's deployments: {join_names(deployments)}"

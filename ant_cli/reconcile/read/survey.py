@@ -7,18 +7,17 @@ from dataclasses import dataclass, replace
 from ant_cli.api import resources
 from ant_cli.api.client import Api
 from ant_cli.api.errors import ApiError, explained
-from ant_cli.kinds import KINDS, SKILL, VAULT, Kind
+from ant_cli.kinds import KINDS, VAULT
 from ant_cli.problems import Failure, Location, Problem, failure, warning
 from ant_cli.project.loader import Project
 from ant_cli.project.lockfile import Lockfile, Origin
-from ant_cli.project.resources import Resource
-from ant_cli.reconcile.changes import Claim, Remote
-from ant_cli.reconcile.fingerprints import name_digest
+from ant_cli.reconcile.changes import Claim
 from ant_cli.reconcile.journal import Intent
 from ant_cli.reconcile.read.lookups import read_namesakes, read_pinners, read_tracked
 from ant_cli.reconcile.read.origin import origin_problems
+from ant_cli.reconcile.records import edited_keys
 from ant_cli.reconcile.recovery import created_by, recovery, updated_by
-from ant_cli.reconcile.remote_state import RemoteState
+from ant_cli.reconcile.remote_state import RemoteState, name_of
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,7 @@ async def survey(
         _refuse(origin_problems(lock, origin, location))
         warnings = [warning(f"could not identify the workspace: {doubt}", doubt.remedy)] if doubt else []
         if doubt and _is_hopeless(doubt) and not lock.entries:
-            return Survey(RemoteState({}, {}, force), origin, warnings)
+            return Survey(RemoteState({}, {}), origin, warnings)
         return Survey(await reading, origin, warnings)
     finally:
         # With the wrong credentials, whatever the reads ran into is only a symptom.
@@ -66,9 +65,9 @@ async def read_known(
         for key, resource in project.resources.items()
         if (entry := lock.entries.get(key)) and entry.kind is resource.kind
     }
-    edited = [
-        key for key, e in loaded.items() if e.kind is SKILL and project.resources[key].hash({}) != e.hash
-    ]
+    edited = edited_keys(
+        {key: project.resources[key] for key in loaded if loaded[key].kind.is_upload}, loaded
+    )
     with explained("read the tracked resources"):
         remotes = await read_tracked(api, loaded | {key: lock.entries[key] for key in also}, edited)
     if len(loaded) > 1 and remotes.keys().isdisjoint(loaded) and not force:
@@ -77,7 +76,7 @@ async def read_known(
             "check that the credentials are for the right workspace; --force creates them all again",
             Location(project.layout.lockfile),
         )
-    return RemoteState(dict(lock.entries), remotes, force)
+    return RemoteState(dict(lock.entries), remotes)
 
 
 async def _read_everything(
@@ -88,38 +87,36 @@ async def _read_everything(
     orphans = project.orphans(lock.entries) if prune or untracked else []
     also = [*orphans, *(intent.key for intent in intents if intent.id)]
     names = {
-        *map(_name, untracked),
+        *map(name_of, untracked),
         *((KINDS[intent.kind], intent.name) for intent in intents if not intent.id),
     }
     with explained("look for resources with the same names"):
         known, namesakes = await asyncio.gather(
             read_known(api, project, lock, force=force, also=also), read_namesakes(api, names)
         )
-        recreated = [
-            r for key, r in project.resources.items() if force and not _is_live(known.remotes.get(key))
-        ]
-        namesakes |= await read_namesakes(api, set(map(_name, recreated)) - names)
+        recreated = [r for key, r in project.resources.items() if force and not known.live(key)]
+        namesakes |= await read_namesakes(api, set(map(name_of, recreated)) - names)
     known = replace(known, namesakes=namesakes)
-    known = replace(known, recovered=list(_recover(intents, known)))
+    recovered = list(_recover(intents, known))
+    known = replace(known.with_claims(recovered), recovered=recovered)
     return await _with_prune_facts(api, project, known) if prune else known
 
 
 def _recover(intents: Sequence[Intent], known: RemoteState) -> Iterator[Claim]:
+    taken = set(known.keys_by_id)
     for intent in intents:
         entry, remote = known.entries.get(intent.key), known.remotes.get(intent.key)
         if not intent.id:
-            remote = created_by(intent, known.namesakes[KINDS[intent.kind], intent.name], known.keys_by_id)
+            remote = created_by(intent, known.namesakes[KINDS[intent.kind], intent.name], taken)
         elif not (entry and remote and updated_by(intent, entry, remote)):
             continue
         if remote:
-            known.take(claim := recovery(intent, remote, entry))
-            yield claim
+            taken.add(remote.id)
+            yield recovery(intent, remote, entry)
 
 
 async def _with_prune_facts(api: Api, project: Project, known: RemoteState) -> RemoteState:
-    doomed = [
-        known.entries[key] for key in project.orphans(known.entries) if _is_live(known.remotes.get(key))
-    ]
+    doomed = [known.entries[key] for key in project.orphans(known.entries) if known.live(key)]
     vaults = [entry.id for entry in doomed if entry.kind is VAULT]
     with explained("check what is to be pruned"):
         pinners, secrets = await asyncio.gather(
@@ -141,14 +138,6 @@ async def _identify(api: Api, lock: Lockfile, lenient: bool) -> tuple[Origin, Ap
 def _is_hopeless(error: ApiError) -> bool:
     """With no network or a bad key every other request would fail too, so it is said once."""
     return error.status in (None, 401)
-
-
-def _name(resource: Resource) -> tuple[Kind, str]:
-    return resource.kind, name_digest(resource.kind, resource.template)
-
-
-def _is_live(remote: Remote | None) -> bool:
-    return remote is not None and not remote.body.get("archived_at")
 
 
 def _refuse(problems: list[Problem]) -> None:

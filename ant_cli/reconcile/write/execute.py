@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from graphlib import TopologicalSorter
 from itertools import groupby
 
@@ -18,7 +19,7 @@ from ant_cli.reconcile.changes import Claim, Create, Remove, Unchanged, Update
 from ant_cli.reconcile.journal import Journal
 from ant_cli.reconcile.plan.decide import decide
 from ant_cli.reconcile.plan.planner import Plan
-from ant_cli.reconcile.records import entry_after_write, entry_when_unchanged, recorded_pin, stored_pin
+from ant_cli.reconcile.records import entry_for, recorded_pin, with_source
 from ant_cli.reconcile.write.outcomes import Applied, Failed, NotNeeded, Outcome, Skipped, explain
 from ant_cli.reconcile.write.writes import Writer
 
@@ -169,22 +170,20 @@ class Execution:
     async def _write(self, planned: Create | Update) -> Outcome:
         resource, previous = planned.resource, self._plan.known.entries.get(planned.key)
         # Decided again with the real pins: a dependency may have kept its version after all.
-        change = decide(resource, self._plan.known, self._pins)
+        change = decide(resource, self._plan.known, self._pins, force=self._plan.force)
         if isinstance(change, Unchanged):
-            self._pins[change.key] = stored_pin(change.kind, change.remote.body)
+            self._pins[change.key] = recorded_pin(change.remote)
             return NotNeeded(planned, self._refresh(change))
         response = await self._writer.write(change, self._pins)
-        entry = entry_after_write(resource, resource.hash(self._pins), response, previous)
+        entry = with_source(entry_for(response, resource.hash(self._pins), previous), resource)
         self._ledger.record(change.key, entry)
         self._pins[change.key] = recorded_pin(entry)
         kept_version = previous and entry.version and recorded_pin(previous) == recorded_pin(entry)
         return NotNeeded(planned, entry) if kept_version else Applied(planned, entry)
 
     def _refresh(self, unchanged: Unchanged) -> Entry:
-        previous = self._plan.known.entries[unchanged.key]
-        entry = entry_when_unchanged(
-            previous, unchanged.resource, unchanged.resource.hash(self._pins), unchanged.remote.body
-        )
+        entry = with_source(self._plan.known.entries[unchanged.key], unchanged.resource)
+        entry = replace(entry, hash=unchanged.resource.hash(self._pins), stamp=unchanged.remote.stamp)
         self._ledger.record(unchanged.key, entry)
         return entry
 
