@@ -16,14 +16,21 @@ from ant_cli.api.credentials import Credentials
 from ant_cli.api.errors import WORKSPACE_REMEDY, ApiError
 from ant_cli.api.retry import CREATES_A_MINUTE, READS_A_MINUTE, Pace, Retries
 from ant_cli.api.tokens import OAUTH_BETA
-from ant_cli.api.transport import NOT_UTF8, Lanes, certificate_remedy, describe, is_loopback
+from ant_cli.api.transport import (
+    NETWORK_ERRORS,
+    NEVER_SENT,
+    NOT_UTF8,
+    Lanes,
+    certificate_remedy,
+    describe,
+    is_loopback,
+)
 from ant_cli.redaction import mask_text, secrets_in
 from ant_cli.values import Json, JsonObject, as_list, as_object, value_at
 
 API_VERSION = "2026-10-21"
 PAGE_SIZE = 100
 
-_NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError)
 _LONGEST_MESSAGE = 2000
 _MODELS = "/v1/models"
 Upload = tuple[str, tuple[str, bytes | IO[bytes], str]]
@@ -141,7 +148,7 @@ class Api:
         try:
             async for chunk in response.aiter_bytes():
                 yield chunk
-        except httpx.HTTPError as error:
+        except NETWORK_ERRORS as error:
             raise self._no_answer(error) from None
 
     async def _send(self, request: Request) -> httpx.Response:
@@ -194,9 +201,9 @@ class Api:
         except ApiError:
             return True
 
-    def _no_answer(self, error: httpx.HTTPError) -> ApiError:
+    def _no_answer(self, error: Exception) -> ApiError:
         message = f"no answer from {self.credentials.base_url}: {describe(error)}"
-        return ApiError(message, in_doubt=not isinstance(error, _NEVER_SENT), fix=certificate_remedy(error))
+        return ApiError(message, in_doubt=not isinstance(error, NEVER_SENT), fix=certificate_remedy(error))
 
     async def _authorized(self, http: httpx.AsyncClient, request: Request, stream: bool) -> httpx.Response:
         tokens = self.credentials.tokens
@@ -236,7 +243,7 @@ class Api:
             if response.is_success:
                 return response
             await response.aread()
-        except httpx.HTTPError as error:
+        except NETWORK_ERRORS as error:
             raise self._no_answer(error) from None
         said = str(value_at(_json_object(response), "error", "message") or response.reason_phrase)
         raise ApiError(

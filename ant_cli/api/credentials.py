@@ -64,7 +64,8 @@ def find_credentials(
         return _from_profile(profile, environment, base_url, custom)
     raise failure(
         "no credentials were found",
-        "set ANTHROPIC_API_KEY or ANTHROPIC_AUTH_TOKEN, use --profile, or add --local to use the emulator",
+        "set ANTHROPIC_API_KEY or ANTHROPIC_AUTH_TOKEN, log in with the official tool's `ant auth login`,"
+        " or add --local to use the emulator",
     )
 
 

@@ -2,18 +2,19 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import httpx
 
 from ant_cli.api.credentials import header_safe
-from ant_cli.api.transport import describe, make_client, segment
+from ant_cli.api.transport import NETWORK_ERRORS, make_client, no_answer, segment
 from ant_cli.atomic import write_atomically
 from ant_cli.problems import Failure, failure, notice
 
 MAX_TARBALL_BYTES = 64 * 2**20
 
+_MOST_REDIRECTS = 10
 _ACCESS_REMEDY = "for a private repository or a higher rate limit, set GITHUB_TOKEN"
 
 
@@ -65,16 +66,21 @@ class GitHub:
         token = header_safe(self._environment, "GITHUB_TOKEN") or header_safe(self._environment, "GH_TOKEN")
         base_url = self._environment.get("ANT_GITHUB_API_URL") or "https://api.github.com"
         headers = {"authorization": f"Bearer {token}"} if token else {}
+        request = None
         try:
-            with (
-                make_client(httpx.Client, base_url, headers) as client,
-                client.stream("GET", path, follow_redirects=True) as response,
-            ):
-                yield response
-        except httpx.HTTPError as error:
-            raise failure(
-                f"no answer from GitHub: {describe(error)}", "check the network and any proxy"
-            ) from None
+            # A client for each hop: archives are on another host, which may need another proxy.
+            for _ in range(_MOST_REDIRECTS):
+                with make_client(httpx.Client, base_url, headers) as client:
+                    request = request or client.build_request("GET", path)
+                    with closing(client.send(request, stream=True)) as response:
+                        if response.next_request is None:
+                            yield response
+                            return
+                request = response.next_request
+                base_url = str(request.url)
+        except NETWORK_ERRORS as error:
+            raise no_answer("no answer from GitHub", error) from None
+        raise failure("GitHub's answer redirects without end", "check any proxy")
 
 
 def _require_success(response: httpx.Response) -> None:

@@ -11,7 +11,7 @@ import httpx
 
 from ant_cli.api.errors import ApiError
 from ant_cli.api.profiles import Profile
-from ant_cli.api.transport import LOOPBACK, describe, make_client
+from ant_cli.api.transport import LOOPBACK, NETWORK_ERRORS, make_client, no_answer
 from ant_cli.problems import Failure, Location, failure
 from ant_cli.values import JsonObject, as_object
 
@@ -149,8 +149,8 @@ async def _answer(
         raise failure(f"will not ask for {what} over plain HTTP", "use an https URL")
     try:
         response = await http.send(request)
-    except httpx.HTTPError as error:
-        raise failure(f"could not get {what}: {describe(error)}", "check the network and any proxy") from None
+    except NETWORK_ERRORS as error:
+        raise no_answer(f"could not get {what}", error) from None
     try:
         answer = as_object(response.json())
     except ValueError:

@@ -1,18 +1,26 @@
 """Connections, for the API's client and for GitHub's."""
 
+import os
 import ssl
+import sys
+from contextlib import suppress
 from functools import cache
 from typing import TypeVar
 from urllib.parse import quote, urlsplit
 
 import httpx
+from socksio import SOCKSError
 
 from ant_cli import __version__
+from ant_cli.api.proxies import proxy_for
 from ant_cli.problems import Failure, Problem, failure
 
 USER_AGENT = f"ant-cli/{__version__}"
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 TIMEOUT = httpx.Timeout(120, connect=5)
+# httpx lets a SOCKS proxy's error through as it is.
+NETWORK_ERRORS = (httpx.HTTPError, SOCKSError)
+NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, SOCKSError)
 NOT_UTF8 = Problem(
     "an argument or a file's name has a byte that is not UTF-8, which the API cannot take",
     "convert it to UTF-8, with iconv for example",
@@ -48,26 +56,59 @@ class Lanes:
 
 
 def make_client(client_type: type[Client], base_url: str, headers: dict[str, str]) -> Client:
-    address = urlsplit(base_url)
-    local = address.scheme == "http" and address.hostname in LOOPBACK
+    """A client for one host, since the choice of a proxy is made here."""
     try:
+        # A proxy cannot reach this machine's loopback. Plain HTTP needs no certificates, which load slowly.
+        local = base_url.startswith("http:") and is_loopback(base_url)
+        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if local else _tls()
         return client_type(
             base_url=base_url,
             headers={"user-agent": USER_AGENT, **headers},
             timeout=TIMEOUT,
-            # A proxy cannot reach this machine's loopback.
-            trust_env=not local,
-            verify=_tls(local),
+            trust_env=False,
+            proxy=None if local else _proxy(base_url, tls),
+            verify=tls,
         )
-    except (ImportError, OSError, ValueError, httpx.InvalidURL) as error:
-        remedy = "check the base URL, HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE"
-        raise failure(f"cannot set up a connection: {error}", remedy) from None
+    except (ValueError, httpx.InvalidURL) as error:
+        raise failure(f"cannot set up a connection: {error}", "check the base URL") from None
+
+
+def _proxy(url: str, tls: ssl.SSLContext) -> httpx.Proxy | None:
+    if not (proxy := proxy_for(url)):
+        return None
+    # The library's complaint is left out, since it may quote the proxy's password.
+    with suppress(ValueError, httpx.InvalidURL):
+        address = httpx.URL(proxy)
+        if address.host and (address.port or 0) < 2**16:
+            return httpx.Proxy(address, ssl_context=tls if address.scheme == "https" else None)
+    raise failure(
+        "the proxy's address is not an http, https, socks5 or socks5h URL",
+        "correct HTTPS_PROXY, HTTP_PROXY or ALL_PROXY; in a password, percent-encode any of / ? # @",
+    )
+
+
+def _tls() -> ssl.SSLContext:
+    try:
+        return _trusting(os.environ.get("SSL_CERT_FILE") or None, os.environ.get("SSL_CERT_DIR") or None)
+    except OSError as error:
+        remedy = "set SSL_CERT_FILE to a PEM file of certificates, or unset it to use the system's"
+        raise failure(f"the trusted certificates cannot be read: {error.strerror}", remedy) from None
 
 
 @cache
-def _tls(local: bool) -> ssl.SSLContext:
-    """Loading certificates is slow, and plain HTTP needs none: its context trusts no one."""
-    return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if local else httpx.create_ssl_context()
+def _trusting(file: str | None, folder: str | None) -> ssl.SSLContext:
+    """The certificates that are named, or else the system's."""
+    # Where OpenSSL's store is the system's, truststore would only read it again for every connection.
+    if file or folder or (sys.platform == "linux" and ssl.get_default_verify_paths().cafile):
+        return ssl.create_default_context(cafile=file, capath=folder)
+
+    import certifi
+    import truststore
+
+    context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    # A slim container may have no store at all.
+    context.load_verify_locations(certifi.where())
+    return context
 
 
 def segment(text: str) -> str:
@@ -76,6 +117,12 @@ def segment(text: str) -> str:
         return quote(text, safe="").replace("..", "%2E%2E") if text != "." else "%2E"
     except UnicodeEncodeError:
         raise Failure(NOT_UTF8) from None
+
+
+def no_answer(message: str, error: Exception) -> Failure:
+    return failure(
+        f"{message}: {describe(error)}", certificate_remedy(error) or "check the network and any proxy"
+    )
 
 
 def is_loopback(url: str) -> bool:
@@ -94,7 +141,11 @@ def certificate_remedy(error: BaseException | None) -> str:
     )
 
 
-def describe(error: httpx.HTTPError) -> str:
+def describe(error: Exception) -> str:
+    if isinstance(error, SOCKSError):
+        return "the proxy did not answer as a SOCKS5 proxy does"
+    if isinstance(error, httpx.ProxyError):
+        return f"the proxy refused: {error}"
     if isinstance(error, httpx.TimeoutException):
         return "it timed out"
     return str(error) or "the connection broke"
