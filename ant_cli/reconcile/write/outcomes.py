@@ -51,7 +51,7 @@ def explain(change: Create | Update | Remove, error: ApiError) -> Problem:
     problem = error.problem(doing, change.resource.locate(path))
     if isinstance(change, Create) and error.in_doubt:
         remedy = "the server may have created it all the same; applying again from this checkout finds out"
-    elif isinstance(change, Update) and error.status == 409:
+    elif isinstance(change, Update) and error.stale:
         remedy = "this is drift: someone else changed it after the plan was made; plan again to see how"
     else:
         return problem
