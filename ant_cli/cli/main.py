@@ -7,11 +7,12 @@ from importlib import import_module
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperGroup
 
 from ant_cli import __version__
 from ant_cli.cli.options import with_options
+from ant_cli.cli.typos import Group, usage_message
 from ant_cli.commands.exits import ExitCode
+from ant_cli.commands.official import hand_off, official_command
 from ant_cli.commands.options import Options
 from ant_cli.problems import Failure, Problem, failure
 from ant_cli.views.output import guarded_output
@@ -35,11 +36,11 @@ def _build(name: str) -> Any:
         app.registered_commands = [
             info for info in app.registered_commands if (info.name or info.callback.__name__) == name
         ]
-    holder.add_typer(app)
+    holder.add_typer(app, cls=Group)
     return typer.main.get_group(holder).commands[name]
 
 
-class _LazyGroup(TyperGroup):
+class _LazyGroup(Group):
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
         # The names alone serve for listing, and for "did you mean".
@@ -78,7 +79,10 @@ def root(
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
-    """Keep Claude Managed Agents in step with your files, and watch them run."""
+    """Keep Claude Managed Agents in step with your files, and watch them run.
+
+    The official program's other commands, such as `auth` and `beta:agents`, are handed to it.
+    """
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -94,14 +98,18 @@ def main(arguments: Sequence[str]) -> int:
 
 def _run(arguments: Sequence[str]) -> int:
     try:
-        return int(app(args=list(arguments) or ["--help"], standalone_mode=False) or ExitCode.DONE)
+        if command := official_command(arguments, _MODULES):
+            hand_off(command, arguments)
+        if not arguments or arguments[0] == "help":
+            arguments = [*(word for word in arguments[1:] if not word.startswith("-")), "--help"]
+        return int(app(args=list(arguments), standalone_mode=False) or ExitCode.DONE)
     except Failure as error:
         problems = error.problems
     except typer.TyperException as error:
         # Typer would exit with 2, which is for `plan --exit-code`.
         context = getattr(error, "ctx", None)
         remedy = f"see `{context.command_path if context else 'ant'} --help`"
-        problems = (Problem(error.format_message(), remedy),)
+        problems = (Problem(usage_message(error), remedy),)
     except typer.Abort:
         return ExitCode.ERROR
 
