@@ -23,6 +23,9 @@ def serve(
     frames: Annotated[
         Literal["typed", "message"], typer.Option(help="Name stream frames by event type, or all `message`.")
     ] = "typed",
+    rate_limits: Annotated[
+        bool, typer.Option("--rate-limits", help="Answer 429 beyond the API's requests a minute.")
+    ] = False,
 ) -> None:
     """Serve the emulator on loopback, for any client, until interrupted."""
     from ant_cli.commands.exits import on_interrupt
@@ -30,10 +33,10 @@ def serve(
     from ant_cli.views.screen import Screen
 
     screen, stop = Screen(), threading.Event()
-    with (
-        on_interrupt(stop.set),
-        running_emulator(database, port, pace=pace, named_frames=frames == "typed") as (_, base_url),
-    ):
+    emulator = running_emulator(
+        database, port, pace=pace, named_frames=frames == "typed", rate_limits=rate_limits
+    )
+    with on_interrupt(stop.set), emulator as (_, base_url):
         screen.err.say(f"The emulator is listening on {base_url}. Ctrl-C stops it. To use it:")
         typer.echo(f"export ANTHROPIC_BASE_URL={base_url} ANTHROPIC_API_KEY=emulator")
         stop.wait()

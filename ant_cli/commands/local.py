@@ -14,12 +14,14 @@ from ant_cli.redaction import mask_value
 
 @contextmanager
 def running_emulator(
-    database: Path | None, port: int = 0, *, pace: float, named_frames: bool = True
+    database: Path | None, port: int = 0, *, pace: float, named_frames: bool = True, rate_limits: bool = False
 ) -> Iterator[tuple[Store, str]]:
     try:
         with (
             Store(database) as store,
-            serve(create_app(store, pace=pace, named_frames=named_frames), port) as base_url,
+            serve(
+                create_app(store, pace=pace, named_frames=named_frames, rate_limits=rate_limits), port
+            ) as base_url,
         ):
             yield store, base_url
     except EmulatorError as error:

@@ -13,6 +13,7 @@ from .endpoints import Call, Endpoint, Subscription
 from .errors import EmulatorError, Refusal
 from .headers import check_betas, check_caller, chosen_workspace
 from .ids import new_id
+from .rate_limits import RateLimits
 from .resources import (
     agents,
     credentials,
@@ -21,6 +22,7 @@ from .resources import (
     environments,
     events,
     files,
+    memories,
     memory_stores,
     models,
     sessions,
@@ -39,6 +41,7 @@ _ENDPOINTS = (
     *environments.ENDPOINTS,
     *events.ENDPOINTS,
     *files.ENDPOINTS,
+    *memories.ENDPOINTS,
     *memory_stores.ENDPOINTS,
     *models.ENDPOINTS,
     *sessions.ENDPOINTS,
@@ -51,15 +54,21 @@ _SLOWEST_PACE = 1000
 _log = logging.getLogger(__name__)
 
 
-def create_app(store: Store, *, pace: float = 1.0, named_frames: bool = True) -> ASGIApp:
-    """`pace` multiplies every scripted delay. Without `named_frames`, a stream's frames are all `message`."""
+def create_app(
+    store: Store, *, pace: float = 1.0, named_frames: bool = True, rate_limits: bool = False
+) -> ASGIApp:
+    """`pace` multiplies every scripted delay. Without `named_frames`, a stream's frames are all `message`.
+
+    With `rate_limits`, requests beyond the API's limits get 429.
+    """
     if not 0 <= pace <= _SLOWEST_PACE:
         raise EmulatorError(f"Cannot play at pace {pace}: it goes from 0 (no delays) to {_SLOWEST_PACE}.")
     streams = Streams(store, named_frames=named_frames)
     by_path: dict[str, dict[str, Endpoint]] = {}
     for endpoint in _ENDPOINTS:
         by_path.setdefault(endpoint.path, {})[endpoint.method] = endpoint
-    routes = [_route(store, streams, pace, path, by_method) for path, by_method in by_path.items()]
+    limits = RateLimits() if rate_limits else None
+    routes = [_route(store, streams, limits, pace, path, by_method) for path, by_method in by_path.items()]
     router = Router(routes, redirect_slashes=False, default=_no_such_route)
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
@@ -81,25 +90,34 @@ def create_app(store: Store, *, pace: float = 1.0, named_frames: bool = True) ->
             return await router(scope, receive, send_with_headers)
         except Exception as error:
             refusal = _as_refusal(error)
-        response = JSONResponse(refusal.envelope(request_id), refusal.status)
+        response = JSONResponse(refusal.envelope(request_id), refusal.status, refusal.headers)
         return await response(scope, receive, send_with_headers)
 
     return app
 
 
-def _route(store: Store, streams: Streams, pace: float, path: str, by_method: dict[str, Endpoint]) -> Route:
+def _route(
+    store: Store,
+    streams: Streams,
+    limits: RateLimits | None,
+    pace: float,
+    path: str,
+    by_method: dict[str, Endpoint],
+) -> Route:
     async def respond(request: Request) -> Response:
         endpoint = by_method.get(request.method)
         if endpoint is None:
             raise Refusal(405, f"{path} takes only {', '.join(by_method)}")
+        if limits:
+            limits.admit(endpoint)
         query = request.query_params
         needed = next((beta for name, beta in endpoint.beta_for.items() if name in query), endpoint.beta)
         check_betas(request.headers, needed)
         body = await endpoint.read_body(request) if endpoint.read_body else {}
         with store.transaction(write=endpoint.method != "GET" or endpoint.timed) as tables:
-            result = endpoint.handle(Call(tables, request.path_params, query, body, pace))
+            result = endpoint.handle(Call(tables, request.path_params, query, request.headers, body, pace))
         if endpoint.method != "GET":
-            streams.wake()
+            streams.wake(request.path_params.get("id"))
         if isinstance(result, Subscription):
             return streams.respond(result)
         return result if isinstance(result, Response) else JSONResponse(result)

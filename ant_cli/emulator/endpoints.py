@@ -4,12 +4,14 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from starlette.datastructures import QueryParams
+from starlette.datastructures import Headers, QueryParams
 from starlette.requests import Request
 from starlette.responses import Response
 
 from .shapes import Json
 from .tables import Tables
+
+Method = Literal["GET", "POST", "DELETE"]
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,7 @@ class Call:
     tables: Tables
     path: Mapping[str, str]
     query: QueryParams
+    headers: Headers
     body: Json
     pace: float
 
@@ -35,7 +38,7 @@ class Subscription:
 class Endpoint:
     """Handlers are synchronous: each runs from start to finish inside one transaction."""
 
-    method: Literal["GET", "POST", "DELETE"]
+    method: Method
     path: str
     handle: Callable[[Call], Json | Response | Subscription]
     beta: str | None = None

@@ -6,6 +6,7 @@ _ERROR_TYPES = {
     404: "not_found_error",
     409: "conflict_error",
     413: "request_too_large",
+    429: "rate_limit_error",
     500: "api_error",
 }
 
@@ -23,6 +24,7 @@ class Refusal(Exception):
         super().__init__(message)
         self.status = status
         self.code = code
+        self.headers: dict[str, str] = {}
         self.kind = kind or _ERROR_TYPES.get(status, "invalid_request_error")
 
     def envelope(self, request_id: str) -> dict[str, object]:

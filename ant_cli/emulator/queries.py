@@ -100,7 +100,7 @@ def _cursor(direction: str, position: Position) -> str:
 
 def _position(cursor: str) -> Position:
     try:
-        at, serial = urlsafe_b64decode(cursor[len(_FORWARD) :]).decode().split(" ")
+        at, serial = urlsafe_b64decode(cursor[len(_FORWARD) :]).decode().rsplit(" ", 1)
         if re.fullmatch("[0-9]{1,18}", serial):
             return Position(at, int(serial))
     except ValueError:

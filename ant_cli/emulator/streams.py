@@ -5,6 +5,7 @@ import json
 import time
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from dataclasses import dataclass, field
 
 from starlette.responses import Response, StreamingResponse
 
@@ -12,7 +13,7 @@ from .endpoints import Subscription
 from .errors import EmulatorError, Refusal
 from .ids import new_id
 from .store import Store
-from .timeline import Log, Position
+from .timeline import Log, Position, Timeline
 from .timestamps import SECOND, to_micros
 
 PING_SECONDS = 15.0
@@ -22,22 +23,37 @@ _BATCH = 500
 _LAST_SERIAL = 2**63 - 1
 
 
+@dataclass(eq=False)
+class _Sleeper:
+    subscription: Subscription
+    clock: str
+    """It has shown all that was released by then."""
+    upcoming: str | None
+    woken: asyncio.Event = field(default_factory=asyncio.Event)
+
+    def has_news(self, timeline: Timeline, clock: str) -> bool:
+        upcoming = timeline.next_release(self.subscription.thread_id, self.clock)
+        is_due = upcoming is not None and upcoming <= clock
+        return is_due or upcoming != self.upcoming or not timeline.has_session(self.subscription.session_id)
+
+
 class Streams:
-    """An application's open streams. Each sleeps until its next release, or until something is written."""
+    """An application's open streams. Each sleeps until its next release, or until its session changes."""
 
     def __init__(self, store: Store, *, named_frames: bool) -> None:
         self._store = store
         self._named_frames = named_frames
-        self._sleepers: set[asyncio.Event] = set()
+        self._sleepers: set[_Sleeper] = set()
         self._poller: asyncio.Task[None] | None = None
 
     def respond(self, subscription: Subscription) -> Response:
         headers = {"cache-control": "no-cache"}
         return StreamingResponse(self._frames(subscription), media_type="text/event-stream", headers=headers)
 
-    def wake(self) -> None:
+    def wake(self, session_id: str | None) -> None:
         for sleeper in self._sleepers:
-            sleeper.set()
+            if sleeper.subscription.session_id == session_id:
+                sleeper.woken.set()
 
     async def _frames(self, subscription: Subscription) -> AsyncIterator[str]:
         yield ": connected\n\n"
@@ -76,29 +92,31 @@ class Streams:
                 with self._store.transaction(write=True) as tables:
                     tables.advance_clock(tables.now)
             else:
-                await self._sleep(min(release_at, ping_at) - now)
+                await self._sleep(_Sleeper(subscription, clock, upcoming), min(release_at, ping_at) - now)
 
-    async def _sleep(self, seconds: float) -> None:
-        sleeper = asyncio.Event()
+    async def _sleep(self, sleeper: _Sleeper, seconds: float) -> None:
         self._sleepers.add(sleeper)
         if self._poller is None or self._poller.done():
             self._poller = asyncio.create_task(self._poll())
         try:
             with suppress(TimeoutError):
                 async with asyncio.timeout(seconds):
-                    await sleeper.wait()
+                    await sleeper.woken.wait()
         finally:
             self._sleepers.remove(sleeper)
 
     async def _poll(self) -> None:
-        """Notice other processes' writes, which all move the clock, with one query for all the streams."""
-        seen = None
+        """Notice other processes' writes, which all move the clock, and wake the streams concerned."""
         with suppress(EmulatorError):
             while self._sleepers:
                 with self._store.transaction(write=False) as tables:
                     clock = tables.clock
-                if clock != seen:
-                    seen = clock
-                    self.wake()
+                    for sleeper in [each for each in self._sleepers if each.clock != clock]:
+                        if sleeper.has_news(tables.timeline, clock):
+                            sleeper.woken.set()
+                        sleeper.clock = clock
                 await asyncio.sleep(_POLL_SECONDS)
-        self.wake()  # If the database has failed, each stream now finds that out and says so.
+        for (
+            sleeper
+        ) in self._sleepers:  # The database has failed. Each stream now finds that out, and says so.
+            sleeper.woken.set()

@@ -2,8 +2,8 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
 from itertools import islice
@@ -45,6 +45,8 @@ class Selection:
     since: str | None = None
     until: str | None = None
     oldest_first: bool = False
+    having: Mapping[str, str | None] = field(default_factory=dict)
+    """Values that the records must have, by dotted field name. None asks for nothing."""
 
 
 class Tables:
@@ -116,6 +118,7 @@ class Tables:
             "added_at >= ?": (selection.since,),
             "added_at <= ?": (selection.until,),
             "NOT archived": (None,) if selection.include_archived else (),
+            **{f"json_extract(body, '$.{name}') = ?": (value,) for name, value in selection.having.items()},
         }
         used = {clause: values for clause, values in clauses.items() if None not in values}
         rows = self._execute(
@@ -129,8 +132,12 @@ class Tables:
         query = "SELECT count(*) FROM records INDEXED BY live_records WHERE collection = ? AND NOT archived"
         return int(self._execute(query, (collection,)).fetchone()[0])
 
+    def count_children(self, collection: str, parent: str) -> int:
+        query = "SELECT count(*) FROM records WHERE collection = ? AND parent = ?"
+        return int(self._execute(query, (collection, parent)).fetchone()[0])
+
     def put_content(self, key: str, data: bytes) -> None:
-        self._execute("INSERT INTO contents VALUES (?, ?)", (key, data))
+        self._execute("INSERT OR REPLACE INTO contents VALUES (?, ?)", (key, data))
 
     def content(self, key: str) -> bytes:
         return bytes(self._execute("SELECT data FROM contents WHERE key = ?", (key,)).fetchone()[0])

@@ -62,7 +62,7 @@ class Snapshot(NamedTuple):
 
 
 class Record(NamedTuple):
-    """A thread or a file that comes to exist."""
+    """A thread, a file or a write to a memory that comes to exist."""
 
     at: str
     body: Json

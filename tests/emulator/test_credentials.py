@@ -73,6 +73,20 @@ def test_bad_updates(credentials, vault, refused, auth, change, path):
     assert error["message"].startswith(f"{path}: ")
 
 
+def test_an_oauth_expiry_stays_until_it_is_replaced(credentials, vault):
+    created = credentials.create(vault, auth=OAUTH | {"expires_at": "2998-01-01T00:00:00Z"})
+
+    def rotated(**auth):
+        auth = {"type": "mcp_oauth", "access_token": "new", **auth}
+        return credentials.update(created.id, vault_id=vault, auth=auth).auth
+
+    assert rotated().expires_at.year == 2998
+    assert rotated(expires_at="2999-01-01T00:00:00Z").expires_at.year == 2999
+    assert rotated(expires_at=None).expires_at is None
+    assert rotated(refresh={"refresh_token": "new", "scope": "read"}).refresh.scope == "read"
+    assert rotated(refresh={"scope": ""}).refresh.model_dump() == created.auth.refresh.model_dump()
+
+
 def test_a_vault_holds_twenty(credentials, vault, refused):
     for index in range(20):
         credentials.create(vault, auth=VARIABLE | {"secret_name": f"KEY_{index}"})

@@ -75,3 +75,18 @@ def test_refusals_carry_error_codes(api, create, refused):
     assert code(metadata={"k" * 65: "v"}) == "invalid_metadata"
     api.environments.archive(environment.id)
     assert code(name="other") == "environment_archived"
+
+
+def test_a_worker_counts_for_30_seconds_after_it_polls(api, skip, refused):
+    work, mine = (
+        api.environments.work,
+        api.environments.create(name="mine", config={"type": "self_hosted"}).id,
+    )
+    assert work.stats(mine).workers_polling == 0
+
+    assert [work.poll(mine, anthropic_worker_id=worker) for worker in "aba"] == [None] * 3
+    assert work.stats(mine).workers_polling == 2
+
+    skip(31)
+    assert work.stats(mine).workers_polling == 0
+    refused(work.stats, api.environments.create(name="cloud").id)

@@ -69,6 +69,15 @@ def test_it_takes_new_versions_and_runs(api):
     assert api.deployments.run(IDS["nightly"]).error is None
 
 
+def test_its_memory_store_takes_memories_from_a_key_and_from_a_session(api):
+    api.memory_stores.memories.create(IDS["notes"], path="/a.md", content="Seeded.")
+    message = {"type": "user.message", "content": [{"type": "text", "text": "[emulate: remember=/b.md]"}]}
+    api.deployments.run(api.deployments.update(IDS["nightly"], initial_events=[message]).id)
+
+    versions = api.memory_stores.memory_versions.list(IDS["notes"])
+    assert [version.created_by.type for version in versions] == ["session_actor", "api_actor"]
+
+
 def test_the_project_is_still_applied(project):
     shutil.copytree(RELEASED, project.root, dirs_exist_ok=True)
 

@@ -190,6 +190,36 @@ def test_uploads(api, refused):
     refused(api.files.download, file.id, status=404)
 
 
+def test_an_upload_expires_and_a_sessions_copy_does_not(api, new_agent, new_session, skip, refused):
+    file = api.files.upload(file=b"a,b", expires_in_seconds=3600)
+    resources = [{"type": "file", "file_id": file.id}]
+    (copy,) = new_session(new_agent(), resources=resources).created.resources
+
+    skip(3600)
+
+    assert refused(api.files.download, file.id, status=404)["details"] == {"error_code": "file_expired"}
+    refused(new_session, new_agent(), resources=resources, status=404)
+    assert api.files.download(copy.file_id).read() == b"a,b"
+
+
+def test_a_listed_session_has_its_mounts_metadata_and_usage(api, new_agent, new_session, new_deployment):
+    checkout, memory = {"type": "branch", "name": "next"}, api.memory_stores.create(name="Notes")
+    resources = [
+        {"type": "github_repository", "url": "https://github.com/o/app", "checkout": checkout},
+        {"type": "memory_store", "memory_store_id": memory.id, "access": "read_only"},
+    ]
+    session = new_session(new_agent(), "Go.", resources=resources, metadata={"case": "1"})
+    run = api.deployments.run(new_deployment().id)
+
+    (listed,) = api.sessions.list(created_at_lte=session.created.created_at)
+
+    assert (listed.resources[0].checkout.to_dict(), listed.resources[1].access) == (checkout, "read_only")
+    assert (listed.metadata, listed.usage) == ({"case": "1"}, session.read().usage)
+    assert listed.usage.output_tokens > 0
+    for query in ({"deployment_id": run.deployment_id}, {"created_at_gt": listed.created_at}):
+        assert [each.id for each in api.sessions.list(**query)] == [run.session_id]
+
+
 def test_a_run_starts_a_session_from_the_deployment(api, new_deployment, refused):
     deployment = api.deployments.pause(new_deployment().id)
 

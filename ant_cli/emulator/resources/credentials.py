@@ -58,7 +58,8 @@ _AUTH_CHANGE = tagged(
     {
         "static_bearer": record(optional={"token": _SECRET}),
         "mcp_oauth": record(
-            optional={"access_token": _SECRET, "expires_at": instant, "refresh": _REFRESH_CHANGE}
+            optional={"access_token": _SECRET, "expires_at": instant, "refresh": _REFRESH_CHANGE},
+            keep_nulls=True,
         ),
         "environment_variable": record(
             optional={"secret_value": _SECRET, "networking": _NETWORKING, "injection_location": _LOCATION}
@@ -71,7 +72,7 @@ def _settle(tables: Tables, revision: Revision) -> Json:
     stored, sent = revision.before.get("auth"), _without_secrets(revision.sent.get("auth"))
     if sent is None:
         return revision.after
-    if "expires_at" in sent and sent["expires_at"] <= tables.now:
+    if sent.get("expires_at") and sent["expires_at"] <= tables.now:
         raise invalid("auth.expires_at", "must be in the future")
     auth = _changed(stored, sent) if stored else sent
     if auth["type"] == "environment_variable":
@@ -85,6 +86,7 @@ def _settle(tables: Tables, revision: Revision) -> Json:
 def _changed(stored: Json, sent: Json) -> Json:
     if sent["type"] != stored["type"]:
         raise invalid("auth.type", "cannot change after creation")
+    sent = {name: value for name, value in sent.items() if value is not None or name == "expires_at"}
     auth: Json = merged(stored, sent)
     if "refresh" in sent:
         if "refresh" not in stored:

@@ -1,11 +1,17 @@
-"""Environments."""
+"""Environments, and the work queue of one that is self-hosted."""
 
-from ..errors import invalid
+from starlette.responses import JSONResponse, Response
+
+from ..endpoints import Call, Endpoint
+from ..errors import Refusal, invalid
 from ..shapes import Json, array, boolean, one_of, record, tagged, text
-from ..tables import Tables
+from ..tables import Selection, Tables
+from ..timestamps import SECOND, from_micros, to_micros
+from . import verbs
 from .kind import Kind, Revision, merged
-from .verbs import endpoints
 
+_WORKERS = "worker"
+_POLLING_WINDOW = 30 * SECOND
 _MANAGERS = ("apt", "cargo", "gem", "go", "npm", "pip")
 
 _LIMITED = record(
@@ -69,4 +75,36 @@ ENVIRONMENT = Kind(
     present=_present,
 )
 
-ENDPOINTS = endpoints(ENVIRONMENT)
+
+def _self_hosted_id(call: Call) -> str:
+    environment = verbs.find(ENVIRONMENT, call)
+    if environment["config"]["type"] != "self_hosted":
+        raise Refusal(400, f"environment {environment['id']} is not self-hosted, so it has no work queue")
+    return str(environment["id"])
+
+
+def _poll(call: Call) -> Response:
+    """No work is ever handed out. A poll only makes its worker count in the statistics."""
+    environment_id = _self_hosted_id(call)
+    if worker_id := call.headers.get("anthropic-worker-id"):
+        call.tables.put(_WORKERS, f"{environment_id}/{worker_id}", {"at": call.tables.now}, environment_id)
+    return JSONResponse(None)
+
+
+def _work_stats(call: Call) -> Json:
+    workers = call.tables.newest(Selection(_WORKERS, _self_hosted_id(call)))
+    recently = from_micros(to_micros(call.tables.now) - _POLLING_WINDOW)
+    return {
+        "type": "work_queue_stats",
+        "depth": 0,
+        "pending": 0,
+        "oldest_queued_at": None,
+        "workers_polling": sum(worker["at"] > recently for worker in workers),
+    }
+
+
+ENDPOINTS = [
+    *verbs.endpoints(ENVIRONMENT),
+    Endpoint("GET", "/v1/environments/{id}/work/poll", _poll, ENVIRONMENT.beta, timed=True),
+    Endpoint("GET", "/v1/environments/{id}/work/stats", _work_stats, ENVIRONMENT.beta, timed=True),
+]

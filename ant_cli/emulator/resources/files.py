@@ -41,9 +41,15 @@ def find_file(tables: Tables, file_id: str) -> Json | None:
     return file if file and file["created_at"] <= tables.now else None
 
 
+def has_expired(tables: Tables, file: Json) -> bool:
+    return bool(file["expires_at"] and file["expires_at"] <= tables.now)
+
+
 def copy_into(tables: Tables, session_id: str, file: Json) -> Json:
     scope = {"type": "session", "id": session_id}
-    return _add(tables, file | {"id": new_id("file"), "scope": scope}, tables.content(file["id"]))
+    return _add(
+        tables, file | {"id": new_id("file"), "scope": scope, "expires_at": None}, tables.content(file["id"])
+    )
 
 
 def _add(tables: Tables, file: Json, data: bytes) -> Json:
@@ -94,7 +100,10 @@ def _find(call: Call) -> Json:
 
 
 def _download(call: Call) -> Response:
-    return Response(call.tables.content(_find(call)["id"]), media_type="application/octet-stream")
+    file = _find(call)
+    if has_expired(call.tables, file):
+        raise Refusal(404, f"file {file['id']} has expired", "file_expired")
+    return Response(call.tables.content(file["id"]), media_type="application/octet-stream")
 
 
 def _delete(call: Call) -> Json:

@@ -1,10 +1,12 @@
-"""Memory stores."""
+"""Memory stores. Deleting one takes its memories and their versions."""
 
 from ..endpoints import Call
 from ..headers import MEMORY_BETA
 from ..shapes import Json, matching, text
 from . import verbs
 from .kind import Kind
+
+MEMORIES, VERSIONS = "memory", "memory_version"
 
 MEMORY_STORE = Kind(
     name="memory_store",
@@ -18,8 +20,10 @@ MEMORY_STORE = Kind(
 
 
 def _delete(kind: Kind, call: Call) -> Json:
-    # Unlike other kinds' receipts, this one does not repeat the id under a second name.
     receipt = verbs.delete(kind, call)
+    for collection in (MEMORIES, VERSIONS):
+        call.tables.delete_children(collection, receipt["id"])
+    # Unlike other kinds' receipts, this one does not repeat the id under a second name.
     return {"id": receipt["id"], "type": receipt["type"]}
 
 

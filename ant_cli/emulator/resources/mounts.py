@@ -6,7 +6,7 @@ from ..errors import invalid
 from ..ids import new_id
 from ..shapes import Json
 from ..tables import Tables
-from .files import copy_into, find_file
+from .files import copy_into, find_file, has_expired
 from .memory_stores import MEMORY_STORE
 from .references import Unusable, usable
 from .session_inputs import without_token
@@ -35,7 +35,7 @@ def _mount(tables: Tables, session_id: str, resource: Json, path: str) -> Json:
         folder = resource["url"].rstrip("/").rpartition("/")[2].removesuffix(".git")
         return common | {"mount_path": f"/workspace/{folder}"} | without_token(resource)
     file = find_file(tables, resource["file_id"])
-    if file is None:
-        raise Unusable(404, f"{path}.file_id: file not found", "file_not_found_error")
+    if file is None or has_expired(tables, file):
+        raise Unusable(404, f"{path}.file_id: file not found, or expired", "file_not_found_error")
     copy = copy_into(tables, session_id, file)
     return common | {"mount_path": f"{_UPLOADS}/{file['id']}"} | resource | {"file_id": copy["id"]}

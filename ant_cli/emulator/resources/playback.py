@@ -11,12 +11,13 @@ from contextlib import contextmanager
 from ..endpoints import Call
 from ..shapes import Json
 from ..timeline import Record
-from ..timestamps import SECOND, to_micros
+from ..timestamps import to_micros
 from ..turns.inputs import receive
 from ..turns.player import open_session, play, settle
 from ..turns.stage import THREADS, Stage
 from ..turns.state import State, dump_state, load_state
 from .files import FILES
+from .memories import SESSION_WRITES
 from .session_agents import thread_agent
 
 
@@ -37,7 +38,7 @@ def resumed(call: Call, session: Json) -> Iterator[Stage]:
     stage.move_to(to_micros(tables.now))
     stage.state.pace = call.pace
     tables.timeline.withdraw(session["id"], after=tables.now)
-    for collection in (THREADS, FILES):
+    for collection in (THREADS, FILES, SESSION_WRITES):
         tables.delete_children(collection, session["id"], added_after=tables.now)
     yield stage
     _play_on(call, stage)
@@ -48,7 +49,8 @@ def _play_on(call: Call, stage: Stage) -> None:
     settle(stage)
     if call.pace == 0:
         # Each pause still takes a microsecond. The clock skips them, so that the next request sees all.
-        play(stage, until=stage.state.clock + SECOND)
+        while stage.state.agenda and stage.state.agenda[0][0] <= stage.state.clock + 1:
+            play(stage, until=stage.state.clock + 1)
         tables.advance_clock(stage.now)
     tables.timeline.put_checkpoint(session_id, dump_state(stage.state))
     play(stage, until=None)

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from ..errors import Refusal, invalid
 from ..shapes import Json, id_with, integer, record
 from ..tables import Tables
+from ..turns.cues import check_cues
 from . import multiagent, skills
 from .agent_versions import agent_reference, reference_to
 from .agents import AGENT
@@ -51,6 +52,8 @@ def resolved(tables: Tables, choice: Json) -> Json:
     block = owner["multiagent"] and multiagent.map_entries(owner["multiagent"], written_out)
     agent = thread_agent(owner) | {"multiagent": block}
     _check_skills(tables, agent)
+    for member in _everyone(agent):
+        check_cues(member["system"] or "", f"agent: the system prompt of {member['id']}")
     return agent
 
 

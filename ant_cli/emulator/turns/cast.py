@@ -25,7 +25,7 @@ class Cast:
 
 def cast_for(agent: Json, cues: Cues) -> Cast:
     block = agent["multiagent"]
-    if block is None:
+    if block is None or "solo" in cues.flags:
         return Cast(None, [], 0, [], 0)
     if block["type"] == "coordinator":
         roster, workers = [entry for entry in block["agents"] if entry["type"] == "agent"], []

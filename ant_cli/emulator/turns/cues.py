@@ -1,14 +1,32 @@
-"""Cues: `[emulate: …]` in a user's message, which steers the turn."""
+"""Cues: `[emulate: …]` in a user's message or an agent's system prompt, which steers the turn."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..errors import invalid
+from ..resources.memories import memory_content, memory_path
 from ..shapes import Json
 
-_CUE = re.compile(r"\[emulate:([^\[\]]*)\]")
-_FLAGS = ("advisor-failure", "failure", "refusal", "retry", "slow", "terminate")
-_COUNT = re.compile(r"(threads(?!=0)|steps)=([0-9]{1,6})")
+# One level of brackets may stand inside, so that a scripted answer can be JSON with a list in it.
+_CUE = re.compile(r"\[emulate:((?:[^\[\]]|\[[^\[\]]*\])*+)\]")
+_WORD = re.compile(r"(?s)(?:say|remember)=.*|[^\s,]+")
+_FLAGS = (
+    *("advisor-failure", "billing-error", "failure", "outcome-failed", "refusal"),
+    *("retry", "slow", "solo", "terminate", "unsatisfied"),
+)
+_COUNT = "[0-9]{1,6}"
+_VALUES = {
+    "remember=/PATH TEXT": "/.*",
+    "revisions=N": _COUNT,
+    "say=TEXT": ".*",
+    "seconds=N": rf"{_COUNT}(\.[0-9]{{1,6}})?",
+    "steps=N": _COUNT,
+    "threads=N": f"(?!0){_COUNT}",
+}
+_KNOWN = re.compile(
+    "|".join((*_FLAGS, *(f"{form.partition('=')[0]}={value}" for form, value in _VALUES.items()))), re.DOTALL
+)
 
 
 @dataclass(frozen=True)
@@ -16,6 +34,11 @@ class Cues:
     flags: frozenset[str]
     threads: int | None
     steps: int | None
+    revisions: int
+    seconds: float
+    say: str | None
+    memories: dict[str, str]
+    """Content by path."""
 
 
 def text_of(event: Json) -> str:
@@ -25,18 +48,35 @@ def text_of(event: Json) -> str:
     return "\n".join(block["text"] for block in event["content"] if block["type"] == "text")
 
 
+def without_cues(text: str) -> str:
+    return _CUE.sub(" ", text)
+
+
 def check_cues(text: str, path: str) -> None:
     """A misspelt cue would otherwise give an ordinary turn, and a test that passes for no reason."""
-    if not all(word in _FLAGS or _COUNT.fullmatch(word) for word in _words(text)):
-        known = ", ".join((*_FLAGS, "steps=N", "threads=N"))
-        raise invalid(path, f"not a valid [emulate: …] cue; expected one of {known}")
+    if not all(map(_KNOWN.fullmatch, _words(text))):
+        raise invalid(path, f"not a valid [emulate: …] cue; expected one of {', '.join((*_FLAGS, *_VALUES))}")
+    for name, content in read_cues(text).memories.items():
+        memory_path(name, f"{path}: the remember cue's path")
+        memory_content(content, f"{path}: the remember cue's text")
 
 
-def read_cues(*texts: str) -> Cues:
-    words = [word for text in texts for word in _words(text)]
-    counts = {match[1]: int(match[2]) for word in words if (match := _COUNT.fullmatch(word))}
-    return Cues(frozenset(words).intersection(_FLAGS), counts.get("threads"), counts.get("steps"))
+def read_cues(*texts: str | None) -> Cues:
+    """Where two give the same cue a value, the later one counts."""
+    words = [word for text in texts for word in _words(text or "") if _KNOWN.fullmatch(word)]
+    pairs = [word.partition("=")[::2] for word in words]
+    values = dict(pairs)
+    notes = (value.partition(" ") for name, value in pairs if name == "remember")
+    return Cues(
+        flags=frozenset(words).intersection(_FLAGS),
+        threads=int(values["threads"]) if "threads" in values else None,
+        steps=int(values["steps"]) if "steps" in values else None,
+        revisions=int(values.get("revisions", 0)),
+        seconds=float(values.get("seconds", 0)),
+        say=values.get("say"),
+        memories={path: content or "A scripted memory." for path, _, content in notes},
+    )
 
 
-def _words(text: str) -> list[str]:
-    return [word for cue in _CUE.findall(text) for word in cue.replace(",", " ").split()]
+def _words(text: str) -> Iterator[str]:
+    return (word.strip() for cue in _CUE.findall(text) for word in _WORD.findall(cue))

@@ -6,12 +6,14 @@ from ..timeline import QUEUED
 from .outcomes import define_outcome, interrupt_outcomes
 from .player import settle
 from .runs import dismiss_worker, set_run_idle
-from .stage import Stage
+from .stage import Stage, shortened
 from .state import Thread, ToolCall
 from .steps import close_request
 from .team_steps import dismiss_advisor, give_up_on
 from .tool_steps import abandon_calls
 from .toolbox import CONFIRMATION
+
+_RESULT_LENGTH = 2000
 
 
 def receive(stage: Stage, events: list[Json]) -> list[Json]:
@@ -86,6 +88,8 @@ def _answer(stage: Stage, sent: Json, path: str) -> Json | None:
     if sent.get("result") == "deny":
         reason = sent.get("deny_message") or "No reason was given."
         call.update({"needs": [], "failed": True, "output": f"The user denied this call. {reason}"})
+    if sent["type"] == "user.custom_tool_result":
+        thread.learn(_finding(call, sent))
     stage.state.answered.append(call_id)
     echo = _log_answer(stage, thread, sent)
     if thread.stopped_for("requires_action") and thread.unanswered:
@@ -94,6 +98,12 @@ def _answer(stage: Stage, sent: Json, path: str) -> Json | None:
         stage.wake(thread)
     stage.state.stop_reason = None
     return echo | {"processed_at": None} if sent["type"] == CONFIRMATION else echo
+
+
+def _finding(call: ToolCall, result: Json) -> str:
+    text = "\n".join(block["text"] for block in result.get("content", []) if block["type"] == "text").strip()
+    verb = "failed" if result.get("is_error") else "returned"
+    return f"{call['use']['name']} {verb}: {shortened(text, _RESULT_LENGTH) or '(no text)'}"
 
 
 def _waiting_call(stage: Stage, call_id: str) -> tuple[Thread, ToolCall] | None:

@@ -31,6 +31,7 @@ def start_run(stage: Stage, _primary: Thread, parts: list[Part], agents: int) ->
 
 @step
 def finish_work(stage: Stage, worker: Thread) -> None:
+    stage.primary.learn(*worker.findings)
     stage.idle(worker, "end_turn")
     dismiss_worker(stage, worker)
 

@@ -1,5 +1,7 @@
 """The script of a turn: who does and says what, and how many seconds it takes at pace 1."""
 
+import re
+import sys
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,12 +9,14 @@ from ..resources.models import redacts_advice
 from ..shapes import Json
 from ..timestamps import SECOND
 from .cast import Cast, cast_for
-from .cues import Cues, read_cues
+from .cues import Cues, read_cues, without_cues
 from .outcomes import evaluate_outcomes
 from .runs import MAX_AGENTS, finish_work, start_run
-from .stage import text_blocks
+from .stage import shortened, text_blocks
 from .state import Part, Script
 from .steps import (
+    ANSWER_SECONDS,
+    answer,
     begin_request,
     end_request,
     failed_request,
@@ -22,30 +26,37 @@ from .steps import (
     stop,
     terminate_session,
     think,
-    write_output,
+    write_memory,
 )
 from .team_steps import advise, consult, delegate, report
 from .tool_steps import use_tools
-from .toolbox import planned_calls
+from .toolbox import memory_call, planned_calls
 
 _MAX_CALLS = 50_000  # A turn is written in one transaction, which other processes wait for.
 _QUOTE_LENGTH = 80
+_REPLY_SECONDS = 0.6
 _SLOW = 3600 * SECOND
+_TOKEN = re.compile(r"\w+(?:[-.]\w+)*")
 _REFUSAL = {"type": "refusal", "category": None, "explanation": "A scripted refusal."}
 _ADVICE = "Scripted advice: keep the change small, and test the longest delay."
 
 
 @dataclass(frozen=True)
 class Turn:
-    agent: Json
+    session: Json
     prompts: list[str]
     number: int
     begins_at: int
+    pace: float
     self_hosted: bool
+
+    @property
+    def agent(self) -> Json:
+        return dict(self.session["agent"])
 
     @cached_property
     def cues(self) -> Cues:
-        return read_cues(*self.prompts)
+        return read_cues(self.agent["system"], *self.prompts)
 
     @cached_property
     def cast(self) -> Cast:
@@ -53,8 +64,13 @@ class Turn:
 
     @cached_property
     def quote(self) -> str:
-        words = " ".join(self.prompts[-1].split())
-        return f'"{words[:_QUOTE_LENGTH]}{"…" if len(words) > _QUOTE_LENGTH else ""}"'
+        return f'"{shortened(" ".join(self.prompts[-1].split()), _QUOTE_LENGTH)}"'
+
+    @cached_property
+    def subject(self) -> str | None:
+        """The message's first word with a digit in it, such as an order number."""
+        tokens = (match[0] for match in _TOKEN.finditer(without_cues(self.prompts[-1])))
+        return next((token for token in tokens if re.search("[0-9]", token)), None)
 
     @property
     def children(self) -> int:
@@ -63,22 +79,27 @@ class Turn:
 
 def script_for(turn: Turn) -> Script:
     """The primary thread's script, which holds those of its children."""
+    if "billing-error" in turn.cues.flags:
+        return [*failed_request("billing_error", "exhausted"), stop("end_turn")]
     return [
         *(retry() if "retry" in turn.cues.flags else []),
         *_work(turn, turn.agent, "I'll start by looking at what is there.", is_child=False),
         *_consultation(turn),
         *_delegation(turn),
         *_follow_up(turn),
+        *_remembering(turn, turn.cues),
+        *_waiting(turn, turn.cues, then=0.2 + ANSWER_SECONDS),
         *_ending(turn),
     ]
 
 
 def _work(turn: Turn, agent: Json, remark: str, *, is_child: bool) -> Script:
-    calls, count = planned_calls(agent, is_child=is_child, self_hosted=turn.self_hosted)
-    if calls and turn.cues.steps is not None:
-        count = min(turn.cues.steps, _MAX_CALLS // (1 + turn.children))
+    cues = read_cues(turn.agent["system"], agent["system"], *turn.prompts)
+    calls, count = planned_calls(agent, turn.subject, is_child=is_child, self_hosted=turn.self_hosted)
+    if calls and cues.steps is not None:
+        count = min(cues.steps, _MAX_CALLS // (1 + turn.children))
     # The children are the slow ones if there are any, so that one of them can be interrupted.
-    is_slow = "slow" in turn.cues.flags and (is_child or not turn.children)
+    is_slow = "slow" in cues.flags and (is_child or not turn.children)
     return [
         begin_request(),
         *think(0.5),
@@ -86,6 +107,24 @@ def _work(turn: Turn, agent: Json, remark: str, *, is_child: bool) -> Script:
         *([pause(0, not_before=turn.begins_at + _SLOW)] if is_slow else []),
         *(use_tools(calls[:count], count) if count else [end_request(40)]),
     ]
+
+
+def _remembering(turn: Turn, cues: Cues) -> Script:
+    stores = [resource for resource in turn.session["resources"] if resource["type"] == "memory_store"]
+    store = min(stores, key=lambda each: each["access"] != "read_write", default=None)
+    script = []
+    for path, content in cues.memories.items():
+        call = memory_call(store, path, content)
+        script += [begin_request(), *use_tools([call], 1)]
+        if store and not call["failed"]:
+            script.append(write_memory(store["memory_store_id"], path, content))
+    return script
+
+
+def _waiting(turn: Turn, cues: Cues, then: float) -> Script:
+    """Silence, for so long that `then` more seconds of script end at the time that the cues ask for."""
+    until = turn.begins_at + round((cues.seconds - then * turn.pace) * SECOND)
+    return [pause(0, not_before=until)] if cues.seconds else []
 
 
 def _consultation(turn: Turn) -> Script:
@@ -120,10 +159,13 @@ def _delegation(turn: Turn) -> Script:
 
 
 def _subagent(turn: Turn, agent: Json, seat: int) -> Part:
+    own = read_cues(agent["system"])
     script = [
         pause(0.25 * (seat % 4)),
         *_work(turn, agent, "I'll go through the change now.", is_child=True),
-        *_reply("My part is done, and I found nothing that blocks the change."),
+        *_remembering(turn, own),
+        *_waiting(turn, own, then=_REPLY_SECONDS),
+        *_reply("My part is done, and I found nothing that blocks the change.", own.say),
     ]
     return Part(agent=agent, task=f"Please do your part of this request: {turn.quote}", script=script)
 
@@ -150,8 +192,9 @@ def _follow_up(turn: Turn) -> Script:
     return [begin_request(), *think(0.5), delegate(0, part), end_request(70), stop("end_turn")]
 
 
-def _reply(text: str) -> Script:
-    return [begin_request(), pause(0.6), end_request(90), report(text)]
+def _reply(text: str, cued: str | None = None) -> Script:
+    reporting = report(text) if cued is None else report(cued, cued=True)
+    return [begin_request(), pause(_REPLY_SECONDS), end_request(90), reporting]
 
 
 def _ending(turn: Turn) -> Script:
@@ -162,14 +205,15 @@ def _ending(turn: Turn) -> Script:
         return [*retry(), *failed_request("model_overloaded_error", "exhausted"), stop("retries_exhausted")]
     if "refusal" in flags:
         return [begin_request(), pause(0.4), end_request(0), stop("refusal", _REFUSAL)]
-    answer = (
+    usual = (
         f"This turn was scripted: the emulator runs no model, and no tool really ran. You said: {turn.quote}"
     )
+    text, cued = (usual, False) if turn.cues.say is None else (turn.cues.say, True)
+    revisions = sys.maxsize if "unsatisfied" in flags else turn.cues.revisions
+    verdict = "failed" if "outcome-failed" in flags else "satisfied"
     return [
         begin_request(),
         pause(0.2),
-        *say(answer, 0.9),
-        end_request(120),
-        write_output(f"turn-{turn.number}.md", f"# Turn {turn.number}\n\n{answer}\n"),
-        evaluate_outcomes(),
+        answer(text, cued, f"Turn {turn.number}"),
+        evaluate_outcomes(revisions, verdict, [begin_request(), *think(0.5), answer(text, cued)]),
     ]

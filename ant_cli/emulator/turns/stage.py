@@ -25,6 +25,10 @@ def text_blocks(text: str) -> list[Json]:
     return [{"type": "text", "text": text}]
 
 
+def shortened(text: str, length: int) -> str:
+    return f"{text[:length]}…" if len(text) > length else text
+
+
 def inbox_of(session_id: str) -> str:
     """The subject of the snapshots that hold a session's queued messages and its outcomes."""
     return f"{session_id}/inbox"

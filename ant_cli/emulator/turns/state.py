@@ -12,6 +12,8 @@ Step = list[Any]
 Script = list[Step]
 Status = Literal["idle", "running", "rescheduling", "terminated"]
 
+_MAX_FINDINGS = 20
+
 
 class Part(TypedDict):
     """What one child thread is given to play."""
@@ -51,6 +53,8 @@ class Thread:
     draft_id: str | None = None
     """The id that the event being generated will have."""
     calls: list[ToolCall] = field(default_factory=list)
+    findings: list[str] = field(default_factory=list)
+    """What it has learnt this turn from custom tools and other threads, and will pass on."""
     context_tokens: int = 0
     meter: Meter = field(default_factory=Meter)
 
@@ -61,6 +65,9 @@ class Thread:
     @property
     def unanswered(self) -> list[str]:
         return [call["id"] for call in self.calls if call["needs"]]
+
+    def learn(self, *findings: str) -> None:
+        self.findings = list(dict.fromkeys((*self.findings, *findings)))[:_MAX_FINDINGS]
 
     def stopped_for(self, reason: str) -> bool:
         return self.status == "idle" and self.stop_reason == reason
@@ -97,6 +104,8 @@ class State:
     """Numbered messages that the agent has not read."""
     prompted: bool = False
     outcomes: list[Json] = field(default_factory=list)
+    max_iterations: dict[str, int] = field(default_factory=dict)
+    """By outcome id."""
     answered: list[str] = field(default_factory=list)
     """Calls that the client has answered, or that were closed before it could."""
     turns: int = 0

@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Callable
 from typing import Concatenate, ParamSpec
 
+from ..resources.memories import SESSION_WRITES
 from ..shapes import Json
 from ..timeline import Record
 from .stage import Stage, text_blocks
@@ -11,6 +12,8 @@ from .state import Script, Step, Thread
 
 _Arguments = ParamSpec("_Arguments")
 _ACTIONS: dict[str, Callable[..., None]] = {}
+
+ANSWER_SECONDS = 0.9
 
 _PROMPT_TOKENS = 4200
 _CONTEXT_LIMIT = 180_000
@@ -148,6 +151,32 @@ def terminate_session(stage: Stage, _thread: Thread) -> None:
     for thread in reversed(list(stage.state.threads.values())):
         stage.terminate(thread)
     stage.set_session_status("terminated")
+
+
+@step
+def answer(_stage: Stage, primary: Thread, text: str, cued: bool, file_title: str | None = None) -> None:
+    """Say the turn's answer, with the findings unless a cue gave it, and perhaps write it to a file."""
+    whole = text if cued else "\n\n".join((text, *primary.findings))
+    script = [*say(whole, ANSWER_SECONDS), end_request(120)]
+    if file_title:
+        script.append(
+            write_output(f"{file_title.lower().replace(' ', '-')}.md", f"# {file_title}\n\n{whole}\n")
+        )
+    primary.script[:0] = script
+
+
+@step
+def write_memory(stage: Stage, _thread: Thread, store_id: str, path: str, content: str) -> None:
+    write = {
+        "id": stage.new_id("memwrite"),
+        "type": SESSION_WRITES,
+        "memory_store_id": store_id,
+        "path": path,
+        "content": content,
+        "created_at": stage.now,
+        "created_by": {"type": "session_actor", "session_id": stage.session["id"]},
+    }
+    stage.entries.append(Record(stage.now, write))
 
 
 @step

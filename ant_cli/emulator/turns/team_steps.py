@@ -24,7 +24,7 @@ def delegate(stage: Stage, _primary: Thread, seat: int, part: Part) -> None:
 
 
 def assign(stage: Stage, child: Thread, part: Part) -> None:
-    child.script = list(part["script"])
+    child.script, child.findings = list(part["script"]), []
     stage.wake(child)
     stage.emit(
         child,
@@ -35,8 +35,10 @@ def assign(stage: Stage, child: Thread, part: Part) -> None:
 
 
 @step
-def report(stage: Stage, child: Thread, text: str) -> None:
-    content = text_blocks(text)
+def report(stage: Stage, child: Thread, text: str, cued: bool = False) -> None:
+    """A report that a cue gave stands in place of the child's findings."""
+    content = text_blocks(text if cued else "\n\n".join((text, *child.findings)))
+    stage.primary.learn(*([f"{child.name} reported: {text}"] if cued else child.findings))
     stage.emit(child, "agent.thread_message_sent", to_session_thread_id=stage.primary.id, content=content)
     stage.idle(child, "end_turn")
     stage.announce("agent.thread_message_received", **_from(child), content=content)

@@ -1,5 +1,7 @@
 """The calls that an agent's definition allows, with made-up input and output."""
 
+import math
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -30,10 +32,19 @@ _BUILT_INS: dict[str, tuple[Json, str]] = {
 }
 _CHILD_ORDER = ("write", "bash", "grep", "read", "glob", "edit", "web_search", "web_fetch")
 _RUN_BY_THE_SERVER = ("web_search", "web_fetch")
-_SAMPLES = {"integer": 1, "number": 1, "boolean": True, "array": [], "null": None}
+_FORMATS = {
+    "date": "2026-01-31",
+    "date-time": "2026-01-31T09:00:00Z",
+    "email": "someone@example.com",
+    "uri": "https://example.com/",
+    "uuid": "00000000-0000-4000-8000-000000000000",
+}
+_MAX_SAMPLE_SIZE = 200
 
 
-def planned_calls(agent: Json, *, is_child: bool, self_hosted: bool) -> tuple[list[ToolCall], int]:
+def planned_calls(
+    agent: Json, subject: str | None, *, is_child: bool, self_hosted: bool
+) -> tuple[list[ToolCall], int]:
     """A call to each tool, and how many of them a turn makes by default.
 
     One of each sort that involves the client comes first, so that an ordinary turn shows them all.
@@ -47,11 +58,21 @@ def planned_calls(agent: Json, *, is_child: bool, self_hosted: bool) -> tuple[li
     ]
     if self_hosted:
         built_in = [_run_by_client(call) for call in built_in]
-    custom = [_custom(tool) for tool in by_type.get("custom", [])]
+    custom = [_custom(tool, subject) for tool in by_type.get("custom", [])]
     mcp = [call for toolset in by_type.get("mcp_toolset", []) for call in _mcp(toolset)]
     featured = custom[:1] + mcp[:1] + [call for call in built_in if CONFIRMATION in call["needs"]][:1]
     calls = featured + [call for call in built_in + custom + mcp if call not in featured]
     return calls, min(len(calls), max(2, len(featured)))
+
+
+def memory_call(store: Json | None, path: str, content: str) -> ToolCall:
+    """A write under a store's mount. Only a cue asks for one, so the agent's tools are not consulted."""
+    file_path = f"{store['mount_path'] if store else '/mnt/memory'}{path}"
+    use = {"type": "agent.tool_use", "name": "write", "input": {"file_path": file_path, "content": content}}
+    if store and store["access"] == "read_write":
+        return _call(use, {}, f"Wrote {file_path}")
+    problem = "Read-only file system" if store else "No such file or directory"
+    return {**_call(use, {}, f"{file_path}: {problem}"), "failed": True}
 
 
 def _built_in(toolset: Json, order: tuple[str, ...]) -> Iterator[ToolCall]:
@@ -84,11 +105,11 @@ def _mcp(toolset: Json) -> Iterator[ToolCall]:
             yield _call(use, config, "2 results: Retries wait too long; Cap the backoff")
 
 
-def _custom(tool: Json) -> ToolCall:
+def _custom(tool: Json, subject: str | None) -> ToolCall:
     use = {
         "type": "agent.custom_tool_use",
         "name": tool["name"],
-        "input": _sample_object(tool["input_schema"]),
+        "input": _sample_object(tool["input_schema"], subject, _MAX_SAMPLE_SIZE),
     }
     call = _call(use, tool, None)
     return {**call, "needs": [*call["needs"], "user.custom_tool_result"]}
@@ -105,21 +126,58 @@ def _call(use: Json, config: Json, output: str | None) -> ToolCall:
     return ToolCall(id="", use=judged, needs=[CONFIRMATION] if asks else [], output=output, failed=False)
 
 
-def _sample_object(schema: Json) -> Json:
-    properties = schema.get("properties")
-    if not isinstance(properties, dict):
-        return {}
-    return {name: _sample(name, member) for name, member in properties.items()}
+def _sample_object(schema: Json, subject: str | None, room: int) -> Json:
+    required: Json = {name: {} for name in _keyword(schema, "required", []) if isinstance(name, str)}
+    members = _keyword(schema, "properties", {})
+    return {name: _sample(name, member, subject, room) for name, member in (required | members).items()}
 
 
-def _sample(name: str, schema: Any) -> Any:
-    """Below its top level a schema is stored unchecked, so any keyword may hold anything."""
+def _sample(name: str, schema: Any, subject: str | None, room: int) -> Any:
+    """`room` is how many copies arrays may still make, so that nested ones cannot multiply without end."""
     match schema:
-        case {"const": value} | {"default": value} | {"enum": [value, *_]} | {"examples": [value, *_]}:
+        case {"const": value} | {"enum": [value, *_]}:
+            return value
+        case {"anyOf": [first, *_]} | {"oneOf": [first, *_]}:
+            return _sample(name, first, subject, room)
+        case {"type": [first, *_]}:
+            return _sample(name, schema | {"type": first}, subject, room)
+        case {"type": "string"} if subject and _keyword(schema, "format", "") not in _FORMATS:
+            return _sized(subject, schema)
+        case {"default": value} | {"examples": [value, *_]}:
             return value
         case {"type": "object"}:
-            return _sample_object(schema)
-        case {"type": str(kind)} | {"type": [str(kind), *_]} if kind in _SAMPLES:
-            return _SAMPLES[kind]
-        case _:
-            return f"example {name}"
+            return _sample_object(schema, subject, room)
+        case {"type": "array"}:
+            count = min(max(_keyword(schema, "minItems", 0), 0), room)
+            return [_sample(name, schema.get("items"), subject, room // max(count, 1))] * count
+    return _sample_scalar(name, schema if isinstance(schema, dict) else {}, subject)
+
+
+def _sample_scalar(name: str, schema: Json, subject: str | None) -> Any:
+    match schema.get("type"):
+        case "integer" | "number":
+            wanted = int(subject) if subject and re.fullmatch("[0-9]{1,15}", subject) else 1
+            least = max(
+                _keyword(schema, "minimum", -math.inf), _keyword(schema, "exclusiveMinimum", -math.inf) + 1
+            )
+            most = min(
+                _keyword(schema, "maximum", math.inf), _keyword(schema, "exclusiveMaximum", math.inf) - 1
+            )
+            return min(max(wanted, least), most)
+        case "boolean":
+            return True
+        case "null":
+            return None
+    return _FORMATS.get(_keyword(schema, "format", "")) or _sized(subject or f"example {name}", schema)
+
+
+def _sized(text: str, schema: Json) -> str:
+    least = min(max(_keyword(schema, "minLength", 0), 0), _MAX_SAMPLE_SIZE)
+    return text.rjust(least, "0")[: _keyword(schema, "maxLength", _MAX_SAMPLE_SIZE)]
+
+
+def _keyword(schema: Json, name: str, default: Any) -> Any:
+    """Below its top level a schema is stored unchecked, so a value of the wrong type counts as absent."""
+    value = schema.get(name)
+    fits = isinstance(value, int | float if isinstance(default, float) else type(default))
+    return value if fits else default
