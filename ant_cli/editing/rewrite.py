@@ -48,7 +48,10 @@ def rewrite(text: str, path: Path, fields: Json, prose: str | None = None) -> st
             return text
         before, text = text, _mended(text, document, fields)
         if text == before:
-            break
+            if text.endswith("\n"):
+                break
+            # A block of text that ends the file takes its last line break from the file's.
+            text += "\n"
     raise failure("this file cannot be edited so that it reads back as it should", _BY_HAND, Location(path))
 
 
