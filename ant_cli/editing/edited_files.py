@@ -19,8 +19,7 @@ class EditedFiles(Files):
     def __init__(
         self, layout: Layout, changes: Iterable[FileChange] = (), variables: Iterable[EnvValue] = ()
     ) -> None:
-        super().__init__()
-        self.layout = layout
+        super().__init__(layout)
         self._edited = {change.path: change.after for change in changes}
         self._environ = {variable.name: str(variable) for variable in variables if variable.is_set}
 
@@ -33,11 +32,11 @@ class EditedFiles(Files):
         return file_resource(path, self.layout, self, self._environ, problems=[])
 
 
-def files_under(folder: Path) -> Iterator[Path]:
-    return filter(is_candidate, Files(loose_agents=True).walk(folder))
+def files_under(folder: Path, layout: Layout) -> Iterator[Path]:
+    return filter(is_candidate, Files(layout, loose_agents=True).walk(folder))
 
 
 def project_files(layout: Layout, tracked: Iterable[str]) -> list[Path]:
     """Every file that is a resource or could be applied as one."""
     paths = (layout.path_for(key) for key in tracked if not is_url(key))
-    return sorted({*filter(is_candidate, paths), *files_under(layout.root)})
+    return sorted({*filter(is_candidate, paths), *files_under(layout.root, layout)})

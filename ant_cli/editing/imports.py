@@ -137,7 +137,7 @@ class _Importer:
 def _glob_warnings(
     layout: Layout, entries: Mapping[str, Entry], new: Mapping[str, Kind]
 ) -> Iterator[Problem]:
-    files = Files()
+    files = Files(layout)
     for key, entry in entries.items():
         file = layout.path_for(key)
         try:

@@ -12,10 +12,10 @@ from ant_cli.editing.skill_files import bundle_for
 from ant_cli.kinds import VAULT, Kind
 from ant_cli.kinds.remote import Remote
 from ant_cli.problems import Failure, Location, failure, warning
-from ant_cli.project.discover import is_candidate, skill_folder
+from ant_cli.project.discover import is_candidate, own_files, skill_folder, skipped_as_own
 from ant_cli.project.documents import Document, is_data, is_markdown
 from ant_cli.project.inference import claims_to_be_resource, infer, is_documentation
-from ant_cli.project.layout import LOCKFILE_NAME, Layout
+from ant_cli.project.layout import Layout
 from ant_cli.project.lockfile import Entry
 from ant_cli.project.places import SKILL_FILE, infer_from_path
 from ant_cli.project.skills import read_skill
@@ -87,7 +87,7 @@ def _keeping_identity(document: Document, new: Path) -> JsonObject:
 
 
 def _keep_skill_name(layout: Layout, move: Move, entry: Entry | None, changes: Changes) -> Entry | None:
-    skill = read_skill("", move.old, (layout.lockfile, layout.root / LOCKFILE_NAME))
+    skill = read_skill("", move.old, own_files(layout))
     before = bundle_in(skill)
     after = bundle_for(move.new, Remote(skill.kind, {**skill.template, "name": before.folder}, before.files))
     if after.files[SKILL_FILE] != before.files[SKILL_FILE]:
@@ -121,7 +121,7 @@ def _check(layout: Layout, entries: Mapping[str, Entry], move: Move) -> None:
         ):
             remedy = "move those out of it first"
             raise failure("this skill holds the lockfile or tracked files", remedy, Location(old))
-    elif new.name in (SKILL_FILE, LOCKFILE_NAME):
+    elif new.name == SKILL_FILE or skipped_as_own(new, layout):
         raise failure(f"the name {new.name} is reserved", "choose another", Location(new))
     elif not _reads_alike(old, new):
         remedy = f"end the new name in {old.suffix}; for a folder, end it in /"

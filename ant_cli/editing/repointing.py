@@ -85,7 +85,7 @@ class Repointer:
 
     def _is_taken(self, site: Site, path: Path) -> bool:
         if site.target == _INCLUDE:
-            return is_data(path) and os.path.isfile(path)
+            return self.files.is_includable(path)
         return bool(skill_folder(path) or self.files.is_resource(path)) and self._is_wanted(site, path)
 
     def _is_wanted(self, site: Site, path: Path) -> bool:

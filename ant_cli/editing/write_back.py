@@ -11,7 +11,7 @@ from ant_cli.editing.sites import by_path, is_path, path_to
 from ant_cli.kinds.types import Site
 from ant_cli.problems import Location, failure
 from ant_cli.project.bodies import splice_includes
-from ant_cli.project.documents import Document, is_markdown
+from ant_cli.project.documents import Document, is_annotation, is_markdown
 from ant_cli.project.resources import Resource
 from ant_cli.project.yaml.located import LocatedList
 from ant_cli.reconcile.diff.compare import by_name, with_lf
@@ -68,7 +68,7 @@ class WriteBack:
                 del fields[kind.prose.field]
         # A name that came from the file's is written first, where people look for it.
         first = {"name": fields["name"]} if "name" in fields and "name" not in document.data else {}
-        return {**contents, document.path: Content(first | fields, prose)}
+        return {**contents, document.path: Content(_annotations(fields) | first | fields, prose)}
 
     def _takes_prose(self, document: Document, field: str) -> bool:
         return is_markdown(document.path) and field not in document.data
@@ -137,8 +137,25 @@ class WriteBack:
         if not items:
             message = f"the server has nothing of {path.name}, which this glob matches"
             raise failure(message, "name the other files one by one, then pull again", included_at)
-        wanted = items if isinstance(data, list) else items[0]
+        wanted = _annotated_like(data, items) if isinstance(data, list) else _annotations(data) | items[0]
         return {} if same(data, wanted) else {path: Content(wanted)}
+
+
+def _annotations(fields: JsonObject) -> JsonObject:
+    return {key: value for key, value in fields.items() if is_annotation(key)}
+
+
+def _annotated_like(written: list[Json], items: list[Json]) -> list[Json]:
+    """The items, with the `$` keys that the file has and the server never saw."""
+    sources = _sources(written, items)
+    annotated = [
+        item if source < 0 else _annotations(written[source]) | item
+        for item, source in zip(items, sources, strict=True)
+    ]
+    for place, entry in enumerate(written):
+        if entry == _annotations(entry):
+            annotated.insert(place, entry)
+    return annotated
 
 
 def _sources(old: list[Json], new: list[Json]) -> list[int]:

@@ -1,14 +1,13 @@
 """A file's fields, prose and included files to a request body, before references."""
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from ant_cli.kinds import AGENT, VAULT
+from ant_cli.kinds import AGENT, VAULT, Kind
 from ant_cli.kinds.agent import BUILT_IN_TOOLSET
 from ant_cli.problems import Failure, Location, Problem, failure, notice
 from ant_cli.project.discover import Files, expand, is_glob
-from ant_cli.project.documents import Document, is_data
+from ant_cli.project.documents import VAULT_ANNOTATIONS, Document, is_annotation, is_data, without_annotations
 from ant_cli.project.layout import is_url
 from ant_cli.project.places import Inferred
 from ant_cli.project.tool_names import names_built_in_tools, split_names, toolset_for
@@ -18,7 +17,7 @@ from ant_cli.values import EnvValue, Json, describe_type
 
 def build_body(document: Document, inferred: Inferred, problems: list[Problem]) -> LocatedMapping:
     kind = inferred.kind
-    body = LocatedMapping(member for member in document.data.located() if member[0] != "type")
+    body = LocatedMapping(member for member in document.data.located() if _is_sent(member[0], kind))
     top = Location(document.path, 1)
     prose_at = Location(document.path, document.prose_line)
 
@@ -38,6 +37,10 @@ def build_body(document: Document, inferred: Inferred, problems: list[Problem]) 
     if kind is AGENT and "callable_agents" in body:
         problems.append(_upgrade_callable_agents(body))
     return body
+
+
+def _is_sent(key: str, kind: Kind) -> bool:
+    return key != "type" and not (key in VAULT_ANNOTATIONS if kind is VAULT else is_annotation(key))
 
 
 def _upgrade_callable_agents(body: LocatedMapping) -> Problem:
@@ -80,7 +83,7 @@ def splice_includes(entries: LocatedList, base: Path, files: Files, problems: li
         try:
             if isinstance(entry, EnvValue):
                 raise failure("`!env` cannot name a file to include", "write the path out", location)
-            for path in _included_paths(entry.strip(), base, location):
+            for path in _included_paths(entry.strip(), base, files, location):
                 for item, item_location in _included_items(path, files, location):
                     spliced.put(item, item_location)
                 problems.extend(files.document(path).problems)
@@ -103,13 +106,13 @@ def _listed_by_name(entries: list[str], location: Location) -> Problem:
     return Problem(f"{', '.join(names)} cannot be listed by name alone", remedy, location)
 
 
-def _included_paths(pattern: str, base: Path, location: Location) -> list[Path]:
+def _included_paths(pattern: str, base: Path, files: Files, location: Location) -> list[Path]:
     remedy = "text in this list is the path of a .yaml or .json file; define anything else as `- type: ...`"
     if is_url(pattern):
         raise failure("a URL cannot be included", remedy, location)
     if not is_glob(base, pattern) and not is_data(Path(pattern)):
         raise failure(f"{pattern} is not a YAML or JSON file", remedy, location)
-    paths = [path for path in expand(base, pattern, location) if is_data(path) and os.path.isfile(path)]
+    paths = [path for path in expand(base, pattern, location) if files.is_includable(path)]
     if not paths:
         raise failure(f"{pattern} matches no YAML or JSON file", remedy, location)
     return paths
@@ -120,10 +123,9 @@ def _included_items(path: Path, files: Files, included_at: Location) -> Iterator
     if files.is_resource(path):
         message = f"{path.name} cannot be included, because its name, folder or `type` makes it a resource"
         raise failure(message, "move it to a folder such as tools/", included_at)
-    if data == {}:
-        return
     for item, location in data.located() if isinstance(data, LocatedList) else [(data, Location(path, 1))]:
-        if not isinstance(item, dict):
+        if not isinstance(item, LocatedMapping):
             message = f"an included file holds a mapping or a list of them, but this is {describe_type(item)}"
             raise failure(message, "write the definition here; includes do not nest", location)
-        yield item, location
+        if not all(map(is_annotation, item)):
+            yield without_annotations(item), location

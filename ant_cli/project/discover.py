@@ -8,18 +8,22 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from ant_cli.kinds import KINDS, SKILL, Kind
-from ant_cli.problems import Failure, Location, closest, failure
+from ant_cli.kinds import AGENT, KINDS, SKILL, Kind
+from ant_cli.problems import Failure, Location, Problem, closest, failure, notice
 from ant_cli.project.documents import Document, is_data, is_markdown, read_document
 from ant_cli.project.inference import claims_to_be_resource, infer
 from ant_cli.project.layout import LOCKFILE_NAME, Layout, absolute, is_url
+from ant_cli.project.other_tools import broken_file_resembles, resembles
 from ant_cli.project.places import SKILL_FILE, infer_from_path
 from ant_cli.project.text_files import read_text, unreadable
 from ant_cli.values import as_object
 
+TARGETS_FILE = "ant.yaml"
 TOOLING_FOLDERS = frozenset({"node_modules", "vendor", "__pycache__", "venv", "dist", "build"})
 
 _HINT_OF_A_RESOURCE = re.compile(rf"\btype\W{{1,40}}(?:{'|'.join(KINDS)})\b|^model\s*:", re.MULTILINE)
+# Each target, and by custom each workspace, has one of these beside the main lockfile.
+_NAMED_LOCKFILES = "claude-lock.*.json"
 _NEGATION = re.compile(r"\[([!^])([^\]]*)\]")
 
 
@@ -68,15 +72,35 @@ def skill_folder(path: Path) -> Path | None:
     return folder if os.path.isfile(folder / SKILL_FILE) else None
 
 
+def has_lockfile_name(path: Path) -> bool:
+    return path.name == LOCKFILE_NAME or fnmatchcase(path.name, _NAMED_LOCKFILES)
+
+
+def own_files(layout: Layout) -> set[Path]:
+    """The files that are about the project, and so are no part of any resource."""
+    root = layout.root
+    return {layout.lockfile, root / LOCKFILE_NAME, root / TARGETS_FILE, *root.glob(_NAMED_LOCKFILES)}
+
+
+def skipped_as_own(path: Path, layout: Layout) -> Problem | None:
+    """The notice for such a file when it is named, as a shell names it for `*.yaml` or `*.json`."""
+    if path == layout.lockfile or has_lockfile_name(path):
+        return notice("skipped, since it is a lockfile", location=Location(path))
+    if path == layout.root / TARGETS_FILE:
+        return notice("skipped, since it holds the project's targets", location=Location(path))
+    return None
+
+
 def is_candidate(path: Path) -> bool:
-    return (is_markdown(path) or is_data(path)) and path.name != LOCKFILE_NAME and os.path.isfile(path)
+    return (is_markdown(path) or is_data(path)) and not has_lockfile_name(path) and os.path.isfile(path)
 
 
 class Files:
     """The files of one load."""
 
-    def __init__(self, *, loose_agents: bool = False) -> None:
+    def __init__(self, layout: Layout, *, loose_agents: bool = False) -> None:
         """With `loose_agents`, Markdown that sets a model counts as a resource wherever it is."""
+        self.layout = layout
         self._loose_agents = loose_agents
         self._documents: dict[Path, Document | Failure] = {}
 
@@ -94,19 +118,24 @@ class Files:
     def kind_of(self, path: Path) -> Kind:
         return SKILL if skill_folder(path) else infer(self.document(path)).kind
 
+    def is_includable(self, path: Path) -> bool:
+        return is_data(path) and os.path.isfile(path) and not skipped_as_own(path, self.layout)
+
     def is_resource(self, path: Path) -> bool:
-        """Whether a walk takes this file. It takes a broken one in a kind's folder, to report it."""
-        if not is_candidate(path):
+        """Whether a walk takes this file. It takes a broken resource too, to report it."""
+        if not is_candidate(path) or skipped_as_own(path, self.layout):
             return False
+        inferred = infer_from_path(path)
         try:
             # Most files in a repository can be ruled out without being parsed.
-            if not infer_from_path(path) and not _HINT_OF_A_RESOURCE.search(read_text(path)):
+            if not (inferred or _HINT_OF_A_RESOURCE.search(read_text(path))):
                 return False
             document = self.document(path)
-            sets_model = is_markdown(path) and "model" in as_object(document.data)
-            return claims_to_be_resource(document) or (self._loose_agents and sets_model)
         except Failure:
-            return infer_from_path(path) is not None
+            return inferred is not None and broken_file_resembles(inferred.kind, path)
+        fields = as_object(document.data)
+        may_be_loose = self._loose_agents and is_markdown(path) and "model" in fields
+        return claims_to_be_resource(document) or (may_be_loose and resembles(AGENT, fields))
 
     def walk(self, top: Path) -> Iterator[Path]:
         """Skill folders and resource files under `top`."""
@@ -126,7 +155,7 @@ class Files:
 
 def untracked_keys(layout: Layout, loaded: Collection[str]) -> list[str]:
     """Anywhere under the root."""
-    keys = (layout.key_for(path) for path in Files(loose_agents=True).walk(layout.root))
+    keys = (layout.key_for(path) for path in Files(layout, loose_agents=True).walk(layout.root))
     return sorted(key for key in keys if key not in loaded)
 
 
@@ -144,7 +173,7 @@ def untracked_neighbours(layout: Layout, loaded: Collection[str]) -> list[str]:
         folders.update(
             child for child in _children(parent) if os.path.isdir(child) and not skill_folder(child)
         )
-    files = Files(loose_agents=True)
+    files = Files(layout, loose_agents=True)
     strangers = (child for folder in folders for child in _children(folder) if child not in paths)
     found = (path for path in strangers if skill_folder(path) == path or files.is_resource(path))
     return sorted(map(layout.key_for, found))

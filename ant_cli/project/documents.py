@@ -15,6 +15,8 @@ from ant_cli.values import Json
 
 MARKDOWN_SUFFIXES = (".md", ".markdown")
 DATA_SUFFIXES = (".yml", ".yaml", ".json")
+# A vault takes no others, as a guard against putting a secret in its file.
+VAULT_ANNOTATIONS = ("$schema", "$comment")
 
 # Unicode white space as Go trims it. Python's own set adds U+001C to U+001F, which would change hashes.
 WHITESPACE = (
@@ -43,6 +45,15 @@ def is_markdown(path: Path) -> bool:
 
 def is_data(path: Path) -> bool:
     return path.suffix.lower() in DATA_SUFFIXES
+
+
+def is_annotation(key: str) -> bool:
+    """A top-level key such as `$schema` or `$comment` is for editors and readers, and is never sent."""
+    return key.startswith("$")
+
+
+def without_annotations(fields: LocatedMapping) -> LocatedMapping:
+    return LocatedMapping(member for member in fields.located() if not is_annotation(member[0]))
 
 
 def read_document(path: Path) -> Document:

@@ -2,8 +2,9 @@
 
 from ant_cli.kinds import AGENT, KINDS, SKILL, VAULT
 from ant_cli.problems import Failure, Location, closest, failure
-from ant_cli.project.documents import Document, is_markdown
-from ant_cli.project.places import FILE_KINDS, Inferred, infer_from_path
+from ant_cli.project.documents import VAULT_ANNOTATIONS, Document, is_annotation, is_markdown
+from ant_cli.project.other_tools import broken_file_resembles, fits_its_name, has_foreign_signature
+from ant_cli.project.places import FILE_KINDS, Inferred, infer_from_path, is_in_kind_folder
 from ant_cli.project.yaml.located import LocatedMapping
 from ant_cli.values import describe_type
 
@@ -36,15 +37,19 @@ def claims_to_be_resource(document: Document) -> bool:
     if not isinstance(data, dict):
         # A list may be tools to include. Anything else in a kind's folder is a resource gone wrong.
         is_include = isinstance(data, list) and not is_markdown(path)
-        return inferred is not None and inferred.kind is not VAULT and not is_include
-    if document.prose_only:
+        if inferred is None or inferred.kind is VAULT or is_include:
+            return False
+        return broken_file_resembles(inferred.kind, path)
+    if document.prose_only or has_foreign_signature(path, data):
         return False
     if _declared_type(data) in KINDS:
         return True
-    if inferred is None or not (data or is_markdown(path)):
+    if inferred is None or (all(map(is_annotation, data)) and not is_markdown(path)):
         return False
-    # Folders called vaults/ often hold other tools' secrets.
-    return inferred.kind is not VAULT or ("display_name" in data and set(data) <= set(VAULT.settings.members))
+    if inferred.kind is VAULT:
+        # Folders called vaults/ often hold other tools' secrets.
+        return "display_name" in data and set(data) <= {*VAULT.settings.members, *VAULT_ANNOTATIONS}
+    return is_in_kind_folder(path) or fits_its_name(inferred.kind, path, data)
 
 
 def is_documentation(document: Document) -> bool:

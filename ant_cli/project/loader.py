@@ -11,10 +11,10 @@ from pathlib import Path
 from ant_cli.kinds import rank
 from ant_cli.problems import Failure, Location, Problem, failure, notice
 from ant_cli.project.bodies import build_body, splice_includes
-from ant_cli.project.discover import Files, expand, is_candidate, skill_folder
+from ant_cli.project.discover import Files, expand, is_candidate, own_files, skill_folder, skipped_as_own
 from ant_cli.project.documents import DATA_SUFFIXES, MARKDOWN_SUFFIXES
 from ant_cli.project.inference import infer, is_documentation
-from ant_cli.project.layout import LOCKFILE_NAME, Layout, is_url
+from ant_cli.project.layout import Layout, is_url
 from ant_cli.project.references import Linker
 from ant_cli.project.resources import Resource
 from ant_cli.project.skills import read_skill
@@ -75,8 +75,8 @@ class _Loader:
         self._layout = layout
         self._fetch_skill = fetch_skill
         self._environ = environ
-        self._files = Files()
-        self._lockfiles = (layout.lockfile, layout.root / LOCKFILE_NAME)
+        self._files = Files(layout)
+        self._own_files = own_files(layout)
         self._wanted: dict[str, Location | None] = {}
         self._queue: deque[str] = deque()
 
@@ -116,12 +116,14 @@ class _Loader:
             yield folder
         elif os.path.isdir(path):
             yield from self._files.walk(path)
-        elif path in self._lockfiles or path.name == LOCKFILE_NAME:
-            self.problems.append(notice("skipped, since it is a lockfile", location=Location(path)))
+        elif self._layout.key_for(path) in self._wanted:
+            yield path
+        elif skipped := skipped_as_own(path, self._layout):
+            self.problems.append(skipped)
         elif not is_candidate(path):
             remedy = f"name files that end in {', '.join(MARKDOWN_SUFFIXES + DATA_SUFFIXES)}, or folders"
             raise failure("this is not a resource file", remedy, Location(path))
-        elif self._layout.key_for(path) not in self._wanted and is_documentation(self._files.document(path)):
+        elif is_documentation(self._files.document(path)):
             self.problems.append(notice("skipped, since it has no frontmatter", location=Location(path)))
         else:
             yield path
@@ -131,7 +133,7 @@ class _Loader:
             return self._fetch_skill(key, referenced_at)
         path = self._layout.path_for(key)
         if folder := skill_folder(path):
-            return read_skill(key, folder, self._lockfiles)
+            return read_skill(key, folder, self._own_files)
 
         return file_resource(path, self._layout, self._files, self._environ, self.problems)
 

@@ -22,6 +22,10 @@ class Inferred:
     default_name: str
 
 
+def is_in_kind_folder(path: Path) -> bool:
+    return path.parent.name.lower() in _BY_FOLDER
+
+
 def infer_from_path(path: Path) -> Inferred | None:
     if kind := _BY_FOLDER.get(path.parent.name.lower()):
         return Inferred(kind, path.stem)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from ant_cli.commands.context import Context
 from ant_cli.commands.edit.file_changes import DRY_RUN, editing_context, write_changes
 from ant_cli.commands.exits import ExitCode
 from ant_cli.commands.options import Options
@@ -12,7 +13,7 @@ from ant_cli.editing.edited_files import files_under, project_files
 from ant_cli.editing.migration import migrated
 from ant_cli.kinds import AGENT
 from ant_cli.problems import Failure, Location, Problem, failure, notice
-from ant_cli.project.discover import Files, expand, is_candidate, is_glob
+from ant_cli.project.discover import Files, expand, is_candidate, is_glob, skipped_as_own
 from ant_cli.project.lockfile import read_lockfile
 from ant_cli.views.file_diff import show_changes
 from ant_cli.views.text import count
@@ -32,9 +33,11 @@ _NOW_POSSIBLE = (
 def run_migrate(options: Options, paths: Sequence[str], *, dry_run: bool) -> ExitCode:
     context = editing_context(options, "migrate")
     screen, lock = context.screen, read_lockfile(context.layout.lockfile)
-    changes, files = Changes(), Files()
+    changes, files = Changes(), Files(context.layout)
     problems: list[Problem] = []
-    for path in dict.fromkeys(_named(paths)) if paths else project_files(context.layout, lock.entries):
+    for path in (
+        dict.fromkeys(_named(paths, context)) if paths else project_files(context.layout, lock.entries)
+    ):
         try:
             if files.kind_of(path) is AGENT:
                 changes.files.extend(migrated(read_source(path)))
@@ -55,11 +58,13 @@ def run_migrate(options: Options, paths: Sequence[str], *, dry_run: bool) -> Exi
     return ExitCode.DONE
 
 
-def _named(arguments: Sequence[str]) -> Iterator[Path]:
+def _named(arguments: Sequence[str], context: Context) -> Iterator[Path]:
     for argument in arguments:
         for path in expand(Path.cwd(), argument, None):
             if os.path.isdir(path):
-                yield from files_under(path)
+                yield from files_under(path, context.layout)
+            elif skipped := skipped_as_own(path, context.layout):
+                context.screen.problems([skipped])
             elif is_candidate(path):
                 yield path
             elif not is_glob(Path.cwd(), argument):
