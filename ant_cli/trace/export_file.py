@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import count, islice
 from pathlib import Path
 from typing import IO
@@ -48,6 +48,13 @@ class ExportFile:
         events = (event for event in self._events() if only_log in (None, event.log))
         while batch := list(islice(events, _BATCH)):
             yield batch
+
+    def replay(self, take: Callable[[list[Event]], None]) -> None:
+        """Gives `take` every event, once it is in `state`."""
+        for events in self.batches():
+            for event in events:
+                self.state.absorb(event)
+            take(events)
 
     def _events(self) -> Iterator[Event]:
         newest: dict[str, float] = defaultdict(float)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ant_cli.follow.threads import Thread
 from ant_cli.follow.usage import Usage
-from ant_cli.trace.spans import Activity, Outcome, Span
+from ant_cli.trace.spans import Activity, Outcome, ReportedError, Span
 
 _BY_PRECEDENCE = list(Activity)
 
@@ -52,10 +52,9 @@ class Totals:
 @dataclass(frozen=True)
 class Lane:
     thread: Thread
-    # By their start.
+    # By their start, and then in log order.
     spans: list[Span]
-    # When the server reported an error.
-    error_times: list[float]
+    errors: list[ReportedError]
     # The thread was last listed before some of its work, so its cost is only a lower bound.
     is_cut_off: bool
 
@@ -81,7 +80,10 @@ class Lane:
     @cached_property
     def failure_times(self) -> list[float]:
         return sorted(
-            {*self.error_times, *(span.end for span in self.spans if span.outcome is Outcome.FAILED)}
+            {
+                *(error.time for error in self.errors),
+                *(span.end for span in self.spans if span.outcome is Outcome.FAILED),
+            }
         )
 
     @cached_property
@@ -96,7 +98,7 @@ class Lane:
             model_requests=len(requests),
             tool_calls=len({s.id for s in self.spans if s.activity in (Activity.TOOL, Activity.APPROVAL)}),
             # A failed request is usually reported as an error as well.
-            errors=failed[Activity.TOOL] + max(failed[Activity.MODEL], len(self.error_times)),
+            errors=failed[Activity.TOOL] + max(failed[Activity.MODEL], len(self.errors)),
             # The thread's own figures cover the same requests, so they serve only where its log shows none.
             usage=Usage.total(metered)._replace(cents=listed.cents) if metered else listed,
             is_cost_whole=listed.cents is not None and not self.is_cut_off,

@@ -1,7 +1,6 @@
 """From a session's events to stretches of time: what each thread did, and when."""
 
 import math
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -28,6 +27,8 @@ class Outcome(StrEnum):
     DONE = "done"
     FAILED = "failed"
     DENIED = "denied"
+    # On the client, for an approval or a result.
+    WAITING = "waiting"
     UNFINISHED = "unfinished"
 
 
@@ -41,11 +42,23 @@ class Span:
     # The event that began it, and the tool's name.
     id: str = ""
     name: str = ""
+    # Its place in the log. Times cannot give that: many events share one.
+    order: int = 0
     usage: Usage | None = None
 
     @property
     def seconds(self) -> float:
         return self.end - self.start
+
+
+@dataclass(frozen=True)
+class ReportedError:
+    thread: str
+    time: float
+    order: int
+    type: str
+    message: str
+    is_retried: bool
 
 
 @dataclass
@@ -69,8 +82,9 @@ class Recorder:
         self.runs: dict[str, Period] = {}
         # Each change of the session's status, with the reason for an idle in place of `idle`.
         self.statuses: list[tuple[float, str]] = []
-        self.error_times: dict[str, list[float]] = defaultdict(list)
+        self.errors: list[ReportedError] = []
         self.inputs: dict[str, Json] = {}
+        self._call_orders: dict[str, int] = {}
         self._spans: list[Span] = []
         self._requests: dict[str, Span] = {}
         self._phases: dict[str, Period] = {}
@@ -84,8 +98,8 @@ class Recorder:
             if event.time:
                 self.first, self.last = min(self.first, event.time), max(self.last, event.time)
             if event.is_copy:
-                continue
-            if event.type in _HANDLERS:
+                self._copied(event)
+            elif event.type in _HANDLERS:
                 _HANDLERS[event.type](self, event)
             elif event.type.startswith(THREAD_STATUS):
                 self._thread_status(event, event.type.removeprefix(THREAD_STATUS))
@@ -95,10 +109,13 @@ class Recorder:
                 if status not in WORKING:
                     self._thread_status(event, status)
 
-    def spans(self) -> Iterator[Span]:
+    def spans(self, *, takes_answers: bool) -> Iterator[Span]:
+        """A call waits only in a session that still `takes_answers`."""
         yield from self._spans
         for call in self.state.calls:
-            yield from _spans_of(call, self.state.threads[call.thread].id)
+            thread, order = self.state.threads[call.thread].id, self._call_orders.get(call.id, 0)
+            unanswered = Outcome.WAITING if call.need and takes_answers else Outcome.UNFINISHED
+            yield from _spans_of(call, thread, order, unanswered)
 
     def _thread(self, event: Event) -> str:
         return self.state.threads[event.thread].id
@@ -115,7 +132,9 @@ class Recorder:
 
     def _request(self, event: Event, start_id: str, name: str) -> Span:
         if start_id not in self._requests:
-            span = Span(Activity.MODEL, self._thread(event), event.time, id=start_id, name=name)
+            span = Span(
+                Activity.MODEL, self._thread(event), event.time, id=start_id, name=name, order=self.events
+            )
             self._requests[start_id] = span
             self._spans.append(span)
         return self._requests[start_id]
@@ -144,7 +163,12 @@ class Recorder:
         span.end, span.usage, span.outcome = event.time, Usage.read(event.raw.get("usage")), Outcome.DONE
 
     def _called(self, event: Event) -> None:
-        self.inputs[event.id] = event.raw.get("input")
+        self.inputs[event.id], self._call_orders[event.id] = event.raw.get("input"), self.events
+
+    def _copied(self, event: Event) -> None:
+        """A call's place is the one in its own thread's log, even if its cross-post was read first."""
+        if event.type in CALLS and event.log == event.thread:
+            self._call_orders[self.state.calls.get(event.id).id] = self.events
 
     def _run(self, event: Event) -> Period:
         run_id = event.field("workflow_run_id")
@@ -153,6 +177,9 @@ class Recorder:
     def _run_ended(self, event: Event) -> None:
         run = self._run(event)
         run.end, run.result = event.time, event.field("result", "type")
+        message = event.field("result", "error", "message")
+        if message and all(error.message != message for error in self.errors):
+            self._error(event, "result", "error")
 
     def _phase_started(self, event: Event) -> None:
         self._phases[event.id] = phase = Period(event.field("workflow_run_phase_id"), event.time)
@@ -162,8 +189,12 @@ class Recorder:
         if phase := self._phases.get(event.field("phase_started_id")):
             phase.end = event.time
 
-    def _error(self, event: Event) -> None:
-        self.error_times[self._thread(event)].append(event.time)
+    def _error(self, event: Event, *path: str) -> None:
+        kind, message = (event.field(*path, name) for name in ("type", "message"))
+        is_retried = event.field(*path, "retry_status", "type") == "retrying"
+        self.errors.append(
+            ReportedError(self._thread(event), event.time, self.events, kind, message, is_retried)
+        )
 
 
 _HANDLERS: dict[str, Callable[[Recorder, Event], object]] = {
@@ -172,8 +203,8 @@ _HANDLERS: dict[str, Callable[[Recorder, Event], object]] = {
     "span.model_request_end": Recorder._request_ended,
     "span.outcome_evaluation_start": lambda recorder, event: recorder._request(event, event.id, "grading"),
     "span.outcome_evaluation_end": Recorder._grading_ended,
-    "session.error": Recorder._error,
-    "workflow_run.error": Recorder._error,
+    "session.error": lambda recorder, event: recorder._error(event, "error"),
+    "workflow_run.error": lambda recorder, event: recorder._error(event, "error"),
     "workflow_run.created": Recorder._run,
     "workflow_run.status_ended": Recorder._run_ended,
     "workflow_run.phase_started": Recorder._phase_started,
@@ -181,7 +212,7 @@ _HANDLERS: dict[str, Callable[[Recorder, Event], object]] = {
 }
 
 
-def _spans_of(call: Call, thread: str) -> Iterator[Span]:
+def _spans_of(call: Call, thread: str, order: int, unanswered: Outcome) -> Iterator[Span]:
     """A call that asks is a wait for approval and then, if it was allowed, a run of the tool."""
     start, end = call.made_at, call.answered_at or call.abandoned_at or math.inf
     if call.denied:
@@ -189,11 +220,15 @@ def _spans_of(call: Call, thread: str) -> Iterator[Span]:
     elif call.answered_at:
         outcome = Outcome.FAILED if call.failed else Outcome.DONE
     else:
-        outcome = Outcome.UNFINISHED
+        outcome = unanswered
     if call.permission == "ask":
-        answer = Outcome.DONE if call.allowed else Outcome.DENIED if call.denied else Outcome.UNFINISHED
-        yield Span(Activity.APPROVAL, thread, start, call.confirmed_at or end, answer, call.id, call.label)
+        answer = Outcome.DONE if call.allowed else Outcome.DENIED if call.denied else unanswered
+        yield Span(
+            Activity.APPROVAL, thread, start, call.confirmed_at or end, answer, call.id, call.label, order
+        )
         if not call.allowed:
             return
         start = call.confirmed_at or start
-    yield Span(Activity.TOOL, thread, start, start if call.denied else end, outcome, call.id, call.label)
+    yield Span(
+        Activity.TOOL, thread, start, start if call.denied else end, outcome, call.id, call.label, order
+    )

@@ -9,7 +9,7 @@ from operator import attrgetter
 from ant_cli.follow.ending import Ending, recorded_ending
 from ant_cli.follow.state import Run, SessionState
 from ant_cli.trace.lanes import Lane, Totals
-from ant_cli.trace.spans import Activity, Period, Recorder, Span
+from ant_cli.trace.spans import Activity, Outcome, Period, Recorder, ReportedError, Span
 from ant_cli.trace.waits import Wait, find_waits
 from ant_cli.values import Json, parse_time
 
@@ -35,6 +35,7 @@ class Trace:
     seconds: float
     groups: list[Group]
     waits: list[Wait]
+    errors: list[ReportedError]
     # Of each tool call, by its id.
     inputs: dict[str, Json]
 
@@ -59,6 +60,20 @@ class Trace:
     def slowest_calls(self) -> list[Span]:
         calls = (span for lane in self.lanes for span in lane.spans if span.activity is Activity.TOOL)
         return heapq.nlargest(_SLOWEST_CALLS, calls, key=attrgetter("seconds"))
+
+    @cached_property
+    def waiting_calls(self) -> list[Span]:
+        spans = (span for lane in self.lanes for span in lane.spans if span.outcome is Outcome.WAITING)
+        return sorted(spans, key=attrgetter("order"))
+
+    @property
+    def never_ran(self) -> bool:
+        """Following takes such a session for finished, since there is nothing to wait for."""
+        return (
+            self.ending is Ending.FINISHED
+            and not self.is_cut_off
+            and not (self.state.status or self.state.turns)
+        )
 
     def run_name(self, run: Period) -> str:
         return self.state.runs.get(run.id, Run()).name
@@ -88,18 +103,22 @@ def build_trace(recorder: Recorder, *, is_cut_off: bool = False) -> Trace:
         phases = [moved(phase) for phase in period.phases]
         return replace(period, start=start, end=max(since_origin(period.end), start), phases=phases)
 
-    spans = defaultdict(list)
-    for it in recorder.spans():
+    ending = recorded_ending(state)
+    errors = [replace(error, time=since_origin(error.time)) for error in recorder.errors]
+    spans, errors_by_thread = defaultdict(list), defaultdict(list)
+    for error in errors:
+        errors_by_thread[error.thread].append(error)
+    for it in recorder.spans(takes_answers=ending not in (Ending.TERMINATED, Ending.DELETED)):
         start = since_origin(it.start)
         end = max(since_origin(it.end), start)
         spans[it.thread].append(
-            Span(it.activity, it.thread, start, end, it.outcome, it.id, it.name, it.usage)
+            Span(it.activity, it.thread, start, end, it.outcome, it.id, it.name, it.order, it.usage)
         )
     lanes = [
         Lane(
             thread,
-            sorted(spans[thread.id], key=attrgetter("start")),
-            [since_origin(time) for time in recorder.error_times[thread.id]],
+            sorted(spans[thread.id], key=attrgetter("start", "order")),
+            errors_by_thread[thread.id],
             is_cut_off,
         )
         for thread in state.threads
@@ -111,12 +130,13 @@ def build_trace(recorder: Recorder, *, is_cut_off: bool = False) -> Trace:
     statuses = [(since_origin(time), status) for time, status in recorder.statuses]
     return Trace(
         state,
-        recorded_ending(state),
+        ending,
         is_cut_off,
         recorder.events,
         origin,
         seconds,
         list(groups.values()),
         find_waits(lanes, seconds, statuses, runs),
+        errors,
         recorder.inputs,
     )

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from ant_cli.trace.axis import Axis
 from ant_cli.trace.lanes import Lane
-from ant_cli.trace.spans import Activity, Period
+from ant_cli.trace.spans import Activity, Outcome, Period
 from ant_cli.trace.timeline import Group, Trace, by_agent
 from ant_cli.views.text import count, cut_to, printable
 from ant_cli.views.trace.words import brief_time, tick_label
@@ -130,6 +130,10 @@ class Chart:
                 cells[cell] = _BREAK if cells[cell] is _BLANK else cells[cell]
         for time in (time for lane in lanes for time in lane.failure_times):
             cells[self._cell(time)] = _ERROR
+        # A call that waits is often the last event, and so has no length to be drawn by.
+        for span in (span for lane in lanes for span in lane.spans if span.outcome is Outcome.WAITING):
+            for cell in range(self._cell(span.start), self._cell(span.end) + 1):
+                cells[cell] = _MARKS[Activity.APPROVAL]
         return _Row(
             self._label(lead, name, ""), cells, brief_time(sum(it.totals.total_seconds for it in lanes))
         )

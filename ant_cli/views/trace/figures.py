@@ -2,11 +2,13 @@
 
 from datetime import UTC, datetime, timedelta
 
+from ant_cli.redaction import mask_text
 from ant_cli.trace.lanes import Lane, Totals
-from ant_cli.trace.spans import Activity, Period, Span
+from ant_cli.trace.spans import Activity, Period, ReportedError, Span
 from ant_cli.trace.timeline import Trace
 from ant_cli.trace.waits import Pause, Wait
 from ant_cli.values import JsonObject
+from ant_cli.views.trace import words
 
 
 def trace_figures(trace: Trace) -> JsonObject:
@@ -14,7 +16,11 @@ def trace_figures(trace: Trace) -> JsonObject:
     return {
         "format_version": 1,
         "session_id": trace.state.session.get("id"),
-        "outcome": trace.ending or "running",
+        "outcome": "not_started" if trace.never_ran else trace.ending or "running",
+        "reason": mask_text(words.reason(trace)) or None,
+        "answer": mask_text(trace.state.answer) or None,
+        "errors": [_error(error) for error in trace.errors],
+        "waiting_calls": [{"thread_id": span.thread, **_span(span)} for span in trace.waiting_calls],
         "cut_off": trace.is_cut_off,
         "started_at": started_at.isoformat(),
         "seconds": _seconds(trace.seconds),
@@ -67,6 +73,16 @@ def _span(span: Span) -> JsonObject:
         "name": span.name or None,
         **_times(span),
         "outcome": span.outcome,
+    }
+
+
+def _error(error: ReportedError) -> JsonObject:
+    return {
+        "thread_id": error.thread,
+        "at": _seconds(error.time),
+        "type": error.type,
+        "message": mask_text(error.message),
+        "retried": error.is_retried,
     }
 
 

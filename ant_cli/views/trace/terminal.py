@@ -1,11 +1,14 @@
 """A trace in a terminal: the timeline, and the tables under it."""
 
 import time
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from textwrap import wrap
 
 from rich.cells import cell_len
 from rich.text import Text
 
+from ant_cli.redaction import mask_text
 from ant_cli.trace.timeline import Trace
 from ant_cli.views.screen import Stream
 from ant_cli.views.text import count, cut_to, printable
@@ -15,6 +18,7 @@ from ant_cli.views.trace.words import Row
 
 _MOST_AGENTS = 12
 _MOST_WAITS = 14
+_MOST_LINES = 4
 _WIDEST = 160
 _SHORTEST_NAME = 12
 _GAP = 2
@@ -24,6 +28,10 @@ def show_trace(out: Stream, trace: Trace, *, whole: bool) -> None:
     width = min(out.width, _WIDEST)
     sections = [
         _heading(trace),
+        _passage("Reason", words.reason(trace), width, None if whole else _MOST_LINES),
+        _listing("Waiting", [words.call_row(trace, it)[1:] for it in trace.waiting_calls], width, whole),
+        _listing("Errors", _error_rows(trace), width, whole),
+        _passage(words.answer_heading(trace), trace.state.answer, width, None if whole else _MOST_LINES),
         Chart(trace, width, whole=whole).lines() if trace.seconds else (),
         _agents(trace, width, None if whole else _MOST_AGENTS),
         _slowest_calls(trace, width),
@@ -47,10 +55,46 @@ def _heading(trace: Trace) -> Iterator[Text]:
     yield Text.assemble(words.standing(trace), *(f" · {fact}" for fact in facts))
 
 
+def _passage(heading: str, text: str, width: int, most: int | None) -> Iterator[Text]:
+    """Beyond `most` lines, both of its ends. It is indented, so that it cannot pass for the trace's own."""
+    paragraphs = (printable(line.expandtabs(4)) for line in mask_text(text).splitlines())
+    lines = [Text(f"  {line}") for it in paragraphs for line in wrap(it, max(width - 2, 1))]
+    if most and len(lines) > most + 1:
+        lines[most // 2 : -most // 2] = [Text(f"  … {len(lines) - most:,} more lines; -v shows all", "dim")]
+    if lines:
+        yield Text(heading, "bold")
+        yield from lines
+
+
+def _listing(heading: str, rows: list[Row], width: int, whole: bool) -> Iterator[Text]:
+    shown = rows if whole else rows[:_MOST_LINES]
+    if shown:
+        yield Text(heading, "bold")
+        yield from _table(shown, width, left=range(len(shown[0])))
+    if len(shown) < len(rows):
+        yield Text(f"… {len(rows) - len(shown):,} more; -v shows all", "dim")
+
+
+def _error_rows(trace: Trace) -> list[Row]:
+    """Those that were not retried first. One that an agent's threads repeat is one row.
+
+    There are none if the reason for the ending says it all.
+    """
+    reason = words.reason(trace)
+    errors = sorted(trace.errors, key=lambda error: error.is_retried)
+    if errors and all(error.message == reason for error in errors):
+        return []
+    said = Counter(
+        (trace.state.threads[it.thread].name, (it.message or it.type) + " (retried)" * it.is_retried)
+        for it in errors
+    )
+    return [(agent + f" ×{times:,}" * (times > 1), message) for (agent, message), times in said.items()]
+
+
 def _agents(trace: Trace, width: int, most: int | None) -> Iterator[Text]:
     parts = [heading.upper().rpartition(" ") for heading in words.AGENT_HEADINGS]
     rows: list[Row] = [tuple(part[0] for part in parts), tuple(part[2] for part in parts)]
-    rows += words.agent_rows(trace, most)
+    rows += (row.cells for row in words.agent_rows(trace, most))
     figures = sum(max(cell_len(row[column]) for row in rows) + _GAP for column in range(1, len(parts)))
     # Where one table would leave no room for names, the tokens get a table of their own.
     tables = [range(len(parts))] if figures + _SHORTEST_NAME <= width else [(0, 1, 2, 3, 8), (0, 4, 5, 6, 7)]

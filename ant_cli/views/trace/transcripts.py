@@ -1,28 +1,29 @@
 """What each thread said and was told, for the page. It is worded as a tail words it."""
 
 import json
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 from ant_cli.follow.events import CALLS, MESSAGES_BETWEEN_THREADS, RESULTS, Event
 from ant_cli.follow.state import SessionState
 from ant_cli.redaction import mask_text, mask_value
 from ant_cli.values import Json, as_object
 from ant_cli.views.event_words import USER, words_for
-from ant_cli.views.text import harmless
+from ant_cli.views.text import count, harmless
 
 MOST_CHARACTERS = 20_000
 
 
 def excerpt(text: str) -> str:
+    """Both ends of a long text, since a test run or a traceback has its verdict last."""
     # Masked before it is cut, or half of a token would get through.
     safe = harmless(mask_text(text))
-    left_out = len(safe) - MOST_CHARACTERS
-    return (
-        safe
-        if left_out <= 0
-        else f"{safe[:MOST_CHARACTERS]}\n… {left_out:,} more characters are in the export"
-    )
+    left_out, half = len(safe) - MOST_CHARACTERS, MOST_CHARACTERS // 2
+    if left_out <= 0:
+        return safe
+    gap = f"… {count(left_out, 'character')} left out here; the export has them …"
+    return f"{safe[:half]}\n\n{gap}\n\n{safe[-half:]}"
 
 
 def input_fields(given: Json) -> list[tuple[str, str]]:
@@ -33,27 +34,50 @@ def input_fields(given: Json) -> list[tuple[str, str]]:
     ]
 
 
+@dataclass(slots=True)
+class Entry:
+    time: float
+    # Its place in the log, counted as a span's is.
+    order: int
+    who: str
+    lead: str
+    text: str
+
+
 class Transcripts:
     def __init__(self, state: SessionState) -> None:
         self._state = state
-        # By thread: the time, who spoke, a lead, and the text.
-        self.entries: dict[str, list[tuple[float, str, str, str]]] = defaultdict(list)
+        self._events = 0
+        # By thread.
+        self.entries: dict[str, list[Entry]] = defaultdict(list)
+        # Entries that a thread has from another's log, by the thread and their words.
+        self._borrowed: dict[tuple[str, ...], deque[Entry]] = defaultdict(deque)
         # By the id of the call.
         self._results: dict[str, str] = {}
 
     def note(self, events: Iterable[Event]) -> None:
-        threads = self._state.threads
         for event in events:
-            if event.is_copy or event.type in CALLS:
-                continue
+            self._events += 1
             if event.type in RESULTS:
-                self._results[event.call_id] = excerpt(event.text)
-            elif not (words := words_for(event, self._state)).routine:
+                if not event.is_copy:
+                    self._results[event.call_id] = excerpt(event.text)
+            elif event.type not in CALLS and not (words := words_for(event, self._state)).routine:
                 speaker = words.speaker or event.thread
-                who = USER if speaker == USER else excerpt(threads[speaker].label)
-                entry = (event.time, who, excerpt(words.lead), excerpt(words.text))
-                for thread in {threads[thread].id for thread in self._involved(event)}:
-                    self.entries[thread].append(entry)
+                who = USER if speaker == USER else excerpt(self._state.threads[speaker].label)
+                self._add(event, (who, excerpt(words.lead), excerpt(words.text)))
+
+    def _add(self, event: Event, said: tuple[str, str, str]) -> None:
+        threads = self._state.threads
+        log = threads[event.log].id
+        if not event.is_copy:
+            for thread in {threads[thread].id for thread in self._involved(event)}:
+                self.entries[thread].append(entry := Entry(event.time, self._events, *said))
+                if thread != log:
+                    self._borrowed[thread, *said].append(entry)
+        elif borrowed := self._borrowed.get((log, *said)):
+            # Only the thread's own log says where it falls among the thread's other events.
+            entry = borrowed.popleft()
+            entry.time, entry.order = event.time, self._events
 
     def results(self) -> dict[str, str]:
         """A result can name either copy of its call."""

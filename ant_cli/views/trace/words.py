@@ -4,8 +4,10 @@ import heapq
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import groupby
+from typing import NamedTuple
 
 from ant_cli.follow.ending import Ending
+from ant_cli.redaction import mask_text
 from ant_cli.trace.lanes import Totals
 from ant_cli.trace.spans import Activity, Outcome, Span
 from ant_cli.trace.timeline import Trace
@@ -40,7 +42,31 @@ def title(trace: Trace) -> str:
 def standing(trace: Trace) -> tuple[str, str]:
     if trace.is_cut_off and trace.ending in (None, Ending.FINISHED):
         return "cut off", "yellow"
+    if trace.never_ran:
+        return "not started", "dim"
     return ENDINGS[trace.ending] if trace.ending else ("still running", "cyan")
+
+
+def reason(trace: Trace) -> str:
+    """Why the work stopped short, if the server said."""
+    return "" if trace.ending in (None, Ending.FINISHED) else trace.state.stop_detail
+
+
+def answer_heading(trace: Trace) -> str:
+    return "Answer" if trace.ending is Ending.FINISHED and not trace.is_cut_off else "Last message"
+
+
+def outcome(trace: Trace, span: Span) -> str:
+    is_approval = span.activity is Activity.APPROVAL
+    if span.outcome is Outcome.WAITING:
+        return "waiting for approval" if is_approval else "waiting for a result"
+    if (
+        span.outcome is Outcome.UNFINISHED
+        and span.end == trace.seconds
+        and not (trace.ending or trace.is_cut_off)
+    ):
+        return "running"
+    return "allowed" if is_approval and span.outcome is Outcome.DONE else span.outcome
 
 
 def brief_time(seconds: float) -> str:
@@ -76,16 +102,25 @@ def totals_row(name: str, totals: Totals) -> Row:
     return name, brief_time(totals.total_seconds), *counts, cost(totals)
 
 
-def agent_rows(trace: Trace, most: int | None) -> list[Row]:
+class AgentRow(NamedTuple):
+    # None for a row that sums several agents.
+    agent: str | None
+    totals: Totals
+    cells: Row
+
+
+def agent_rows(trace: Trace, most: int | None) -> Iterator[AgentRow]:
     """The costliest first, and last of all the session."""
     ranked = sorted(
         trace.agents.items(), key=lambda pair: (-(pair[1].usage.cents or 0), -pair[1].total_seconds)
     )
     shown = ranked if most is None or len(ranked) <= most + 1 else ranked[:most]
-    rows = [totals_row(name + f" ×{it.threads:,}" * (it.threads > 1), it) for name, it in shown]
+    for name, it in shown:
+        yield AgentRow(name, it, totals_row(name + f" ×{it.threads:,}" * (it.threads > 1), it))
     if rest := [totals for _, totals in ranked[len(shown) :]]:
-        rows.append(totals_row(f"{len(rest):,} others", Totals.of(rest)))
-    return [*rows, totals_row("session", trace.totals)]
+        others = Totals.of(rest)
+        yield AgentRow(None, others, totals_row(f"{len(rest):,} others", others))
+    yield AgentRow(None, trace.totals, totals_row("session", trace.totals))
 
 
 def notes(trace: Trace) -> Iterator[str]:
@@ -101,10 +136,10 @@ def notes(trace: Trace) -> Iterator[str]:
 
 
 def call_row(trace: Trace, span: Span) -> Row:
-    outcome = "" if span.outcome is Outcome.DONE else f" ({span.outcome})"
-    given = call_input(trace.inputs.get(span.id))[:_INPUT_CHARACTERS]
+    aside = "" if span.outcome is Outcome.DONE else f" ({outcome(trace, span)})"
+    given = mask_text(call_input(trace.inputs.get(span.id)))[:_INPUT_CHARACTERS]
     label = trace.state.threads[span.thread].label
-    return brief_time(span.seconds), label, span.name + outcome, " ".join(given.split())
+    return brief_time(span.seconds), label, span.name + aside, " ".join(given.split())
 
 
 def shares(waits: Iterable[Wait]) -> list[tuple[Activity | Pause, float]]:

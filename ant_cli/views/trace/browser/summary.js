@@ -1,0 +1,79 @@
+// How the session ended, and the tables under the timeline.
+
+/** A row of a list. It opens its place, and is marked while that place is the chosen one. */
+function listRow(view, place, time, name, ...words) {
+  const row = button("item", () => view.open(place), make("time", "", time), nameNode(name), make("bdi", "folded", ...words));
+  row.disabled = !place;
+  return Object.assign(row, { place });
+}
+
+function itemRow(view, item, seconds, text, pattern) {
+  const outcome = isCall(item) && item.outcome !== "done" ? ` (${item.outcome})` : "";
+  const title = item.activity ? titleOf(item) : `${item.who} ${item.lead}`;
+  const words = [make("span", `dot ${toneOf(item) ?? "dim"}`), make("b", "", title), outcome, " ", marked(text, pattern)];
+  return listRow(view, placeOf(item), duration(seconds), item.lane.label, ...words);
+}
+
+function fillSection(section, items, atFirst, draw) {
+  section.hidden = !items.length;
+  section.append(growingList(items, atFirst, draw));
+}
+
+function drawEnding(view) {
+  const { trace, part } = view, { standing, answer } = trace;
+  const cutOff = trace.isCutOff ? "The export is cut off, so this is not the whole session." : "";
+  const alert = [cutOff, standing.reason].filter(Boolean).join("\n");
+  Object.assign(part("alert"), { textContent: alert, hidden: !alert, className: `alert ${standing.tone}` });
+  part("answer").hidden = !answer.text;
+  part("answer").firstChild.textContent = answer.heading;
+  part("answer").append(make("div", "", folded(answer.text)));
+
+  const waiting = trace.calls.filter((call) => call.outcome.startsWith("waiting"));
+  fillSection(part("waiting"), waiting, 3, (call) => itemRow(view, call, call.start, gistOf(call)));
+  const isUnexplained = (bar) => bar.outcome === "failed" && (bar.activity !== "model" || !errorOf(bar));
+  const weight = (item) => (item.isRetried === false ? 0 : 1);
+  const errors = trace.lanes.flatMap((lane) => lane.bars.filter(isUnexplained))
+    .sort((one, other) => weight(one) - weight(other) || inLogOrder(one, other));
+  fillSection(part("errors"), errors, 3, (item) => {
+    const text = isCall(item) ? failureText(item).split("\n").at(-1) : item.text ?? "failed";
+    return itemRow(view, item, item.start, item.isRetried ? `(retried) ${text}` : text);
+  });
+}
+
+function drawAgents(view, measure) {
+  const { agents, agentHeadings } = view.trace;
+  const rows = [...ranked(agents.filter((it) => it.name), measure), ...agents.filter((it) => !it.name)].map(({ name, cells }) => {
+    const row = make("tr", "", ...cells.map((cell) => make("td", "", cell)));
+    agentHeadings.forEach((heading, index) => { row.children[index].dataset.heading = heading; });
+    const onkeydown = (event) => event.key === "Enter" && row.click();
+    return name ? Object.assign(row, { agent: name, tabIndex: 0, onkeydown, onclick: () => view.showAgent(name) }) : row;
+  });
+  view.part("agents").replaceChildren(make("tr", "", ...agentHeadings.map((heading) => make("th", "", heading))), ...rows);
+}
+
+function drawWaits(view) {
+  const { trace, part } = view;
+  for (const [cause, text, seconds] of trace.shares) {
+    part("shares").appendChild(make("span", cause)).style.flex = `${seconds / trace.axis.times.at(-1)} 0 0`;
+    part("causes").append(make("li", cause, text));
+  }
+  part("waits").parentNode.hidden = !trace.waitRows.length;
+  for (const { thread, start, cells: [at, took, on, causes] } of trace.waitRows) {
+    const lane = trace.laneById.get(thread);
+    part("waits").append(listRow(view, lane && placeAtTime(lane, start), at, on, make("b", "", took), " ", causes));
+  }
+}
+
+function drawSummary(view) {
+  const { trace, part } = view, started = new Date(trace.startedAt * 1000);
+  const when = trace.startedAt ? DOT + started.toLocaleString(undefined, { dateStyle: "medium", timeStyle: "long" }) : "";
+  part("title").textContent = trace.title;
+  part("subtitle").textContent = trace.sessionId + when;
+  part("notes").textContent = trace.notes;
+  Object.assign(part("standing"), { textContent: trace.standing.text, className: `badge ${trace.standing.tone}` });
+  part("facts").append(...facts(Object.entries(trace.facts)));
+  drawEnding(view);
+  drawWaits(view);
+  const slowest = trace.calls.filter((call) => call.activity === "tool").sort(bySlowest);
+  fillSection(part("slowest"), slowest, 5, (call) => itemRow(view, call, call.end - call.start, gistOf(call)));
+}

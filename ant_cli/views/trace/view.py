@@ -1,0 +1,34 @@
+"""A trace in the format that was asked for."""
+
+from ant_cli.follow.events import Event
+from ant_cli.follow.state import SessionState
+from ant_cli.trace.spans import Recorder
+from ant_cli.trace.timeline import build_trace
+from ant_cli.views.screen import Stream
+from ant_cli.views.trace.figures import trace_figures
+from ant_cli.views.trace.page import trace_page
+from ant_cli.views.trace.page_data import page_data
+from ant_cli.views.trace.terminal import show_trace
+from ant_cli.views.trace.transcripts import Transcripts
+
+
+class TraceView:
+    def __init__(self, out: Stream, state: SessionState, output_format: str) -> None:
+        self._out, self._format = out, output_format
+        self._recorder = Recorder(state)
+        # Only the page shows all that was said.
+        self._transcripts = Transcripts(state) if output_format == "html" else None
+
+    def note(self, events: list[Event]) -> None:
+        self._recorder.note(events)
+        if self._transcripts:
+            self._transcripts.note(events)
+
+    def show(self, *, whole: bool, is_cut_off: bool) -> None:
+        trace = build_trace(self._recorder, is_cut_off=is_cut_off)
+        if self._transcripts:
+            self._out.write(trace_page(page_data(trace, self._transcripts)))
+        elif self._format == "json":
+            self._out.json(trace_figures(trace))
+        else:
+            show_trace(self._out, trace, whole=whole)
