@@ -24,6 +24,7 @@ from ant_cli.api.transport import (
     certificate_remedy,
     describe,
     is_loopback,
+    send,
 )
 from ant_cli.redaction import mask_text, secrets_in
 from ant_cli.values import Json, JsonObject, as_list, as_object, value_at
@@ -238,7 +239,7 @@ class Api:
         except UnicodeEncodeError:
             raise ApiError(NOT_UTF8.message, fix=NOT_UTF8.remedy) from None
         try:
-            response = await http.send(prepared, stream=stream)
+            response = await send(http, prepared, stream=stream)
             self._server_date = response.headers.get("date", ""), time.monotonic()
             if response.is_success:
                 return response

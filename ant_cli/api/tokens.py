@@ -11,7 +11,7 @@ import httpx
 
 from ant_cli.api.errors import ApiError
 from ant_cli.api.profiles import Profile
-from ant_cli.api.transport import LOOPBACK, NETWORK_ERRORS, make_client, no_answer
+from ant_cli.api.transport import LOOPBACK, NETWORK_ERRORS, make_client, no_answer, send
 from ant_cli.problems import Failure, Location, failure
 from ant_cli.values import JsonObject, as_object
 
@@ -148,7 +148,7 @@ async def _answer(
     if request.url.scheme != "https" and request.url.host not in LOOPBACK:
         raise failure(f"will not ask for {what} over plain HTTP", "use an https URL")
     try:
-        response = await http.send(request)
+        response = await send(http, request)
     except NETWORK_ERRORS as error:
         raise no_answer(f"could not get {what}", error) from None
     try:

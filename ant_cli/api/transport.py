@@ -1,5 +1,6 @@
 """Connections, for the API's client and for GitHub's."""
 
+import asyncio
 import os
 import ssl
 import sys
@@ -17,7 +18,8 @@ from ant_cli.problems import Failure, Problem, failure
 
 USER_AGENT = f"ant-cli/{__version__}"
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
-TIMEOUT = httpx.Timeout(120, connect=5)
+CONNECT_SECONDS = 5
+TIMEOUT = httpx.Timeout(120, connect=CONNECT_SECONDS)
 # httpx lets a SOCKS proxy's error through as it is.
 NETWORK_ERRORS = (httpx.HTTPError, SOCKSError)
 NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, SOCKSError)
@@ -71,6 +73,23 @@ def make_client(client_type: type[Client], base_url: str, headers: dict[str, str
         )
     except (ValueError, httpx.InvalidURL) as error:
         raise failure(f"cannot set up a connection: {error}", "check the base URL") from None
+
+
+async def send(http: httpx.AsyncClient, request: httpx.Request, *, stream: bool = False) -> httpx.Response:
+    """httpx puts no time limit on a SOCKS proxy's greeting, which a dead tunnel never gives."""
+
+    async def trace(event: str, details: object) -> None:
+        if event.endswith("setup_socks5_connection.started"):
+            deadline.reschedule(asyncio.get_running_loop().time() + CONNECT_SECONDS)
+        elif event.endswith("setup_socks5_connection.complete") and not deadline.expired():
+            deadline.reschedule(None)
+
+    request.extensions["trace"] = trace
+    try:
+        async with asyncio.timeout(None) as deadline:
+            return await http.send(request, stream=stream)
+    except TimeoutError:
+        raise httpx.ConnectTimeout("the proxy did not answer") from None
 
 
 def _proxy(url: str, tls: ssl.SSLContext) -> httpx.Proxy | None:
