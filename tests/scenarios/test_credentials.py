@@ -1,5 +1,6 @@
 """Profiles and federation, against stand-ins on loopback."""
 
+import errno
 import json
 import stat
 import time
@@ -7,6 +8,8 @@ import time
 import pytest
 from starlette.requests import Request
 from starlette.responses import JSONResponse
+
+from ant_cli.commands.options import Options
 
 
 class Issuer:
@@ -167,3 +170,62 @@ def test_a_federated_profile_renews_early_but_uses_its_token_if_that_fails(proje
     project.plan(".")
     project.plan(".")
     assert [grant["assertion"] for grant in issuer.grants] == ["jwt-from-file"]
+
+
+ONE, OTHER = (f"wrkspc_{letter * 24}" for letter in "AB")
+
+
+@pytest.mark.parametrize("variable", ["API_KEY", "AUTH_TOKEN", "CUSTOM_HEADERS", "PROFILE"])
+def test_the_workspace_is_the_flag_or_else_the_variable(project, issuer, profile, monkeypatch, variable):
+    profile()
+    values = {"CUSTOM_HEADERS": "Authorization: Bearer stored-access-token", "PROFILE": "default"}
+    monkeypatch.setenv(f"ANTHROPIC_{variable}", values.get(variable, "stored-access-token"))
+    monkeypatch.setenv("ANTHROPIC_WORKSPACE_ID", f" {ONE}\n")
+    project.ant("agents", "list")
+    project.ant("--workspace-id", OTHER, "agents", "list")
+    project.ant("agents", "list", "--workspace-id", OTHER)
+    sent = [request.headers["anthropic-workspace-id"] for request in project.network.requests]
+    assert sent == [ONE, OTHER, OTHER]
+
+
+@pytest.mark.parametrize(
+    "command", ["apply --yes .", "plan .", "agents list", "sessions list", "import --all"]
+)
+def test_a_missing_workspace_names_the_flag_and_the_variable(project, command):
+    project.agent("a")
+    project.network.fail(".*", 400, times=99, message="anthropic-workspace-id: this header is required")
+    errors = project.ant(*command.split(), code=1).err
+    assert ("--workspace-id" in errors, "ANTHROPIC_WORKSPACE_ID" in errors) == (True, True)
+
+
+def test_a_suggested_command_keeps_the_workspace():
+    assert Options(workspace_id=ONE).command("pull") == f"ant pull --workspace-id {ONE}"
+
+
+@pytest.fixture
+def federated_profile(profile, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_IDENTITY_TOKEN", "jwt")
+    authentication = {"type": "oidc_federation", "federation_rule_id": "rule"}
+    return lambda **more: profile(organization_id="org", authentication=authentication, **more)
+
+
+def test_another_workspace_neither_uses_nor_replaces_a_cached_token(project, issuer, federated_profile):
+    path = federated_profile(workspace_id=ONE)
+    cached = path.read_text()
+    project.ant("agents", "list", "--workspace-id", ONE)
+    project.ant("agents", "list", "--workspace-id", OTHER)
+    assert ([grant["workspace_id"] for grant in issuer.grants], path.read_text()) == ([OTHER], cached)
+
+
+def test_a_read_only_folder_fails_only_a_login(project, issuer, profile, federated_profile, monkeypatch):
+    def read_only(*arguments, **named):
+        raise OSError(errno.EROFS, "Read-only file system")
+
+    # Permissions would not stop root.
+    monkeypatch.setattr("ant_cli.api.profiles.write_atomically", read_only)
+    federated_profile(expires_in=-1)
+    assert len(project.apply().rows("created")) == 2
+    assert len(issuer.grants) == 1
+
+    profile(expires_in=-1)
+    assert "cannot be saved" in project.plan(code=1).err
