@@ -4,8 +4,12 @@
 not fit it stops the script rather than go unchecked.
 """
 
+import ast
+import inspect
 import json
+import textwrap
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Literal, Required, Union, get_args, get_origin
@@ -53,7 +57,7 @@ class _Converter:
     def record(self, typed_dict: Any, without: Iterable[str] = ()) -> Schema:
         if getattr(typed_dict, "__extra_items__", NoExtraItems) is not NoExtraItems:
             raise Unsupported(f"{typed_dict.__name__} takes fields that it does not name")
-        properties, required = {}, []
+        properties, required, descriptions = {}, [], _descriptions(typed_dict)
         for name, hint in get_type_hints(typed_dict, include_extras=True).items():
             if name in without:
                 continue
@@ -62,6 +66,8 @@ class _Converter:
                 required.append(name)
                 [hint] = get_args(hint)
             properties[name] = self._schema(hint)
+            if name in descriptions:
+                properties[name]["description"] = descriptions[name]
         return {
             "type": "object",
             "properties": properties,
@@ -116,6 +122,18 @@ class _Converter:
             len({tag for tag in tags if tag and tag[0] == field}) == len(records)
             for field in ("type", "name")
         )
+
+
+def _descriptions(typed_dict: Any) -> dict[str, str]:
+    """For editors. The SDK has them as a string below each field, which only its source keeps."""
+    [definition] = ast.parse(textwrap.dedent(inspect.getsource(typed_dict))).body
+    assert isinstance(definition, ast.ClassDef)
+    descriptions = {}
+    for pair in pairwise(definition.body):
+        match pair:
+            case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(value=ast.Constant(value=str(text))):
+                descriptions[name] = " ".join(text.split())
+    return descriptions
 
 
 def _options(hint: Any) -> Iterator[Any]:

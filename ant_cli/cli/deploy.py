@@ -121,6 +121,25 @@ def validate(
     return run_validate(options, paths or [], strict=strict)
 
 
+@app.command(epilog="Example: ant schema agent > agent.schema.json")
+@with_options(("text", "json"))
+def schema(
+    options: Options,
+    kind: Annotated[
+        str,
+        typer.Argument(
+            metavar="KIND",
+            help="agent, deployment, environment, memory_store, skill or vault;"
+            " or tools or mcp_servers, for an included file.",
+        ),
+    ],
+) -> int:
+    """Print a JSON Schema, for an editor to check files with."""
+    from ant_cli.commands.deploy.schema import run_schema
+
+    return run_schema(kind)
+
+
 @app.command(epilog="Example: ant status")
 @with_options(LISTING)
 def status(options: Options) -> int:

@@ -19,7 +19,7 @@ from ant_cli.views.output import guarded_output
 
 # Each command's module in `cli`, in the order of the help. Building them all takes longer than most runs.
 _MODULES = {
-    **dict.fromkeys(("apply", "plan", "validate"), "deploy"),
+    **dict.fromkeys(("apply", "plan", "validate", "schema"), "deploy"),
     "run": "running",
     **dict.fromkeys(("status", "id"), "deploy"),
     **dict.fromkeys(("import", "pull", "mv", "migrate"), "edit"),

@@ -23,6 +23,7 @@ _SIGNATURES = (
     {"model", "messages"},  # A request to a model
     {"role", "content"},  # A model's reply
 )
+_SCHEMA_KEYS = frozenset({"properties", "anyOf", "oneOf", "allOf", "$ref"})
 # Half of all tools have these, so they speak for neither side.
 _COMMON_KEYS = frozenset({"name", "description", "metadata", "type", "id", "version"})
 _TYPO_CUTOFF = 0.75
@@ -35,7 +36,7 @@ def has_foreign_signature(path: Path, fields: JsonObject) -> bool:
     """Whether the file is another tool's for certain, whatever its folder or its `type`."""
     if is_markdown(path):
         return False
-    is_json_schema = "json-schema.org" in str(fields.get("$schema")) and "properties" in fields
+    is_json_schema = "json-schema.org" in str(fields.get("$schema")) and not _SCHEMA_KEYS.isdisjoint(fields)
     # A copy of a response is a resource gone wrong in agents/, and a test's fixture elsewhere.
     is_response = {"id", "created_at"} <= fields.keys() and not is_in_kind_folder(path)
     return is_json_schema or is_response or any(keys <= fields.keys() for keys in _SIGNATURES)

@@ -41,9 +41,13 @@ class Schema(NamedTuple):
         return [self.record] if self.record else list(self.variants.values())
 
 
+def request_schema(kind: Kind) -> JsonObject:
+    return dict(json.loads((Path(__file__).with_name("schemas") / f"{kind.name}.json").read_bytes()))
+
+
 @cache
 def request_record(kind: Kind) -> Record:
-    schema = json.loads((Path(__file__).with_name("schemas") / f"{kind.name}.json").read_bytes())
+    schema = request_schema(kind)
     return _Reader(schema["$defs"]).record(schema)
 
 

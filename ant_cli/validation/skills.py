@@ -17,9 +17,13 @@ from ant_cli.validation.typed_secrets import tokens_in_prose
 from ant_cli.validation.wording import nearest, quoted
 from ant_cli.values import EnvValue, Json, JsonObject, as_list, describe_type, is_empty, value_at
 
+_NAME_SIZE = Size(most=64)
+_NAME_FORM = Form(
+    r"[a-z0-9-]*", "has a character that is not allowed", "use lower-case letters, digits and hyphens"
+)
 _NAME_RULES = (
-    Size(most=64),
-    Form(r"[a-z0-9-]*", "has a character that is not allowed", "use lower-case letters, digits and hyphens"),
+    _NAME_SIZE,
+    _NAME_FORM,
     Form(r"(?!.*(?:claude|anthropic)).*", "has the reserved word `claude` or `anthropic`", "leave it out"),
 )
 _DESCRIPTION_SIZE = Size(most=1024)
@@ -27,6 +31,29 @@ _DISPLAY_NAME_RULES = (Size(most=255), Form(r".*", "has a line break", "write it
 _DISPLAY_NAME_FIELDS = ("display_name", "display_title", "title")
 _XML_TAG = re.compile(r"</?[A-Za-z][^<>]*>")
 _LARGEST_UPLOAD = 30_000_000
+
+# The file is uploaded whole and other programs keep their own fields in it, so any others are allowed.
+FRONTMATTER_SCHEMA = {
+    "type": "object",
+    "properties": {
+        "name": {
+            "type": "string",
+            "pattern": f"^{_NAME_FORM.pattern}$",
+            "maxLength": _NAME_SIZE.most,
+            "description": "Defaults to the folder's name. It cannot change after the first upload.",
+        },
+        "description": {
+            "type": "string",
+            "maxLength": _DESCRIPTION_SIZE.most,
+            "description": "What the skill does, and when to use it.",
+        },
+        **{
+            name: {"type": "string", "description": "The name that people see. It cannot change either."}
+            for name in _DISPLAY_NAME_FIELDS
+        },
+    },
+    "required": ["description"],
+}
 
 
 def check_skill(skill: Resource, resources: Mapping[str, Resource]) -> list[Problem]:
