@@ -59,7 +59,7 @@ KINDS = {kind.name: kind for kind in (SKILL, ENVIRONMENT, MEMORY_STORE, VAULT, A
 _BY_ID_PREFIX = {kind.id_prefix: kind for kind in KINDS.values()}
 # Ids have 24 characters today, but that may change. At another length they must not read as words, so
 # that `agent_reply` and `skill_pdf2markdownconverter` stay paths and names.
-_NOT_WORDS = r"0[A-Za-z0-9]{7,127}|(?=.*[0-9])(?=.*[A-Z])[A-Za-z0-9]{16,128}"
+_NOT_WORDS = r"0[A-Za-z0-9]{7,127}|(?=.*[0-9][A-Za-z]+[0-9])(?=.*[A-Z])[A-Za-z0-9]{16,128}"
 _ID = re.compile(rf"({'|'.join(_BY_ID_PREFIX)})_(?:[a-z]+_)?(?:[A-Za-z0-9]{{24}}|{_NOT_WORDS})")
 
 

@@ -13,7 +13,7 @@ from ant_cli.kinds import AGENT, ENVIRONMENT, kind_of_id
         ("env_Xk7NuT3vHpLqRfWdY2", ENVIRONMENT),
         ("agent_reply", None),
         ("agent_01", None),
-        ("agent_ReviewerV2", None),
+        ("agent_CustomerSupportV2", None),
         ("env_production", None),
         ("skill_pdf2markdownconverter", None),
         ("agent_01J8XkN5uT3vHpLqRfWdY2.md", None),
