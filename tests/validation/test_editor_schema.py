@@ -119,8 +119,8 @@ def test_fields_are_described():
     assert all(field["description"] for field in fields.values())
 
 
-def test_a_misspelt_kind_gets_a_suggestion(project):
-    assert "did you mean `memory_store`?" in project.ant("schema", "memory-stores", code=1).err
+def test_an_unknown_kind_gets_the_choices(project):
+    assert "memory_store, vault" in project.ant("schema", "memory-stores", code=1).err
 
 
 def test_a_saved_schema_is_not_taken_for_a_resource(project):
