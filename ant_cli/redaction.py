@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from ant_cli.values import EnvValue, Json
+from ant_cli.values import EnvValue, Json, JsonObject, as_object
 
 MASK = "***"
 
@@ -12,12 +12,16 @@ SECRET_KEY = re.compile(r"(token|secret|secret_value|password|api[-_]?key)$", re
 MAYBE_TOKEN = re.compile(r"(sk-ant-|gh[pousr]_|github_pat_|xox[abprs]-)[\w-]{8,}")
 # In JSON, a token at the start of a line of text follows the end of an escape.
 KNOWN_TOKEN = re.compile(r"(?:\b|(?<=\\[nrt])|(?<=\\u\w{4}))" + MAYBE_TOKEN.pattern)
-_URL_USER = re.compile(r"(?<=://)[^/\s@]+(?=@)")
+# Up to the last `@`, since people leave one in a password unescaped.
+_URL_USER = re.compile(r"(?<=://)[^/\s]+(?=@)")
+# Stops at a quote or an escape, so it is safe to replace in JSON text.
+_URL_LOGIN = re.compile(r'(?<=://)[^/\s"\\:]*:(?:[^/\s"\\]|\\u)+(?=@)')
 _SECRET_PARAMETER = re.compile(
     r"([?&][\w-]{0,40}(?:token|secret|password|key|sig|signature|auth)=)[^&#\s]+", re.IGNORECASE
 )
 # Hosted MCP servers often carry the credential in the query or in a long path segment.
 _OPAQUE_URL_PART = re.compile(r"(?<==)[^&#]+|(?<=/)(?=[\w=-]*\d)[\w=-]{32,}")
+_REPEAT_SETTINGS = ("session.updated", "session.error")
 SHORTEST_SECRET = 6
 
 
@@ -25,16 +29,22 @@ def mask_text(text: str, secrets: Iterable[str] = ()) -> str:
     """Hides the given secrets, and whatever has the look of one."""
     for secret in sorted(secrets, key=len, reverse=True):
         if len(secret) >= SHORTEST_SECRET:
-            text = text.replace(secret, MASK)
-    return _SECRET_PARAMETER.sub(rf"\1{MASK}", _URL_USER.sub(MASK, mask_tokens(text)))
+            # The server lower-cases hosts.
+            text = text.replace(secret, MASK).replace(secret.lower(), MASK)
+    return _SECRET_PARAMETER.sub(rf"\1{MASK}", _URL_USER.sub(MASK, _mask_tokens(text)))
 
 
-def mask_tokens(text: str) -> str:
+def mask_credentials(text: str) -> str:
+    """For text that is data: hides only well-known tokens and the passwords in URLs."""
+    return _mask_tokens(_URL_LOGIN.sub(MASK, text) if "://" in text else text)
+
+
+def _mask_tokens(text: str) -> str:
     return KNOWN_TOKEN.sub(rf"\1{MASK}", text) if MAYBE_TOKEN.search(text) else text
 
 
 def mask_value(value: Json, key: str = "") -> Json:
-    """Hides what its key marks as secret."""
+    """Hides what its key marks as secret, and a credential anywhere."""
     match value:
         case dict():
             return {name: mask_value(member, name) for name, member in value.items()}
@@ -46,9 +56,20 @@ def mask_value(value: Json, key: str = "") -> Json:
             return value
         case str() if value and SECRET_KEY.search(key):
             return MASK
-        case str() if key == "url":
-            return _OPAQUE_URL_PART.sub(MASK, value)
+        case str() if _is_address(key):
+            return _OPAQUE_URL_PART.sub(MASK, mask_text(value))
+        case str():
+            return mask_credentials(value)
     return value
+
+
+def mask_event(event: JsonObject) -> JsonObject:
+    """What agents and people said stays whole. The session's own events can repeat its definition."""
+    return as_object(mask_value(event)) if event.get("type") in _REPEAT_SETTINGS else event
+
+
+def _is_address(key: str) -> bool:
+    return key in ("url", "mcp_server_url", "token_endpoint")
 
 
 def conceal(value: Json, variables: Sequence[EnvValue]) -> Json:
@@ -78,7 +99,8 @@ def secrets_in(value: Json, key: str = "") -> Iterator[str]:
             yield from secrets_in(item, key)
     elif isinstance(value, EnvValue):
         yield value
-    elif isinstance(value, str) and key == "url":
+    elif isinstance(value, str) and _is_address(key):
         yield from _OPAQUE_URL_PART.findall(value)
+        yield from (login.partition(":")[2] for login in _URL_LOGIN.findall(value))
     elif isinstance(value, str) and SECRET_KEY.search(key):
         yield value

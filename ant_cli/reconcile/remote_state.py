@@ -10,6 +10,7 @@ from ant_cli.project.hashing import body_hash
 from ant_cli.project.lockfile import Entry
 from ant_cli.project.resources import Pin, Resource
 from ant_cli.reconcile.changes import Claim
+from ant_cli.reconcile.diff.masking import Places
 from ant_cli.reconcile.records import recorded_pin
 
 # A kind, and a digest of the name, because a name can come from `!env` and this is written to the journal.
@@ -34,6 +35,8 @@ class RemoteState:
     # Read only for a prune: everything live that can pin a resource, and how many secrets each vault has.
     pinners: Sequence[Remote] = ()
     secret_counts: Mapping[str, int] = field(default_factory=dict)
+    # By key, where a file had `!env` variables when it was applied and has them no more.
+    lost_variables: Mapping[str, Places] = field(default_factory=dict)
 
     @cached_property
     def recorded_pins(self) -> dict[str, Pin]:

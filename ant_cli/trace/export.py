@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from ant_cli.follow.events import Event
 from ant_cli.follow.state import SessionState
 from ant_cli.follow.threads import Threads
-from ant_cli.redaction import mask_tokens, mask_value
+from ant_cli.redaction import mask_credentials, mask_event, mask_value
 from ant_cli.values import JsonObject, json_lines
 
 FORMAT = "ant-session-export"
@@ -14,7 +14,7 @@ FORMAT_VERSION = 1
 
 
 def event_record(event: Event, threads: Threads) -> JsonObject:
-    return {"thread_id": event.log, "agent": threads[event.log].agent, "event": event.raw}
+    return {"thread_id": event.log, "agent": threads[event.log].agent, "event": mask_event(event.raw)}
 
 
 class ExportWriter:
@@ -60,4 +60,4 @@ class ExportWriter:
 
     def _records(self, records: Iterable[JsonObject]) -> None:
         if text := json_lines(records):
-            self._write(mask_tokens(text))
+            self._write(mask_credentials(text))

@@ -4,9 +4,8 @@ from collections.abc import Mapping
 
 from rich.text import Text
 
-from ant_cli.kinds import AGENT
-from ant_cli.reconcile.diff.defaults import full_settings, known_part
-from ant_cli.reconcile.diff.history import Revision, between
+from ant_cli.reconcile.diff.history import Revision, between, stored_settings
+from ant_cli.reconcile.diff.masking import Concealer
 from ant_cli.values import JsonObject, is_empty, value_at
 from ant_cli.views.details import Details
 from ant_cli.views.plan import field_hints, row, widening_line
@@ -30,7 +29,7 @@ def show_agents(out: Stream, agents: list[JsonObject], names: Mapping[str, str])
     show_table(out, ("id", "name", "version", "model", "state", "tracked as"), rows)
 
 
-def show_agent(out: Stream, agent: JsonObject, names: Mapping[str, str]) -> None:
+def show_agent(out: Stream, agent: JsonObject, names: Mapping[str, str], concealer: Concealer) -> None:
     facts = [
         ("id", agent["id"]),
         ("version", str(agent.get("version"))),
@@ -39,7 +38,7 @@ def show_agent(out: Stream, agent: JsonObject, names: Mapping[str, str]) -> None
         ("archived", local_time(agent.get("archived_at"))),
     ]
     show_fields(out, facts)
-    settings = known_part(AGENT.settings, full_settings(AGENT, agent, agent["id"]))
+    settings = concealer.value(stored_settings(agent))
     # The prompt comes last, as in a file.
     ordered = sorted(settings.items(), key=lambda setting: setting[0] == "system")
     stated = {name: value for name, value in ordered if name != "type" and not is_empty(value)}
@@ -51,7 +50,7 @@ def show_versions(out: Stream, newest_first: list[JsonObject], limit: int | None
         (
             f"v{new.get('version')}",
             local_time(new.get("updated_at")),
-            " ".join(field_hints(between(old, new, {}).edits)) if old else "created",
+            " ".join(field_hints(between(old, new, {}, Concealer({}, (), ())).edits)) if old else "created",
             ("in the lockfile" if str(new.get("version")) == applied else "", "green"),
         )
         for new, old in zip(newest_first[:limit], [*newest_first[1:], None], strict=False)

@@ -1,18 +1,21 @@
 """The lines under a plan's row: what a create holds, and what an update changes."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import assert_never
 
 from rich.text import Text
 
 from ant_cli.kinds.types import Unset
-from ant_cli.project.resources import Pin
+from ant_cli.project.resources import Pin, Resource
 from ant_cli.reconcile.changes import Change, Claim, Create, Remove, Update
 from ant_cli.reconcile.content.fields import explain_stay
+from ant_cli.reconcile.diff.access import GRANTS, tool_grants
 from ant_cli.reconcile.diff.compare import Edit, Element
+from ant_cli.reconcile.diff.defaults import full_settings
+from ant_cli.reconcile.diff.masking import Concealer
 from ant_cli.redaction import MASK, mask_value
-from ant_cli.values import Json, JsonObject, is_empty
+from ant_cli.values import Json, JsonObject, is_empty, value_at
 from ant_cli.views.text import count, inline, printable, shorten
 from ant_cli.views.word_diff import word_diff
 
@@ -31,7 +34,7 @@ class Details:
     def of(self, change: Change) -> Iterator[Text]:
         match change:
             case Create():
-                yield from self.fields(change.resource.body(self.pins))
+                yield from self._created(change.resource)
                 if change.resource.bundle:
                     yield self._field("files", sorted(change.resource.bundle.files))
             case Update():
@@ -61,6 +64,28 @@ class Details:
                 yield from (self._field(f"{name}[{index}]", item) for index, item in enumerate(value))
             else:
                 yield self._field(name, value)
+
+    def _created(self, resource: Resource) -> Iterator[Text]:
+        """The file's settings. Those that grant access are whole, and have their defaults spelled out."""
+        body, grants = resource.body(self.pins), GRANTS.get(resource.kind, ())
+        settings = full_settings(resource.kind, body, resource.key)
+        concealer, whole = Concealer(settings, (), resource.variables), replace(self, verbose=True)
+        for name in dict.fromkeys([*body, *grants]):
+            if name not in grants:
+                yield from self.fields({name: body[name]})
+            elif not is_empty(value := concealer.value(settings[name])):
+                if name == "config" and not value_at(body, name, "packages"):
+                    value.pop("packages", None)
+                yield from self._tools(value, body[name]) if name == "tools" else whole.fields({name: value})
+            elif name == "budget":
+                yield self._field(name, "none, so nothing caps the cost of a run")
+
+    def _tools(self, tools: Json, written: Json) -> Iterator[Text]:
+        yield Text("tools:", "dim")
+        for how, which in tool_grants(tools):
+            yield Text.assemble((printable(f"  {how}: "), "dim"), printable(which))
+        if self.verbose:
+            yield from self.fields({"tools": written})
 
     def _field(self, name: str, value: Json) -> Text:
         return Text.assemble((printable(f"{name}: "), "dim"), self._value(value))

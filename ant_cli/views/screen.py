@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.text import Text
 
 from ant_cli.problems import Location, Problem, Severity, failure
+from ant_cli.redaction import mask_value
 from ant_cli.values import Json, JsonObject, json_lines
 from ant_cli.views.output import Output
 from ant_cli.views.text import count, display_path, printable
@@ -91,9 +92,9 @@ class Screen:
     def show(self, data: Json, as_text: Callable[[], object]) -> None:
         """A command's result, in the format that was asked for."""
         if self.format == "json":
-            self.out.json(data)
+            self.out.json(mask_value(data))
         elif self.format == "jsonl":
-            self.out.json_lines(data)
+            self.out.json_lines(mask_value(data))
         else:
             as_text()
 

@@ -12,6 +12,7 @@ from ant_cli.reconcile.changes import Create
 from ant_cli.reconcile.plan.adoption import Duplicates
 from ant_cli.reconcile.plan.planner import Plan
 from ant_cli.reconcile.read.origin import origin_to_record
+from ant_cli.reconcile.variable_history import VariableHistory
 from ant_cli.reconcile.write.execute import Execution, Ledger
 from ant_cli.reconcile.write.outcomes import Failed
 from ant_cli.views.apply import live_outcomes, show_totals
@@ -53,7 +54,9 @@ def run_apply(
             return ExitCode.DONE
         with context.exclusive(files.lock):
             files.lock.origin = origin_to_record(files.lock, found.origin)
-            return _execute(connection, plan, Ledger(files.lock, context.layout))
+            code = _execute(connection, plan, Ledger(files.lock, context.layout))
+            VariableHistory(context.layout, files.project, files.lock.entries).record()
+            return code
 
 
 def _offer_untracked(context: Context, files: CheckedFiles) -> list[str]:

@@ -24,6 +24,7 @@ from ant_cli.project.resources import Pin, Resource
 from ant_cli.reconcile.read.survey import survey
 from ant_cli.reconcile.records import has_drifted
 from ant_cli.reconcile.remote_state import RemoteState
+from ant_cli.reconcile.variable_history import VariableHistory
 from ant_cli.views.file_diff import show_changes, show_edits
 from ant_cli.views.screen import Screen
 from ant_cli.views.text import count, display_path
@@ -101,11 +102,12 @@ async def _read_drifts(
 ) -> list[Drift]:
     # A file that has not been applied has its key in place of an id, as in a plan.
     pins = {key: Pin(key) for key in project.resources} | known.recorded_pins
+    lost = VariableHistory(project.layout, project, known.entries).as_last_applied()
 
     async def read(resource: Resource) -> Drift:
         entry, remote = known.entries[resource.key], known.remotes[resource.key]
         applied = await endpoint(api, resource.kind).read_earlier(remote, entry.version)
-        return Drift(resource, entry, remote, applied, pins)
+        return Drift(resource, entry, remote, applied, pins, lost.get(resource.key, frozenset()))
 
     return await asyncio.gather(*map(read, drifted))
 

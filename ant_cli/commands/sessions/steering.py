@@ -83,7 +83,7 @@ async def create(connection: Connection, name: str, message: str | None, flags: 
         connection.screen.out.say(session_id)
     else:
         with about_session(connection, f"read {session_id}"):
-            connection.screen.out.json(await SessionApi(connection.api, session_id).read())
+            connection.screen.report(await SessionApi(connection.api, session_id).read(), "")
 
 
 @connected

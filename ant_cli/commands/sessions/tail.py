@@ -25,6 +25,7 @@ from ant_cli.follow.state import SessionState
 from ant_cli.problems import failure, notice, warning
 from ant_cli.project.names import join_names
 from ant_cli.quantities import parse_moment, parse_seconds
+from ant_cli.redaction import mask_event
 from ant_cli.trace.export_file import ExportFile
 from ant_cli.values import JsonObject
 from ant_cli.views.event_log import EventLog
@@ -149,9 +150,9 @@ async def _list_events(
         if output_format == "text":
             log.show(page)
         elif output_format == "jsonl":
-            out.json_lines(event.raw for event in page)
+            out.json_lines(mask_event(event.raw) for event in page)
         else:
-            collected.extend(event.raw for event in page)
+            collected.extend(mask_event(event.raw) for event in page)
         if out.quiet:
             return
     if output_format == "json":

@@ -12,7 +12,7 @@ from ant_cli.project.resources import Pin, Resource
 from ant_cli.reconcile.changes import Tracking, Unchanged, Update
 from ant_cli.reconcile.diff.compare import Edit, compare, same_scalar
 from ant_cli.reconcile.diff.defaults import full_settings, known_part
-from ant_cli.reconcile.diff.masking import masked_edits
+from ant_cli.reconcile.diff.masking import Concealer
 from ant_cli.reconcile.diff.update_body import update_body
 from ant_cli.reconcile.diff.widening import Settings, widenings
 from ant_cli.redaction import conceal
@@ -78,8 +78,9 @@ class _Comparison:
     def _update(self, edits: Sequence[Edit], stays: Sequence[Edit], drifted: bool) -> Update:
         kind, stored = self._resource.kind, self._remote.body
         request = update_body(self._body, self._wanted, self._certain)
-        variables = self._resource.variables
-        shown_stored, shown_wanted = conceal(self._stored, variables), conceal(self._wanted, variables)
+        concealer = Concealer(
+            self._wanted, [self._stored], self._resource.variables, self._tracking.lost_variables
+        )
         blocked = fixed_setting_problem(self._resource, self._wanted, self._stored)
         if kind.version_field:
             # The update is then refused if someone else writes after our read.
@@ -87,8 +88,10 @@ class _Comparison:
             if not self._remote.version:
                 message = "the server reports no version, so an update could overwrite someone else's"
                 blocked = Problem(message, "check the base URL", self._resource.locate())
-        widens = widenings(kind, Settings(shown_stored, shown_wanted, self._body, self._tracking.names))
-        edits = masked_edits(edits, self._wanted, variables)
+        widens = widenings(
+            kind, Settings(self._stored, self._wanted, self._body, self._tracking.names, concealer)
+        )
+        edits = concealer.edits(edits)
         return Update(
             self._resource,
             self._remote,

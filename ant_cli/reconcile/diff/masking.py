@@ -1,11 +1,12 @@
 """Keeping the values of `!env` variables, past and present, out of edits.
 
-Only a variable's present value is known. Any other is recognised by standing where the variable does.
+Only a variable's present value is known. Any other is recognised by standing where a variable does, or did.
 """
 
 import re
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from ant_cli.project.resources import leaves
 from ant_cli.reconcile.diff.compare import Edit, Element, element_name
@@ -14,18 +15,115 @@ from ant_cli.values import EnvValue, Json, JsonObject, as_list, as_object, value
 
 _VARIABLE = re.compile(r"!env \w+")
 
+# Paths without their steps into lists, such as `mcp_servers.url`.
+Places = frozenset[str]
+# For when there is no telling where a file had variables.
+ANYWHERE: Places = frozenset("*")
+# Ids, names, words of the API's and prose, which are shown unless a variable is known to have stood there.
+_SELDOM_SECRET = re.compile(
+    r"(?!metadata\.).*(\b|_)(type|id|ids|name|version|model|speed|access|currency|expression|timezone)"
+    r"|initial_events\.content\.text|files"
+)
 
-def masked_edits(
-    edits: Sequence[Edit], settings: JsonObject, variables: Sequence[EnvValue]
-) -> Sequence[Edit]:
-    """`settings` are the file's, with defaults filled in. The edits may be between any two versions."""
-    if not variables:
-        return edits
-    shown = conceal(settings, variables)
-    return [without_other_values(_with_names(edit, variables), shown) for edit in edits]
+
+@dataclass(frozen=True)
+class Concealer:
+    """Shows versions of one resource without the values that came, or may have come, from variables."""
+
+    # The file's settings, and those of the versions that it is compared with. All have defaults filled in.
+    settings: JsonObject
+    versions: Sequence[JsonObject]
+    variables: Sequence[EnvValue]
+    # Where the file had variables that it has no more.
+    lost: Places = frozenset()
+
+    def edits(self, edits: Sequence[Edit]) -> Sequence[Edit]:
+        if not (self.variables or self.lost):
+            return edits
+        named = (_without_other_values(_with_names(edit, self.variables), self._shown) for edit in edits)
+        return [
+            Edit(
+                tuple(map(self._step, edit.steps)),
+                self._hide(edit.before),
+                self._hide(edit.after),
+                edit.unset,
+            )
+            for edit in named
+        ]
+
+    def value(self, value: Json) -> Json:
+        """A whole version, or any part of one."""
+        return _without(conceal(value, self.variables), self._hidden_in_any_place)
+
+    def _step(self, step: str | Element) -> str | Element:
+        return replace(step, name=self._hide(step.name)) if isinstance(step, Element) else step
+
+    def _hide(self, value: Json) -> Json:
+        return _without(value, self._hidden_in_lost_places)
+
+    @cached_property
+    def _shown(self) -> JsonObject:
+        return as_object(conceal(self.settings, self.variables))
+
+    @cached_property
+    def _hidden_in_lost_places(self) -> set[str]:
+        return self._hidden(self.lost)
+
+    @cached_property
+    def _hidden_in_any_place(self) -> set[str]:
+        return self._hidden(
+            self.lost | {place for _, place in variable_places(self.settings, self.variables)}
+        )
+
+    def _hidden(self, places: Places) -> set[str]:
+        written = {text for _, text in _texts(self._shown)}
+        versions = conceal([*self.versions, self.settings], self.variables)
+        hidden = {
+            text
+            for place, text in _texts(versions)
+            if text not in written
+            and (place in places or (places >= ANYWHERE and self._may_be_secret(place)))
+        }
+        return hidden | set(_paths_made_from_urls(versions, hidden))
+
+    def _may_be_secret(self, place: str) -> bool:
+        is_edited_prompt = place == "system" and bool(self.settings.get("system"))
+        return not (is_edited_prompt or _SELDOM_SECRET.fullmatch(place))
 
 
-def without_other_values(edit: Edit, shown: JsonObject) -> Edit:
+def variable_places(settings: JsonObject, variables: Sequence[EnvValue]) -> set[tuple[str, str]]:
+    """Each variable's name, and where it stands."""
+    texts = _texts(conceal(settings, variables))
+    return {(text.removeprefix("!env "), place) for place, text in texts if _is_variable(text)}
+
+
+def _texts(value: Json, place: str = "") -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict):
+        for key, member in value.items():
+            yield from _texts(member, f"{place}.{key}" if place else key)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _texts(item, place)
+    elif isinstance(value, str) and value:
+        yield place, value
+
+
+def _paths_made_from_urls(versions: Iterable[JsonObject], hidden: set[str]) -> Iterator[str]:
+    """A repository's default mount path ends in its name."""
+    for mount in (as_object(item) for version in versions for item in as_list(version.get("resources"))):
+        if _is_variable(mount.get("url")) or str(mount.get("url")) in hidden:
+            yield str(mount.get("mount_path"))
+
+
+def _without(value: Json, hidden: set[str]) -> Json:
+    if isinstance(value, dict):
+        return {key: _without(member, hidden) for key, member in value.items()}
+    if isinstance(value, list):
+        return [_without(item, hidden) for item in value]
+    return MASK if isinstance(value, str) and value in hidden else value
+
+
+def _without_other_values(edit: Edit, shown: JsonObject) -> Edit:
     """In both the edit and `shown`, each variable's name already stands in place of its present value."""
     places = [shown]
     steps: list[str | Element] = []
@@ -39,7 +137,7 @@ def without_other_values(edit: Edit, shown: JsonObject) -> Edit:
     return Edit(tuple(steps), _masked(edit.before, places), _masked(edit.after, places), edit.unset)
 
 
-def is_variable(shown: Json) -> bool:
+def _is_variable(shown: Json) -> bool:
     return isinstance(shown, str) and _VARIABLE.fullmatch(shown) is not None
 
 
@@ -59,14 +157,14 @@ def _masked(value: Json, places: list[Json]) -> Json:
         return value
     # Another type keeps its values in other places, so there is no telling which was the variable's.
     is_other_type = all(value.get("type") != value_at(place, "type") for place in places)
-    if is_other_type and any(map(is_variable, leaves(places))):
+    if is_other_type and any(map(_is_variable, leaves(places))):
         return MASK
     return {key: _masked(member, _members(places, key)) for key, member in value.items()}
 
 
 def _stands_in(name: str, places: list[Json]) -> bool:
     names = [element_name(place) for place in places]
-    return bool(name) and name not in names and not is_variable(name) and any(map(is_variable, names))
+    return bool(name) and name not in names and not _is_variable(name) and any(map(_is_variable, names))
 
 
 def _members(places: list[Json], key: str) -> list[Json]:

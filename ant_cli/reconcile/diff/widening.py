@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 from ant_cli.kinds import AGENT, DEPLOYMENT, ENVIRONMENT, Kind
-from ant_cli.kinds.agent import BUILT_IN_TOOLS, BUILT_IN_TOOLSET, ROSTERS
+from ant_cli.kinds.agent import ROSTERS
+from ant_cli.reconcile.diff.access import built_in_configs, permissions, tool_label
 from ant_cli.reconcile.diff.compare import element_name
-from ant_cli.reconcile.diff.masking import is_variable
-from ant_cli.redaction import MASK, mask_value
+from ant_cli.reconcile.diff.masking import Concealer
+from ant_cli.redaction import mask_value
 from ant_cli.values import Json, JsonObject, as_list, as_object, value_at
 
 # From the least freedom to the most. A policy newer than these counts as the most.
@@ -21,13 +22,21 @@ _MAY_RUN = {
 
 @dataclass(frozen=True)
 class Settings:
-    """A resource before and after an update, with defaults filled in, and the file as it was written."""
+    """A resource before and after an update, with defaults filled in, and the file as it was written.
+
+    The rules judge the real values, and print only what `shown` gives.
+    """
 
     before: JsonObject
     after: JsonObject
     written: JsonObject
     # File keys by id.
     names: Mapping[str, str]
+    concealer: Concealer
+
+    def shown(self, text: str) -> str:
+        text = self.concealer.value(text)
+        return self.names.get(text) or mask_value(text, "url" if "://" in text else "")
 
     def at(self, *path: str) -> tuple[Json, Json]:
         return value_at(self.before, *path), value_at(self.after, *path)
@@ -35,7 +44,7 @@ class Settings:
     def added(self, before: list[Json], after: list[Json]) -> str:
         old = set(map(element_name, before))
         new = dict.fromkeys(name for name in map(element_name, after) if name not in old)
-        return ", ".join(self.names.get(name, name) for name in new)
+        return ", ".join(map(self.shown, new))
 
 
 def widenings(kind: Kind, settings: Settings) -> list[str]:
@@ -43,55 +52,26 @@ def widenings(kind: Kind, settings: Settings) -> list[str]:
 
 
 def _tools(settings: Settings) -> Iterator[str]:
-    before, after = map(_permissions, settings.at("tools"))
+    before, after = map(permissions, settings.at("tools"))
     loosened = defaultdict(list)
     for server, tool in after | before:
         was, now = (side.get((server, tool)) or side.get((server, ""), "off") for side in (before, after))
         if _FREEDOM.get(now, 3) > _FREEDOM.get(was, 3):
-            loosened[was, now].append(f"{tool or 'the tools'} of MCP server {server}" if server else tool)
+            loosened[was, now].append(tool_label(settings.shown(server), settings.shown(tool)))
     for (was, now), tools in loosened.items():
         yield f"{', '.join(tools)} {_MAY_RUN.get(now, 'may now run without asking')} (was {was})"
 
 
-def _permissions(tools: Json) -> dict[tuple[str, str], str]:
-    """Policies by MCP server and tool. The tool "" stands for all of a server's others."""
-    permissions = {}
-    for tool in map(as_object, as_list(tools)):
-        server = str(tool.get("mcp_server_name") or "")
-        if tool.get("type") == "custom":
-            permissions["", element_name(tool)] = _policy(tool)
-        elif tool.get("type") == BUILT_IN_TOOLSET or server:
-            for name in ("",) if server else BUILT_IN_TOOLS:
-                permissions[server, name] = _policy(tool["default_config"])
-            permissions |= {(server, element_name(config)): _policy(config) for config in tool["configs"]}
-    return permissions
-
-
-def _policy(config: JsonObject) -> str:
-    return "off" if config.get("enabled") is False else str(value_at(config, "permission_policy", "type"))
-
-
 def _web_domains(settings: Settings) -> Iterator[str]:
-    before, after = (
-        {
-            element_name(config): config
-            for tool in map(as_object, as_list(tools))
-            if tool.get("type") == BUILT_IN_TOOLSET
-            for config in tool["configs"]
-        }
-        for tools in settings.at("tools")
-    )
-    permissions = _permissions(settings.after.get("tools"))
+    before, after = map(built_in_configs, settings.at("tools"))
+    policies = permissions(settings.after.get("tools"))
     for name, old in before.items():
-        if permissions.get(("", name), "off") == "off":
+        if policies.get(("", name), "off") == "off":
             continue
         new = after.get(name, {})
         was_allowed, allowed = as_list(old.get("allowed_domains")), as_list(new.get("allowed_domains"))
         was_blocked, blocked = as_list(old.get("blocked_domains")), as_list(new.get("blocked_domains"))
         unblocked = settings.added(blocked, was_blocked)
-        # A domain that gives way to a variable was most likely its earlier value.
-        if unblocked and any(is_variable(domain) and domain not in was_blocked for domain in blocked):
-            unblocked = MASK
         if was_allowed and not allowed:
             yield f"{name} is no longer limited to a list of domains"
         elif reachable := settings.added(was_allowed, allowed) if was_allowed else not allowed and unblocked:
@@ -104,7 +84,7 @@ def _mcp_servers(settings: Settings) -> Iterator[str]:
     )
     for name, url in after.items():
         if before.get(name, url) != url:
-            yield f"MCP server {name} is now a different address: {mask_value(url, 'url')}"
+            yield f"MCP server {settings.shown(name)} is now a different address: {settings.shown(str(url))}"
 
 
 def _delegation(settings: Settings) -> Iterator[str]:
@@ -139,7 +119,7 @@ def _delegation(settings: Settings) -> Iterator[str]:
 def _identity(settings: Settings) -> Iterator[str]:
     was, now = settings.at("execution_identity", "role_arn")
     if now and now != was:
-        yield f"it now runs as {now}"
+        yield f"it now runs as {settings.shown(now)}"
 
 
 def _networking(settings: Settings) -> Iterator[str]:
@@ -175,7 +155,12 @@ def _budget(settings: Settings) -> Iterator[str]:
     if was.isdecimal() and settings.after.get("budget") is None:
         yield "runs no longer have a budget"
     elif was.isdecimal() and now.isdecimal() and float(now) > float(was):
-        yield f"a run's budget rises from ${float(was) / 100:,.2f} to ${float(now) / 100:,.2f}"
+        ends = (("from", was), ("to", now))
+        amounts = (
+            f" {end} ${float(cents) / 100:,.2f}" for end, cents in ends if settings.shown(cents) == cents
+        )
+        source = "" if settings.shown(now) == now else f" to the amount in {settings.shown(now)}"
+        yield f"a run's budget rises{''.join(amounts)}{source}"
 
 
 _RULES: dict[Kind, tuple[Callable[[Settings], Iterator[str]], ...]] = {

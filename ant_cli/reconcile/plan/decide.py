@@ -32,7 +32,8 @@ def decide(
 
     drifted = has_drifted(entry, remote)
     repins = [key for key in resource.dependencies if pins[key] != known.recorded_pins.get(key)]
-    tracking = Tracking(resource, entry, remote, pins, repins, known.keys_by_id, drifted, force)
+    lost = known.lost_variables.get(resource.key, frozenset())
+    tracking = Tracking(resource, entry, remote, pins, repins, known.keys_by_id, lost, drifted, force)
     decision = content_of(resource.kind).decide(tracking)
     if isinstance(decision, Update) and drifted and not decision.blocked and not force:
         return replace(decision, blocked=_drift_problem(resource, entry, remote))
