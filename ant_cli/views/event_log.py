@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 from rich.cells import cell_len
@@ -9,12 +10,14 @@ from rich.text import Text
 
 from ant_cli.follow.cross_posts import CrossPosts
 from ant_cli.follow.events import Event
+from ant_cli.follow.filters import Filter
 from ant_cli.follow.state import SessionState
 from ant_cli.kinds.agent import ROSTERS
+from ant_cli.redaction import mask_event
 from ant_cli.trace.export import event_record
-from ant_cli.values import as_list, value_at
+from ant_cli.values import JsonObject, as_list, value_at
 from ant_cli.views.event_words import USER, Words, words_for
-from ant_cli.views.screen import Stream
+from ant_cli.views.screen import Screen, Stream
 from ant_cli.views.text import count, cut_to, printable, shorten
 
 _COLOURS = (
@@ -30,6 +33,48 @@ _COLOURS = (
 _WIDEST_LABEL = 22
 _BRIEF_WIDTH = 160
 _NARROW = 70
+
+
+@dataclass(frozen=True)
+class Display:
+    """Where a session's events go, and which of them."""
+
+    screen: Screen
+    verbose: bool
+    filter: Filter = field(default_factory=Filter)
+    # If not, the events are an aside to a result, and as text they go to stderr.
+    is_the_result: bool = True
+
+    @property
+    def is_json(self) -> bool:
+        return self.screen.format == "jsonl"
+
+    @property
+    def out(self) -> Stream:
+        return self.screen.out if self.is_the_result or self.is_json else self.screen.err
+
+    def view(self, state: SessionState) -> "EventLog | JsonLines":
+        if self.is_json:
+            return JsonLines(self.out, state)
+        return EventLog(self.out, state, whole=self.verbose, routine=self.verbose or bool(self.filter.types))
+
+
+class EventListing:
+    """One log's stored events, a page at a time. For a program they are the API's own objects."""
+
+    def __init__(self, screen: Screen, state: SessionState, *, whole: bool) -> None:
+        self._screen, self._log = screen, EventLog(screen.out, state, whole=whole, routine=True)
+        self._array: list[JsonObject] | None = [] if screen.format == "json" else None
+
+    def show(self, page: list[Event]) -> None:
+        if self._array is None:
+            self._screen.show((mask_event(event.raw) for event in page), lambda: self._log.show(page))
+        else:
+            self._array.extend(mask_event(event.raw) for event in page)
+
+    def end(self) -> None:
+        if self._array is not None:
+            self._screen.out.json(self._array)
 
 
 class JsonLines:
@@ -107,7 +152,7 @@ class EventLog:
 
 
 def _expected_names(state: SessionState) -> Iterator[str]:
-    """RemoteState from the start, so that the margin does not jump as threads appear."""
+    """Known from the start, so that the margin does not jump as threads appear."""
     yield USER
     yield from (thread.label for thread in state.threads)
     for path in ROSTERS:

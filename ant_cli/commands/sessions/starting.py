@@ -1,23 +1,21 @@
-"""Starting a session, for `run` and for `sessions create`."""
+"""From names and flags to a session, for `run` and for `sessions create`."""
 
-import asyncio
 import posixpath
 from collections.abc import Sequence
-from contextlib import ExitStack
 from dataclasses import astuple, dataclass
-from functools import partial
 from pathlib import Path
 
-from ant_cli.api import files, resources
+from ant_cli.api import resources
 from ant_cli.api.errors import explained
-from ant_cli.api.sessions import create_session
 from ant_cli.commands.context import Connection
 from ant_cli.commands.sessions.lookup import remember_session
+from ant_cli.driver.request import Memory, Message, SessionRequest
+from ant_cli.driver.request import budget_of as budget_in_cents
+from ant_cli.driver.session import Driver
 from ant_cli.kinds import AGENT, DEPLOYMENT, ENVIRONMENT, MEMORY_STORE, VAULT, Kind, kind_of_id
 from ant_cli.problems import Failure, Location, failure, warning
 from ant_cli.project.lockfile import Origin, read_lockfile
 from ant_cli.project.names import Tracked, find_key, join_names
-from ant_cli.project.text_files import unreadable
 from ant_cli.quantities import parse_cents
 from ant_cli.reconcile.plan.planner import make_plan
 from ant_cli.reconcile.read.origin import origin_problems
@@ -55,11 +53,11 @@ class Subject:
 
 
 def user_message(text: str) -> JsonObject:
-    return {"type": "user.message", "content": [{"type": "text", "text": text}]}
+    return Message(text).event
 
 
 def budget_of(dollars: str) -> JsonObject:
-    return {"type": "limit", "max_list_cost": {"amount": str(parse_cents(dollars)), "currency": "USD"}}
+    return budget_in_cents(parse_cents(dollars))
 
 
 async def find_subject(connection: Connection, name: str) -> Subject:
@@ -77,20 +75,44 @@ async def find_subject(connection: Connection, name: str) -> Subject:
     return Subject(entry.kind, entry.id, key, recorded_pin(entry).version)
 
 
+def session_request(
+    tracked: Tracked, subject: Subject, flags: SessionFlags, message: str | None
+) -> SessionRequest:
+    return SessionRequest(
+        agent_id=subject.id,
+        agent_version=subject.version,
+        environment_id=_environment(tracked, subject, flags.environment),
+        message=None if message is None else Message(message),
+        vault_ids=[tracked.id_of(vault, VAULT) for vault in flags.vaults],
+        memory=[Memory(tracked.id_of(name, MEMORY_STORE)) for name in flags.memory],
+        files=[
+            name if name.startswith("file_") and not Path(name).exists() else Path(name)
+            for name in flags.files
+        ],
+        budget_cents=parse_cents(flags.budget) if flags.budget else None,
+        title=flags.title,
+        model=flags.model,
+        system=flags.system,
+    )
+
+
 async def start_session(
-    connection: Connection, subject: Subject, flags: SessionFlags, message: str | None
+    connection: Connection,
+    subject: Subject,
+    flags: SessionFlags,
+    message: str | None,
+    driver: Driver | None = None,
 ) -> str:
+    driver = driver or Driver(connection.api)
     if subject.kind is DEPLOYMENT:
-        session_id = await _start_trial(connection, subject, flags, message)
+        driver.resume(await _start_trial(connection, subject, flags, message), own_turn=True)
     else:
-        body = await _session_body(connection, subject, flags)
-        if message is not None:
-            body["initial_events"] = [user_message(message)]
+        request = session_request(connection.tracked, subject, flags, message)
         gone = f"`{connection.options.command('apply', '--dry-run')}` shows whether the server still has it"
         with explained("start the session", {404: gone}):
-            session_id = (await create_session(connection.api, body))["id"]
-    remember_session(connection.context, session_id)
-    return session_id
+            await driver.start(request)
+    remember_session(connection.context, driver.session_id)
+    return driver.session_id
 
 
 async def _start_trial(
@@ -109,24 +131,6 @@ async def _start_trial(
     return str(run["session_id"])
 
 
-async def _session_body(connection: Connection, subject: Subject, flags: SessionFlags) -> JsonObject:
-    tracked = connection.tracked
-    optional: JsonObject = {
-        "environment_id": _environment(tracked, subject, flags.environment),
-        "vault_ids": [tracked.id_of(vault, VAULT) for vault in flags.vaults],
-        "budget": flags.budget and budget_of(flags.budget),
-        "title": flags.title,
-    }
-    stores = [
-        {"type": "memory_store", "memory_store_id": tracked.id_of(name, MEMORY_STORE)}
-        for name in flags.memory
-    ]
-    # Uploads come last, so that a mistake in another flag leaves no file behind.
-    optional["agent"] = await _agent(connection, subject, flags)
-    optional["resources"] = [*stores, *await _mounted_files(connection, flags.files)]
-    return {name: value for name, value in optional.items() if value}
-
-
 def _environment(tracked: Tracked, subject: Subject, named: str | None) -> str:
     if named:
         return tracked.id_of(named, ENVIRONMENT)
@@ -143,46 +147,6 @@ def _environment(tracked: Tracked, subject: Subject, named: str | None) -> str:
         f"write the line {_MINIMAL_ENVIRONMENT} in environment.yaml and apply it, or add --environment ID"
     )
     raise failure("a session needs an environment, and none is tracked", remedy)
-
-
-async def _agent(connection: Connection, subject: Subject, flags: SessionFlags) -> JsonObject:
-    agent: JsonObject = {
-        "type": "agent",
-        "id": subject.id,
-        **({"version": subject.version} if subject.version else {}),
-    }
-    if flags.system is not None:
-        agent |= {"type": "agent_with_overrides", "system": flags.system or None}
-    if flags.model:
-        # An override replaces `model` whole, which would quietly lift a limit on where inference runs.
-        with explained(f"read {subject.id}"):
-            geo = value_at(await resources.read(connection.api, AGENT, subject.id), "model", "inference_geo")
-        agent |= {
-            "type": "agent_with_overrides",
-            "model": {"id": flags.model, **({"inference_geo": geo} if geo else {})},
-        }
-    return agent
-
-
-async def _mounted_files(connection: Connection, names: Sequence[str]) -> list[JsonObject]:
-    paths = [Path(name) for name in names if Path(name).exists() or not name.startswith("file_")]
-    if len({path.name for path in paths}) < len(paths):
-        raise failure("two --file paths have the same name", "rename one: they are mounted in one folder")
-    with ExitStack() as stack, explained("upload a file"):
-        try:
-            contents = [stack.enter_context(path.open("rb")) for path in paths]
-        except OSError as error:
-            raise unreadable(Path(error.filename), error) from None
-        ids = await asyncio.gather(
-            *map(partial(files.upload, connection.api), [path.name for path in paths], contents)
-        )
-    return [
-        *({"type": "file", "file_id": name} for name in names if Path(name) not in paths),
-        *(
-            {"type": "file", "file_id": file_id, "mount_path": f"/mnt/session/uploads/{path.name}"}
-            for path, file_id in zip(paths, ids, strict=True)
-        ),
-    ]
 
 
 async def _warn_of_unapplied_edits(connection: Connection, key: str) -> None:

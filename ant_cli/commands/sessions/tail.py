@@ -16,19 +16,18 @@ from ant_cli.commands.sessions.lookup import (
     names_session,
     open_session,
 )
-from ant_cli.commands.sessions.watch import Display, ReaderGone, Stop, conclude, watching
+from ant_cli.commands.sessions.watch import ReaderGone, Stop, conclude, scope_for, watching
+from ant_cli.driver.session import Driver
 from ant_cli.follow.ending import recorded_ending
 from ant_cli.follow.events import Event
 from ant_cli.follow.filters import Filter, is_called
-from ant_cli.follow.follower import Scope
 from ant_cli.follow.state import SessionState
 from ant_cli.problems import failure, notice, warning
 from ant_cli.project.names import join_names
 from ant_cli.quantities import parse_moment, parse_seconds
-from ant_cli.redaction import mask_event
 from ant_cli.trace.export_file import ExportFile
 from ant_cli.values import JsonObject
-from ant_cli.views.event_log import EventLog
+from ant_cli.views.event_log import Display, EventListing
 
 
 @dataclass(frozen=True)
@@ -50,8 +49,7 @@ class Selection:
         return Filter(agents, types, parse_moment(self.since, time.time()) if self.since else None)
 
     def display(self, context: Context) -> Display:
-        as_json = context.options.format == "jsonl"
-        return Display(context.screen.out, as_json, self.verbose, self.as_filter(context))
+        return Display(context.screen, self.verbose, self.as_filter(context))
 
     def focus(self, context: Context, state: SessionState) -> None:
         if self.thread and (thread := find_thread(context, state, self.thread)) is not state.threads.primary:
@@ -87,17 +85,17 @@ async def _tail_session(
     context, stop = connection.context, Stop(parse_seconds(timeout) if timeout else None)
     display, session = selection.display(context), open_session(connection, selection.session)
     with stop.listening():
-        async with stop.work():
-            state = await current_state(connection, session, history=False)
-            selection.focus(context, state)
-            scope = Scope(children=selection.thread is None)
+        scope = scope_for(display, children=selection.thread is None)
+        async with stop.work(), Driver(connection.api, scope) as driver:
+            driver.resume(session.id)
+            watch = await watching(connection, driver, display)
+            selection.focus(context, watch.state)
             try:
-                async with watching(connection, session, state, scope, display) as watch:
-                    ending = await watch.until_over(forever=forever)
+                turn = await watch.turn(forever=forever)
             except ReaderGone:
                 return ExitCode.DONE
-            _warn_of_unknown_agents(context, state, display.filter)
-            return conclude(context, state, ending)
+            _warn_of_unknown_agents(context, turn.state, display.filter)
+            return conclude(context, turn.state, turn.ending)
     if stop.code is ExitCode.TIMED_OUT:
         context.screen.problems([notice(f"stopped following after {timeout}; {session.id} is not affected")])
     return stop.code or ExitCode.DONE
@@ -143,20 +141,12 @@ async def _list_events(
     selection: Selection,
     limit: int | None,
 ) -> None:
-    out, output_format = context.screen.out, context.options.format
-    log = EventLog(out, state, whole=selection.verbose, routine=True)
-    collected: list[JsonObject] = []
+    listing = EventListing(context.screen, state, whole=selection.verbose)
     async for page in _selected(pages, state, selection.as_filter(context), limit):
-        if output_format == "text":
-            log.show(page)
-        elif output_format == "jsonl":
-            out.json_lines(mask_event(event.raw) for event in page)
-        else:
-            collected.extend(mask_event(event.raw) for event in page)
-        if out.quiet:
+        listing.show(page)
+        if context.screen.out.quiet:
             return
-    if output_format == "json":
-        out.json(collected)
+    listing.end()
 
 
 async def _selected(

@@ -1,25 +1,24 @@
 """Showing a session as it runs, for `tail` and for `run`."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from ant_cli.api.sessions import SessionApi
 from ant_cli.commands.context import Connection, Context
 from ant_cli.commands.exits import ExitCode, on_interrupt
 from ant_cli.commands.sessions.answers import how_to_answer
 from ant_cli.commands.sessions.lookup import about_session
-from ant_cli.follow.calls import Call, Need
+from ant_cli.driver.answers import Answerer
+from ant_cli.driver.session import Driver, Turn
+from ant_cli.follow.calls import Call
 from ant_cli.follow.ending import Ending
 from ant_cli.follow.events import Event
-from ant_cli.follow.filters import Filter
-from ant_cli.follow.follower import Follower, Scope, follow
+from ant_cli.follow.follower import Scope
 from ant_cli.follow.state import SessionState
 from ant_cli.problems import Problem, notice
-from ant_cli.views.event_log import EventLog, JsonLines
+from ant_cli.views.event_log import Display, EventLog
 from ant_cli.views.footer import Footer
-from ant_cli.views.screen import Stream
 from ant_cli.views.sessions import ENDINGS
 from ant_cli.views.text import count, money
 
@@ -30,66 +29,41 @@ _EXIT_CODES = {
 }
 
 
-@dataclass(frozen=True)
-class Display:
-    out: Stream
-    as_json: bool
-    verbose: bool
-    filter: Filter
-
-    def view(self, state: SessionState) -> EventLog | JsonLines:
-        if self.as_json:
-            return JsonLines(self.out, state)
-        routine = self.verbose or bool(self.filter.types)
-        return EventLog(self.out, state, whole=self.verbose, routine=routine)
-
-
 class ReaderGone(Exception):
     """The other end of the pipe has seen enough."""
 
 
+def scope_for(display: Display, *, children: bool = True) -> Scope:
+    scope = Scope(children, previews=display.out.is_interactive and not display.is_json)
+    # A program does not need the threads in step, so nothing waits for a new one.
+    return replace(scope, patience=replace(scope.patience, order=0)) if display.is_json else scope
+
+
 class Watch:
-    def __init__(self, connection: Connection, follower: Follower, display: Display) -> None:
-        self.state = state = follower.state
-        self._connection, self._follower, self._display = connection, follower, display
+    def __init__(self, connection: Connection, driver: Driver, state: SessionState, display: Display) -> None:
+        self._connection, self._driver, self.state, self._display = connection, driver, state, display
         self._view = view = display.view(state)
         self.footer = Footer(display.out, state, view if isinstance(view, EventLog) else None)
-        # Given every event, whatever the filter.
-        self.record: Callable[[list[Event]], None] = lambda events: None
-        self._raised: set[tuple[str, Need | None]] = set()
 
-    async def until_over(
-        self,
-        respond: Callable[[Call], Awaitable[None]] | None = None,
-        *,
-        turns: int = 0,
-        forever: bool = False,
-    ) -> Ending:
-        """`respond` is given each call that waits on the client, once for each thing that it needs."""
-        state, follower = self.state, self._follower
-        with self.footer.shown():
-            async for events in follower.batches(turns=turns, forever=forever):
-                self.record(events)
-                self._view.show(
-                    event for event in events if self._display.filter.admits(event, state.threads)
-                )
-                if self._display.out.quiet:
-                    raise ReaderGone
-                if follower.is_live:
-                    for call in self._newly_waiting():
-                        await (respond or self.explain)(call)
-                    self.footer.draw()
-        assert follower.ending is not None
-        return follower.ending
+    async def turn(self, answer: Answerer | None = None, *, forever: bool = False) -> Turn:
+        with self.footer.shown(), about_session(self._connection, f"follow {self._driver.session_id}"):
+            return await self._driver.turn(answer or self.explain, self._see, forever=forever)
 
-    async def explain(self, call: Call) -> None:
+    async def explain(self, call: Call, state: SessionState) -> None:
         self.footer.erase()
-        self._connection.screen.problems([how_to_answer(self._connection.options, self.state, call)])
+        self._connection.screen.problems([how_to_answer(self._connection.options, state, call)])
 
-    def _newly_waiting(self) -> Iterator[Call]:
-        while call := next((c for c in self.state.calls.waiting if (c.id, c.need) not in self._raised), None):
-            self._raised.add((call.id, call.need))
-            yield call
+    def _see(self, events: list[Event]) -> None:
+        self._view.show(event for event in events if self._display.filter.admits(event, self.state.threads))
+        if self._display.out.quiet:
+            raise ReaderGone
+        if self._driver.is_live:
+            self.footer.draw()
+
+
+async def watching(connection: Connection, driver: Driver, display: Display) -> Watch:
+    with about_session(connection, f"read {driver.session_id}"):
+        return Watch(connection, driver, await driver.read_state(), display)
 
 
 def conclude(context: Context, state: SessionState, ending: Ending) -> ExitCode:
@@ -105,19 +79,6 @@ def conclude(context: Context, state: SessionState, ending: Ending) -> ExitCode:
     elif ending in (Ending.FAILED, Ending.REFUSED, Ending.TERMINATED) and state.stop_detail:
         screen.problems([Problem(state.stop_detail)])
     return _EXIT_CODES.get(ending, ExitCode.TURN_FAILED)
-
-
-@asynccontextmanager
-async def watching(
-    connection: Connection, session: SessionApi, state: SessionState, scope: Scope, display: Display
-) -> AsyncIterator[Watch]:
-    if display.as_json:
-        # A program does not need the threads in step, so nothing waits for a new one.
-        scope = replace(scope, patience=replace(scope.patience, order=0))
-    scope = replace(scope, previews=display.out.is_interactive and not display.as_json)
-    with about_session(connection, f"follow {session.id}"):
-        async with follow(session, state, scope) as follower:
-            yield Watch(connection, follower, display)
 
 
 class Stop:
