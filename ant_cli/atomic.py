@@ -1,6 +1,7 @@
 """Replacing a file so that a reader, or a crash, finds either the old content or the new."""
 
 import os
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,7 +9,8 @@ from typing import IO
 
 
 @contextmanager
-def replacing(path: Path, mode: int = 0o644) -> Iterator[IO[bytes]]:
+def replacing(path: Path, mode: int | None = None) -> Iterator[IO[bytes]]:
+    """Without a `mode`, a file keeps its own."""
     # Write through a symlink, which a rename would replace.
     path = Path(os.path.realpath(path))
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -18,12 +20,12 @@ def replacing(path: Path, mode: int = 0o644) -> Iterator[IO[bytes]]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        temporary.chmod(mode)
+        temporary.chmod(mode or (stat.S_IMODE(path.stat().st_mode) if path.exists() else 0o644))
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
 
 
-def write_atomically(path: Path, content: bytes, mode: int = 0o644) -> None:
+def write_atomically(path: Path, content: bytes, mode: int | None = None) -> None:
     with replacing(path, mode) as file:
         file.write(content)

@@ -97,3 +97,9 @@ def parse_time(value: Json) -> float | None:
     except (TypeError, ValueError):
         return None
     return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+
+
+def is_earlier(left: Json, right: Json) -> bool:
+    """False unless both are times."""
+    first, second = parse_time(left), parse_time(right)
+    return first is not None and second is not None and first < second

@@ -35,7 +35,7 @@ def _isolated(monkeypatch, tmp_path):
     monkeypatch.setenv("COLUMNS", "160")
     monkeypatch.setenv("ANTHROPIC_CONFIG_DIR", str(tmp_path / "config"))
     monkeypatch.setenv("ANT_EMULATOR_PACE", "0")
-    monkeypatch.setattr("ant_cli.reconcile.write.writes.LOOKS_AFTER", (0,))
+    monkeypatch.setattr("ant_cli.reconcile.read.lookups.LOOKS_AFTER", (0,))
     monkeypatch.setattr("ant_cli.follow.follower.PATIENCE", IMPATIENT)
 
 

@@ -104,13 +104,21 @@ class Api:
 
     async def identity(self) -> tuple[str, str]:
         """The organization and the workspace that the credentials belong to."""
-        headers = (await self._send(Request("GET", _MODELS, params={"limit": 1}))).headers
+        try:
+            headers: Mapping[str, str] = (
+                await self._send(Request("GET", _MODELS, params={"limit": 1}))
+            ).headers
+        except ApiError as error:
+            # A self-hosted server has no list of models, but may name the workspace all the same.
+            if error.status != 404:
+                raise
+            headers = error.headers
         return headers.get("anthropic-organization-id", ""), headers.get("anthropic-workspace-id", "")
 
     async def call(self, request: Request) -> JsonObject:
         response = await self._send(request)
         body = _json_object(response)
-        if response.content and not body:
+        if not body and (request.method, response.status_code) != ("DELETE", 204):
             message = "the response is not the API's JSON, so the base URL or a proxy may be wrong"
             raise ApiError(message, response.status_code, _request_id(response), in_doubt=True)
         return body
@@ -130,7 +138,9 @@ class Api:
         params: Query = {"limit": PAGE_SIZE, **(query or {})}
         while True:
             page = await self.call(Request("GET", path, beta, params))
-            yield [item for item in as_list(page.pop("data", None)) if isinstance(item, dict)]
+            if "data" not in page:
+                raise ApiError("the response is not a list", in_doubt=True)
+            yield [item for item in as_list(page.pop("data")) if isinstance(item, dict)]
             if not page.get("next_page"):
                 return
             params = {**params, "page": page["next_page"]}

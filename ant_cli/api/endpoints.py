@@ -11,9 +11,9 @@ from ant_cli.api.client import Api, Query, Request, Upload
 from ant_cli.api.errors import ApiError
 from ant_cli.api.files import content_type
 from ant_cli.api.resources import route, unless_missing, with_id
-from ant_cli.kinds import Kind
+from ant_cli.kinds import AGENT, DEPLOYMENT, Kind
 from ant_cli.kinds.remote import Remote
-from ant_cli.values import JsonObject, parse_time
+from ant_cli.values import JsonObject, is_earlier, parse_time, value_at
 
 _LARGEST_CONTENT = 64 * 2**20
 
@@ -51,8 +51,15 @@ class Endpoint:
 
     async def pages(self, query: Query | None = None) -> AsyncIterator[list[Remote]]:
         """The workspace's own live resources."""
-        async for page in self.api.pages(self.kind.route, self.kind.beta, query):
-            yield [self._remote(item) for item in page]
+        has_list = self.kind is AGENT
+        try:
+            async for page in self.api.pages(self.kind.route, self.kind.beta, query):
+                has_list = True
+                yield [self._remote(item) for item in page]
+        except ApiError as error:
+            # Every server has agents. One without the route for another kind has none of that kind.
+            if error.status != 404 or has_list or not (error.is_from_api or self.kind is DEPLOYMENT):
+                raise
 
     async def read_all(self) -> list[Remote]:
         return [remote async for page in self.pages() for remote in page]
@@ -67,6 +74,12 @@ class Endpoint:
         stored = await unless_missing(self.api.call(request)) if version else None
         return self._remote(stored) if stored else None
 
+    async def is_older(self, remote: Remote, stamp: str) -> bool:
+        """Whether this copy is from before the write that gave `stamp`."""
+        if stamp.isdecimal() and remote.stamp.isdecimal():
+            return int(remote.stamp) < int(stamp)
+        return is_earlier(remote.stamp, stamp)
+
     async def write(self, resource_id: str | None, body: JsonObject, files: Mapping[str, bytes]) -> Remote:
         """With no id, a create."""
         path = route(self.kind, resource_id) if resource_id else self.kind.route
@@ -74,7 +87,9 @@ class Endpoint:
         return self._remote(await self.api.call(request))
 
     async def remove(self, resource_id: str) -> None:
-        await unless_missing(self._call("POST", route(self.kind, resource_id, "archive")))
+        stored = await unless_missing(self._call("POST", route(self.kind, resource_id, "archive")))
+        if stored and self._remote(stored).is_live:
+            raise ApiError("the response does not show it as archived", in_doubt=True)
 
     async def _call(self, method: str, path: str) -> JsonObject:
         return await self.api.call(Request(method, path, self.kind.beta))
@@ -96,6 +111,12 @@ class _UploadEndpoint(Endpoint):
         path = route(self.kind, remote.id, "versions", version)
         stored, files = await asyncio.gather(unless_missing(self._call("GET", path)), self._download(path))
         return Remote(self.kind, {**remote.body, "name": (stored or {}).get("name")}, files)
+
+    async def is_older(self, remote: Remote, stamp: str) -> bool:
+        """The ids of versions have no order, so the versions themselves are read."""
+        paths = (route(self.kind, remote.id, "versions", version) for version in (remote.version, stamp))
+        shown, recorded = await asyncio.gather(*(unless_missing(self._call("GET", path)) for path in paths))
+        return is_earlier(value_at(shown, "created_at"), value_at(recorded, "created_at"))
 
     async def write(self, resource_id: str | None, body: JsonObject, files: Mapping[str, bytes]) -> Remote:
         """The result has only the skill's id and its new version."""
@@ -119,7 +140,8 @@ class _UploadEndpoint(Endpoint):
         except ApiError as error:
             if error.status not in (400, 404):
                 raise
-        await unless_missing(self._call("DELETE", route(self.kind, resource_id)))
+        if deleted := await unless_missing(self._call("DELETE", route(self.kind, resource_id))):
+            with_id(deleted)
 
     async def _download(self, version_path: str) -> dict[str, bytes] | None:
         """A plan can do without a version's files, so failing to get them is no error."""

@@ -44,6 +44,11 @@ class ApiError(Exception):
         return not self.fix and (self.status in (None, 408, 429) or self.in_doubt)
 
     @property
+    def is_from_api(self) -> bool:
+        """A gateway's page says nothing of what the API holds, or of what it did."""
+        return bool(self.request_id) or "json" in self.headers.get("content-type", "")
+
+    @property
     def remedy(self) -> str:
         if self.fix:
             return self.fix

@@ -17,7 +17,7 @@ async def unless_missing(call: Awaitable[JsonObject]) -> JsonObject | None:
     try:
         return await call
     except ApiError as error:
-        if error.status == 404:
+        if error.status == 404 and error.is_from_api:
             return None
         raise
 

@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Coroutine, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
@@ -16,8 +17,9 @@ from ant_cli.commands.options import DEFAULT_CONCURRENCY, Options
 from ant_cli.problems import Failure, Location, failure, has_errors, notice
 from ant_cli.project.layout import LOCAL_DATABASE, LOCKFILE_NAME, STATE_FOLDER, Layout, find_layout
 from ant_cli.project.loader import Project, read_project
-from ant_cli.project.lockfile import Lockfile, read_lockfile
+from ant_cli.project.lockfile import Entry, Lockfile, read_lockfile
 from ant_cli.project.names import Tracked
+from ant_cli.project.references import with_ids_as_references
 from ant_cli.project.resources import Resource
 from ant_cli.views.requests import RequestLog
 from ant_cli.views.screen import Screen
@@ -76,13 +78,11 @@ class Context:
         self.layout: Layout = find_layout(Path.cwd(), lock_file=options.lock_file, local=options.local)
         self.tracked = Tracked(self.layout)
 
-    def tracked_keys(self, lock: Lockfile) -> list[str]:
+    def _also_tracked(self) -> dict[str, Entry]:
         """With --local, what the real lockfile tracks counts too: that is the project being rehearsed."""
-        keys = list(lock.entries)
-        if self.options.local:
-            with suppress(Failure):
-                keys.extend(read_lockfile(self.layout.root / LOCKFILE_NAME).entries)
-        return keys
+        with suppress(Failure):
+            return read_lockfile(self.layout.root / LOCKFILE_NAME).entries if self.options.local else {}
+        return {}
 
     def load(self, paths: Sequence[str], *, with_tracked: bool = True) -> tuple[Lockfile, Project]:
         """Raises the problems of the lockfile and of the files together."""
@@ -106,8 +106,13 @@ class Context:
             return fetch_skill(url, location, None if upgrade else lock.entries.get(url), github)
 
         github = GitHub(os.environ, offline=offline)
+        others = self._also_tracked()
+        real_keys = {e.id: key for key, e in others.items() if os.path.exists(self.layout.path_for(key))}
+        variations = [partial(with_ids_as_references, real_keys)] if real_keys else []
+        tracked = [*lock.entries, *others]
+        layout = self.layout.tracking(tracked)
         project = read_project(
-            self.layout, Path.cwd(), paths, self.tracked_keys(lock) if with_tracked else (), fetch
+            layout, Path.cwd(), paths, tracked if with_tracked else (), fetch, os.environ, variations
         )
         return lock, replace(project, problems=[*problems, *project.problems])
 

@@ -73,7 +73,9 @@ _MODEL = Setting(
     members={
         **plain("id", "inference_geo"),
         "speed": Setting(default="standard"),
-        "effort": Setting(shorthand="type", unset=Unset.KEPT),
+        "effort": Setting(
+            shorthand="type", unset=Unset.KEPT, usual=tuple({"type": e} for e in DEFAULT_EFFORT.values())
+        ),
     },
     normalize=_with_default_effort,
 )

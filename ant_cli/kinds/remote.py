@@ -13,6 +13,8 @@ class Remote:
     body: JsonObject
     # A skill's files, if they were asked for and the server gave them.
     files: Mapping[str, bytes] | None = None
+    # It is older than what the lockfile recorded, however often it was read.
+    is_behind: bool = False
 
     @property
     def id(self) -> str:

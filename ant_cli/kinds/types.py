@@ -24,6 +24,8 @@ class Setting:
     # What a create stores if the file leaves it out. Beside Unset.KEPT, only what it usually stores.
     default: Json = None
     unset: Unset | None = None
+    # Beside Unset.KEPT, the values that the server is known to pick when the default varies.
+    usual: tuple[Json, ...] = ()
     # An object's members: `members` always, plus the entry of `variants` that its `type` selects.
     members: Mapping[str, "Setting"] = field(default_factory=dict)
     variants: Mapping[str, Mapping[str, "Setting"]] = field(default_factory=dict)

@@ -176,7 +176,7 @@ def untracked_neighbours(layout: Layout, loaded: Collection[str]) -> list[str]:
     files = Files(layout, loose_agents=True)
     strangers = (child for folder in folders for child in _children(folder) if child not in paths)
     found = (path for path in strangers if skill_folder(path) == path or files.is_resource(path))
-    return sorted(map(layout.key_for, found))
+    return sorted(set(map(layout.key_for, found)).difference(loaded))
 
 
 def _children(folder: Path) -> Iterator[Path]:

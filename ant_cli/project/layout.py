@@ -1,8 +1,9 @@
 """Where a project's root and lockfile are, and how its files are named in the lockfile."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from ant_cli.problems import Location, failure
@@ -19,8 +20,14 @@ class Layout:
     lockfile: Path
 
     def key_for(self, path: Path) -> str:
+        return self._spelled(reached_from(self.root, path))
+
+    def _spelled(self, path: Path) -> str:
         relative = Path(os.path.relpath(path, self.root)).as_posix()
         return relative if relative.startswith("../") else f"./{relative}"
+
+    def tracking(self, keys: Iterable[str]) -> "Layout":
+        return _TrackingLayout(self.root, self.lockfile, set(keys))
 
     def path_for(self, key: str) -> Path:
         return absolute(self.root, key)
@@ -39,9 +46,45 @@ class Layout:
             raise failure(f"cannot be written: {error.strerror}", remedy, Location(folder)) from None
 
 
+@dataclass(frozen=True)
+class _TrackingLayout(Layout):
+    """Gives a file one key however it is reached: the one that it is tracked by, or was first met by."""
+
+    keys: set[str]
+
+    def key_for(self, path: Path) -> str:
+        if (key := self._spelled(path)) in self.keys:
+            return key
+        key = super().key_for(path)
+        return self._keys_by_file.setdefault(identity, key) if (identity := _identity(path)) else key
+
+    @cached_property
+    def _keys_by_file(self) -> dict[object, str]:
+        return {_identity(self.path_for(key)): key for key in sorted(self.keys, reverse=True)}
+
+
+def _identity(path: Path) -> object:
+    """The same through a symlink, and in another case where case is ignored, but not for a hard link."""
+    try:
+        return path.stat().st_ino, os.path.realpath(path).casefold()
+    except (OSError, ValueError):
+        return None
+
+
 def absolute(base: Path, path: str | Path) -> Path:
-    """Symlinks stay unresolved, because the path as written is the resource's identity."""
+    """Symlinks stay unresolved, as in the official tool's keys."""
     return Path(os.path.normpath(base / path))
+
+
+def reached_from(base: Path, path: Path) -> Path:
+    """Resolves only the symlinks that lead to `base`, as those in $PWD do, or into it from outside."""
+    reached = Path(path.anchor)
+    for part in () if path.is_relative_to(base) else path.parts[1:]:
+        is_outside, reached = not reached.is_relative_to(base), reached / part
+        if is_outside and not base.is_relative_to(reached) and os.path.islink(reached):
+            real = Path(os.path.realpath(reached))
+            reached = real if base.is_relative_to(real) or real.is_relative_to(base) else reached
+    return path if path.is_relative_to(base) else reached
 
 
 def is_url(text: str) -> bool:
@@ -50,7 +93,8 @@ def is_url(text: str) -> bool:
 
 def find_layout(start: Path, *, lock_file: str | None = None, local: bool = False) -> Layout:
     if lock_file is not None:
-        lockfile = absolute(start, lock_file)
+        named = absolute(start, lock_file)
+        lockfile = reached_from(start, named.parent) / named.name
         return Layout(lockfile.parent, lockfile)
     markers = (LOCKFILE_NAME, LOCAL_LOCKFILE) if local else (LOCKFILE_NAME,)
     marked = (folder for folder in _upwards(start) if any(os.path.exists(folder / name) for name in markers))

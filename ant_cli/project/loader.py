@@ -14,7 +14,7 @@ from ant_cli.project.bodies import build_body, splice_includes
 from ant_cli.project.discover import Files, expand, is_candidate, own_files, skill_folder, skipped_as_own
 from ant_cli.project.documents import DATA_SUFFIXES, MARKDOWN_SUFFIXES
 from ant_cli.project.inference import infer, is_documentation
-from ant_cli.project.layout import Layout, is_url
+from ant_cli.project.layout import Layout, is_url, reached_from
 from ant_cli.project.references import Linker
 from ant_cli.project.resources import Resource
 from ant_cli.project.skills import read_skill
@@ -22,6 +22,8 @@ from ant_cli.project.variables import bind_variables
 from ant_cli.project.yaml.located import LocatedList
 
 FetchSkill = Callable[[str, Location], Resource]
+# Changes each resource as it is loaded, and so before what it refers to is. It adds to the problems.
+Variation = Callable[[Resource, list[Problem]], Resource]
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,7 @@ def read_project(
     tracked: Iterable[str],
     fetch_skill: FetchSkill,
     environ: Mapping[str, str] = os.environ,
+    variations: Sequence[Variation] = (),
 ) -> Project:
     """As much as can be loaded, whatever is wrong with the rest."""
     loader = _Loader(layout, fetch_skill, environ)
@@ -59,7 +62,7 @@ def read_project(
             out_of_reach.add(key)
     for argument in arguments:
         loader.want_argument(cwd, argument)
-    loader.load_wanted()
+    loader.load_wanted(variations)
 
     circles = list(cycles(loader.resources))
     # A broken file is met once for each file that refers to it.
@@ -95,19 +98,28 @@ class _Loader:
             return
         for path in paths:
             try:
-                for found in self._resources_at(path):
-                    self.want(self._layout.key_for(found))
+                for found in self._resources_at(reached_from(self._layout.root, path)):
+                    self.want(key := self._layout.key_for(found))
+                    if os.path.islink(found) and self._layout.path_for(key).name != found.name:
+                        message, remedy = (
+                            f"this is {key} by another name",
+                            "for a second resource, copy the file",
+                        )
+                        self.problems.append(notice(message, remedy, Location(found)))
             except Failure as error:
                 self.problems.extend(error.problems)
 
-    def load_wanted(self) -> None:
+    def load_wanted(self, variations: Sequence[Variation]) -> None:
         while self._queue:
             key = self._queue.popleft()
             try:
-                self.resources[key] = resource = self._load(key)
+                resource = self._load(key)
+                for vary in variations:
+                    resource = vary(resource, self.problems)
             except Failure as error:
                 self.problems.extend(error.problems)
                 continue
+            self.resources[key] = resource
             for reference in resource.references:
                 self.want(reference.key, reference.location)
 

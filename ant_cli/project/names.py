@@ -47,7 +47,7 @@ def find_key(text: str, layout: Layout, entries: Mapping[str, Entry], *kinds: Ki
     """The tracked key that `text` names, among these kinds or all of them."""
     noun = " or ".join(kind.label for kind in kinds) or "resource"
     candidates = {key: entry for key, entry in entries.items() if not kinds or entry.kind in kinds}
-    path = absolute(Path.cwd(), text)
+    path, layout = absolute(Path.cwd(), text), layout.tracking(entries)
     for key in (layout.key_for(path.parent if path.name == SKILL_FILE else path), text, f"./{text}"):
         if key in candidates:
             return key

@@ -1,7 +1,7 @@
 """Turning the paths, globs, ids and URLs at a kind's reference sites into references."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ant_cli.kinds import KINDS, SKILL, kind_of_id
@@ -11,9 +11,9 @@ from ant_cli.problems import Failure, Location, Problem, failure
 from ant_cli.project.discover import Files, expand, is_candidate, is_glob, skill_folder
 from ant_cli.project.inference import is_documentation
 from ant_cli.project.layout import Layout, is_url
-from ant_cli.project.resources import Pin, Reference, wire_form
+from ant_cli.project.resources import Pin, Reference, Resource, wire_form
 from ant_cli.project.yaml.located import LocatedList, LocatedMapping
-from ant_cli.values import EnvValue, Json, JsonObject, describe_type, format_path, with_value
+from ant_cli.values import EnvValue, Json, JsonObject, as_object, describe_type, format_path, with_value
 
 
 @dataclass(frozen=True)
@@ -164,3 +164,20 @@ def _wrong_kind(spelling: _Spelling, found: str) -> Failure:
     wanted = KINDS[spelling.site.target].with_article
     remedy = f"`{format_path(spelling.site.path)}` needs the path or id of {wanted}"
     return failure(f"{spelling.target} is {found}", remedy, spelling.location)
+
+
+def with_ids_as_references(keys_by_id: Mapping[str, str], resource: Resource, _: list[Problem]) -> Resource:
+    """For a rehearsal, where a real id means nothing and the file that has it does."""
+    body = resource.template
+    for site in resource.kind.sites:
+        linked = LocatedList()
+        for index, entry in enumerate(site.entries(body)):
+            key, at = keys_by_id.get(site.target_id(entry) or ""), resource.locate((*site.path, index))
+            extra = {
+                n: v for n, v in as_object(entry).items() if n not in ("type", site.form.id_key, "version")
+            }
+            linked.put(
+                entry if key in (None, resource.key) else Reference(str(key), site.form, at, False, extra), at
+            )
+        body = site.with_entries(body, linked)
+    return replace(resource, template=body)

@@ -121,7 +121,10 @@ class Claim:
 @dataclass(frozen=True)
 class Unchanged(_OfResource):
     remote: Remote
+    # If not, the file was edited in a way that changes nothing on the server.
+    is_as_applied: bool
     warnings: Sequence[Problem] = ()
+    stays: Sequence[Edit] = ()
 
 
 Change = Create | Update | Remove | Claim

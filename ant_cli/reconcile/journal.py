@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -70,9 +71,10 @@ def _parse(line: str, location: Location) -> Intent:
 
 
 class Journal:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, pending: Iterable[Intent]) -> None:
+        """`pending` are the notes of earlier runs that are still in doubt."""
         self._path = path
-        self._open: dict[str, Intent] = {}
+        self._open = {intent.key: intent for intent in pending}
         self._unwritten: list[Intent] = []
 
     async def note(self, intent: Intent) -> None:
@@ -92,11 +94,15 @@ class Journal:
         self._open.pop(key, None)
 
     def compact(self) -> None:
-        """Keeps only what is still in doubt. Call it only when the lockfile has been saved."""
-        if self._open:
-            write_atomically(self._path, _lines(self._open.values()))
-        else:
-            self._path.unlink(missing_ok=True)
+        """Keeps only what is still in doubt. Call it when, and only when, the lockfile has been saved.
+
+        A note that outlived its write would match again under an older lockfile, such as another branch's.
+        """
+        with suppress(OSError):
+            if self._open:
+                write_atomically(self._path, _lines(self._open.values()))
+            else:
+                self._path.unlink(missing_ok=True)
 
 
 def _lines(intents: Iterable[Intent]) -> bytes:

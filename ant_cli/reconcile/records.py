@@ -3,12 +3,20 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from ant_cli.kinds import AGENT
+from ant_cli.kinds import AGENT, Kind
 from ant_cli.kinds.remote import Remote
-from ant_cli.project.hashing import remote_hash
+from ant_cli.project.hashing import body_hash, remote_hash
 from ant_cli.project.lockfile import Entry
 from ant_cli.project.resources import Pin, Resource
+from ant_cli.reconcile.changes import Unchanged
 from ant_cli.reconcile.content import has_hash
+
+# A kind, and a digest of the name, because a name can come from `!env` and this is written to the journal.
+Name = tuple[Kind, str]
+
+
+def name_of(named: Resource | Remote) -> Name:
+    return named.kind, body_hash(str(named.name))
 
 
 def recorded_pin(record: Entry | Remote) -> Pin:
@@ -53,3 +61,8 @@ def entry_for(remote: Remote, file_hash: str, previous: Entry | None) -> Entry:
 
 def with_source(entry: Entry, resource: Resource) -> Entry:
     return replace(entry, revision=resource.revision, subpath=resource.subpath)
+
+
+def refreshed_entry(entry: Entry, unchanged: Unchanged, pins: Mapping[str, Pin]) -> Entry:
+    file_hash = entry.hash if unchanged.is_as_applied else unchanged.resource.hash(pins)
+    return replace(with_source(entry, unchanged.resource), hash=file_hash, stamp=unchanged.remote.stamp)

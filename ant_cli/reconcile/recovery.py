@@ -1,7 +1,7 @@
 """Whether a write that was never confirmed did land."""
 
-from collections.abc import Container, Iterable
-from dataclasses import replace
+from collections.abc import Container, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from ant_cli.kinds import KINDS
 from ant_cli.kinds.remote import Remote
@@ -9,38 +9,72 @@ from ant_cli.project.lockfile import Entry
 from ant_cli.reconcile.changes import Claim
 from ant_cli.reconcile.content import content_of
 from ant_cli.reconcile.journal import Intent
-from ant_cli.reconcile.records import entry_for, has_drifted
-from ant_cli.reconcile.remote_state import name_of
+from ant_cli.reconcile.records import Name, entry_for, has_drifted, name_of
 from ant_cli.values import parse_time
 
-# The server's clock is known to the second, and from more than one of its machines.
-_CLOCK_ERROR_SECONDS = 5
 _LONGEST_REQUEST_SECONDS = 15 * 60
 
 
-def created_by(intent: Intent, candidates: Iterable[Remote], taken: Container[str]) -> Remote | None:
-    """The resource with the create's name and content that appeared while it was in flight."""
-    kind = KINDS[intent.kind]
-    window = (intent.sent_at - _CLOCK_ERROR_SECONDS, intent.sent_at + _LONGEST_REQUEST_SECONDS)
-    matches = [
-        (created_at, remote)
-        for remote in candidates
-        if remote.id not in taken
-        and remote.id not in intent.not_these
-        and window[0] <= (created_at := parse_time(remote.body.get("created_at")) or 0) <= window[1]
-        and _has_content(intent, remote)
-        and name_of(remote) == (kind, intent.name)
-    ]
-    return min(matches, key=lambda match: match[0])[1] if matches else None
+@dataclass(frozen=True)
+class Recovery:
+    """What became of the writes that earlier runs left in doubt."""
+
+    claims: Sequence[Claim] = ()
+    # The notes that are still needed: those of the claims, and those of writes that may yet land.
+    pending: Mapping[str, Intent] = field(default_factory=dict)
+    # By key, a resource that may be a lost create's, but whose content could not be read.
+    unsure: Mapping[str, Remote] = field(default_factory=dict)
 
 
-def updated_by(intent: Intent, entry: Entry, remote: Remote) -> bool:
-    """Whether what looks like someone else's change is our own."""
-    is_renamed_as_sent = entry.kind.is_upload or name_of(remote) == (entry.kind, intent.name)
-    return has_drifted(entry, remote) and is_renamed_as_sent and _has_content(intent, remote)
+def recover(
+    intents: Iterable[Intent],
+    entries: Mapping[str, Entry],
+    remotes: Mapping[str, Remote],
+    namesakes: Mapping[Name, Sequence[Remote]],
+    now: float,
+) -> Recovery:
+    taken = {entry.id for entry in entries.values()}
+    claims, pending, unsure = [], {}, {}
+    for intent in intents:
+        entry, remote = entries.get(intent.key), remotes.get(intent.key)
+        if intent.id:
+            suspects = [remote] if entry and remote and is_changed_as(intent, entry, remote) else []
+        else:
+            latest = intent.sent_at + _LONGEST_REQUEST_SECONDS
+            arrivals = new_namesakes(intent, namesakes[KINDS[intent.kind], intent.name], taken)
+            suspects = [arrival for arrival in arrivals if _created_at(arrival) <= latest]
+        if landed := with_content(intent, suspects):
+            taken.add(landed.id)
+            claims.append(_claim(intent, landed, entry))
+        elif unread := unreadable(suspects):
+            unsure[intent.key] = unread
+        elif now > intent.sent_at + _LONGEST_REQUEST_SECONDS:
+            continue
+        pending[intent.key] = intent
+    return Recovery(claims, pending, unsure)
 
 
-def recovery(intent: Intent, remote: Remote, previous: Entry | None) -> Claim:
+def new_namesakes(intent: Intent, namesakes: Iterable[Remote], taken: Container[str]) -> list[Remote]:
+    """Oldest first. Being new is told by id and not by time, since two clocks may disagree."""
+    new = (remote for remote in namesakes if remote.id not in taken and remote.id not in intent.not_these)
+    return sorted(new, key=_created_at)
+
+
+def is_changed_as(intent: Intent, entry: Entry, remote: Remote) -> bool:
+    """Whether what looks like someone else's change may be this update."""
+    is_named_as_sent = entry.kind.is_upload or name_of(remote) == (entry.kind, intent.name)
+    return has_drifted(entry, remote) and not remote.is_behind and is_named_as_sent
+
+
+def with_content(intent: Intent, suspects: Iterable[Remote]) -> Remote | None:
+    return next((remote for remote in suspects if _fingerprint(remote) == intent.fingerprint), None)
+
+
+def unreadable(suspects: Iterable[Remote]) -> Remote | None:
+    return next((remote for remote in suspects if not _fingerprint(remote)), None)
+
+
+def _claim(intent: Intent, remote: Remote, previous: Entry | None) -> Claim:
     kind = KINDS[intent.kind]
     # A fingerprint ignores pins, so after an update a blank hash leaves the comparison to decide.
     file_hash = intent.hash if kind.is_upload or not intent.id else ""
@@ -50,5 +84,9 @@ def recovery(intent: Intent, remote: Remote, previous: Entry | None) -> Claim:
     )
 
 
-def _has_content(intent: Intent, remote: Remote) -> bool:
-    return content_of(remote.kind).remote_fingerprint(remote) == intent.fingerprint
+def _fingerprint(remote: Remote) -> str:
+    return content_of(remote.kind).remote_fingerprint(remote)
+
+
+def _created_at(remote: Remote) -> float:
+    return parse_time(remote.body.get("created_at")) or 0

@@ -4,21 +4,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from ant_cli.kinds import Kind
 from ant_cli.kinds.remote import Remote
-from ant_cli.project.hashing import body_hash
 from ant_cli.project.lockfile import Entry
-from ant_cli.project.resources import Pin, Resource
+from ant_cli.project.resources import Pin
 from ant_cli.reconcile.changes import Claim
 from ant_cli.reconcile.diff.masking import Places
-from ant_cli.reconcile.records import recorded_pin
-
-# A kind, and a digest of the name, because a name can come from `!env` and this is written to the journal.
-Name = tuple[Kind, str]
-
-
-def name_of(named: Resource | Remote) -> Name:
-    return named.kind, body_hash(str(named.name))
+from ant_cli.reconcile.records import Name, recorded_pin
+from ant_cli.reconcile.recovery import Recovery
 
 
 @dataclass(frozen=True)
@@ -30,8 +22,7 @@ class RemoteState:
     remotes: Mapping[str, Remote]
     # Live resources that have the name of something about to be created.
     namesakes: Mapping[Name, Sequence[Remote]] = field(default_factory=dict)
-    # Writes of an earlier apply that landed without being recorded. They are in `entries` already.
-    recovered: Sequence[Claim] = ()
+    recovery: Recovery = field(default_factory=Recovery)
     # Read only for a prune: everything live that can pin a resource, and how many secrets each vault has.
     pinners: Sequence[Remote] = ()
     secret_counts: Mapping[str, int] = field(default_factory=dict)

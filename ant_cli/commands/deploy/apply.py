@@ -1,17 +1,19 @@
 """The steps of `ant apply`, in order: load, read, plan, confirm, write."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ant_cli.commands.context import Connection, Context
 from ant_cli.commands.deploy.planning import CheckedFiles, PlanFlags, check_files
 from ant_cli.commands.exits import ExitCode, on_interrupt
 from ant_cli.commands.options import Options
-from ant_cli.problems import failure, notice
+from ant_cli.problems import Failure, Severity, failure, notice
 from ant_cli.project.discover import untracked_keys
 from ant_cli.reconcile.changes import Create
 from ant_cli.reconcile.plan.adoption import Duplicates
 from ant_cli.reconcile.plan.planner import Plan
 from ant_cli.reconcile.read.origin import origin_to_record
+from ant_cli.reconcile.records import refreshed_entry
 from ant_cli.reconcile.variable_history import VariableHistory
 from ant_cli.reconcile.write.execute import Execution, Ledger
 from ant_cli.reconcile.write.outcomes import Failed
@@ -41,7 +43,10 @@ def run_apply(
             plan = files.plan(found, duplicates)
         detail = flags.verbose or not asking or bool(plan.blocks)
         show_plan(screen.out, plan, detail=detail, verbose=flags.verbose)
-        if dry_run or not plan.changes:
+        if dry_run:
+            return ExitCode.DONE
+        if not plan.changes:
+            _tidy_up(connection, files, plan)
             return ExitCode.DONE
         if plan.blocks:
             raise failure("the plan is blocked, so nothing was applied")
@@ -54,13 +59,34 @@ def run_apply(
             return ExitCode.DONE
         with context.exclusive(files.lock):
             files.lock.origin = origin_to_record(files.lock, found.origin)
-            code = _execute(connection, plan, Ledger(files.lock, context.layout))
+            code = _execute(connection, plan, Ledger(files.lock, context.layout, plan))
             VariableHistory(context.layout, files.project, files.lock.entries).record()
             return code
 
 
+def _tidy_up(connection: Connection, files: CheckedFiles, plan: Plan) -> None:
+    """With nothing to send, there may still be an edit to record or a note in the journal to end."""
+    context, outdated = connection.context, plan.outdated_entries
+    if not outdated and not context.layout.state_file("journal").exists():
+        return
+    try:
+        with context.exclusive(files.lock):
+            ledger = Ledger(files.lock, context.layout, plan)
+            for kept in outdated:
+                files.lock.entries[kept.key] = refreshed_entry(plan.known.entries[kept.key], kept, plan.pins)
+            if outdated:
+                ledger.save()
+            else:
+                ledger.journal.compact()
+    except Failure as error:
+        problems = error.problems
+    else:
+        problems = tuple(filter(None, [ledger.problem]))
+    context.screen.problems(replace(problem, severity=Severity.WARNING) for problem in problems)
+
+
 def _offer_untracked(context: Context, files: CheckedFiles) -> list[str]:
-    keys, screen = untracked_keys(context.layout, files.project.resources), context.screen
+    keys, screen = untracked_keys(files.project.layout, files.project.resources), context.screen
     if not keys:
         return []
     screen.out.say(f"Found {count(len(keys), 'resource')} that the lockfile does not track:")

@@ -93,13 +93,13 @@ class CheckedFiles:
         return {*self.lock.entries, *self.project.resources, *self.project.left_out}
 
     def _strays(self) -> list[Resource]:
-        layout = self.context.layout
+        layout = self.project.layout
         paths = [str(layout.path_for(key)) for key in untracked_keys(layout, self._known_keys())]
         found = self.context.read(paths, with_tracked=False, offline=True)[1]
         return [resource for key, resource in found.resources.items() if key not in self.project.resources]
 
     def _unshipped(self) -> list[Problem]:
-        keys = untracked_neighbours(self.context.layout, self._known_keys())
+        keys = untracked_neighbours(self.project.layout, self._known_keys())
         if not keys:
             return []
         first = os.path.relpath(self.context.layout.path_for(keys[0]))

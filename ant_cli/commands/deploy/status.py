@@ -43,7 +43,7 @@ def run_status(options: Options) -> ExitCode:
         Standing(
             key, entries.get(key), state_of(key), r.dependencies if (r := project.resources.get(key)) else ()
         )
-        for key in sorted({*keys, *untracked_neighbours(layout, keys)})
+        for key in sorted({*keys, *untracked_neighbours(project.layout, keys)})
     ]
     context.screen.problems(errors)
     items = [standing.as_json() for standing in standings]

@@ -16,7 +16,6 @@ from ant_cli.project.lockfile import Lockfile, Origin, format_lockfile
 from ant_cli.reconcile.read.origin import origin_to_record
 
 DRY_RUN = "Nothing was written, since this is a dry run."
-_NEW_FILE_MODE = 0o644
 
 
 def editing_context(options: Options, command: str) -> Context:
@@ -65,7 +64,7 @@ def _write(change: FileChange, undo: ExitStack) -> None:
         raise failure("this already exists", "move it away, then run the command again", Location(path))
     with _explained(path):
         _make_folders(path.parent, undo)
-        mode = _mode(path)
+        mode = None if change.before is None else stat.S_IMODE(path.stat().st_mode)
         _put(path, change.after)
     undo.callback(_restore, change, mode)
 
@@ -87,17 +86,13 @@ def _put(path: Path, content: bytes | None, mode: int | None = None) -> None:
     if content is None:
         path.unlink()
     else:
-        write_atomically(path, content, mode or _mode(path))
+        write_atomically(path, content, mode)
 
 
-def _restore(change: FileChange, mode: int) -> None:
+def _restore(change: FileChange, mode: int | None) -> None:
     # The failure that caused the undoing is the one to report.
     with suppress(OSError):
         _put(change.path, change.before, mode)
-
-
-def _mode(path: Path) -> int:
-    return stat.S_IMODE(path.stat().st_mode) if os.path.exists(path) else _NEW_FILE_MODE
 
 
 @contextmanager

@@ -21,6 +21,7 @@ from ant_cli.project.loader import Project
 from ant_cli.project.lockfile import Lockfile
 from ant_cli.project.names import find_key
 from ant_cli.project.resources import Pin, Resource
+from ant_cli.reconcile.plan.decide import behind_problem
 from ant_cli.reconcile.read.survey import survey
 from ant_cli.reconcile.records import has_drifted
 from ant_cli.reconcile.remote_state import RemoteState
@@ -95,6 +96,8 @@ def _unpullable(chosen: dict[str, Resource], known: RemoteState) -> Iterator[Pro
             message = f"{entry.id} {'was archived' if remote else 'does not exist'} on the server"
             remedy = "`ant apply --force` creates it again; until then, name the other files to pull"
             yield Problem(message, remedy, resource.locate())
+        elif remote and remote.is_behind:
+            yield behind_problem(resource, remote)
 
 
 async def _read_drifts(

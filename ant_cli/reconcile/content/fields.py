@@ -64,16 +64,19 @@ class _Comparison:
             left_behind = [edit for edit in self._certain if not _states(self._body, edit.path)]
             if left_behind and self._tracking.force:
                 return self._update(self._certain, stays=(), drifted=False)
-            return Unchanged(self._resource, self._remote, list(self._left_behind_warnings(left_behind)))
+            return Unchanged(
+                self._resource, self._remote, True, list(self._left_behind_warnings(left_behind))
+            )
 
         # What cannot be compared matters only if the file changed in a way that the edits do not explain.
-        doubts = [] if self._edits_explain_the_hash() else [e for e in self._findings if e.unset]
-        stays = [edit for edit in doubts if edit.unset is Unset.KEPT]
+        undone = reduce(lambda body, edit: edit.undo(body), reversed(self._certain), self._body)
+        doubts = [] if self._was_applied(undone) else [edit for edit in self._findings if edit.unset]
+        stays = [edit for edit in doubts if edit.unset is Unset.KEPT and self._was_written(undone, edit)]
         edits = self._certain + [edit for edit in doubts if edit.unset is not Unset.KEPT]
         if edits or drifted:
             return self._update(edits, stays, drifted)
         warnings = [warning(*explain_stay(edit), self._resource.locate(edit.path)) for edit in stays]
-        return Unchanged(self._resource, self._remote, warnings)
+        return Unchanged(self._resource, self._remote, self._file_is_as_applied(), warnings, stays)
 
     def _update(self, edits: Sequence[Edit], stays: Sequence[Edit], drifted: bool) -> Update:
         kind, stored = self._resource.kind, self._remote.body
@@ -113,10 +116,18 @@ class _Comparison:
             return False
         return body_hash(self._with_stored_text(self._body)) == self._entry.hash
 
-    def _edits_explain_the_hash(self) -> bool:
-        """Whether undoing the edits gives the body that was last applied, so that nothing else changed."""
-        body = reduce(lambda body, edit: edit.undo(body), reversed(self._certain), self._body)
+    def _was_applied(self, body: JsonObject) -> bool:
         return self._entry.hash in (body_hash(body), body_hash(self._with_stored_text(body)))
+
+    def _was_written(self, undone: JsonObject, kept: Edit) -> bool:
+        """Whether a value that the server keeps came from the file, and not from the server's own choice."""
+        top, name = str(kept.path[0]), str(kept.path[-1])
+        setting = self._resource.kind.settings.members[top]
+        if kept.before not in setting.members.get(name, setting).usual:
+            return True
+        holder = undone[top] if isinstance(undone[top], dict) else {setting.shorthand: undone[top]}
+        spellings = (kept.before, kept.before["type"])
+        return any(self._was_applied(undone | {top: {**holder, name: value}}) for value in spellings)
 
     def _with_stored_text(self, body: JsonObject) -> JsonObject:
         prose = self._resource.kind.prose

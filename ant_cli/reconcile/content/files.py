@@ -1,6 +1,7 @@
 """The content of a skill: its files."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from ant_cli.kinds.remote import Remote
 from ant_cli.project.hashing import skill_hash
@@ -11,7 +12,13 @@ from ant_cli.reconcile.diff.compare import Edit, Element
 
 
 def hashes(resource: Resource, pins: Mapping[str, Pin]) -> Iterator[str]:
-    yield resource.hash(pins)
+    """Git gives each platform its own line endings."""
+    bundle = bundle_in(resource)
+    yield bundle.hash
+    for ending in (b"\n", b"\r\n"):
+        yield replace(
+            bundle, files={name: _ending_in(ending, data) for name, data in bundle.files.items()}
+        ).hash
 
 
 def fingerprint(resource: Resource, pins: Mapping[str, Pin], own_id: str = "") -> str:
@@ -23,12 +30,18 @@ def remote_fingerprint(remote: Remote) -> str:
 
 
 def decide(tracking: Tracking) -> Update | Unchanged:
-    resource, remote, drifted = tracking.resource, tracking.remote, tracking.drifted
-    if tracking.entry.hash in hashes(resource, {}) and not drifted:
-        return Unchanged(resource, remote)
-    edits = skill_edits(remote.files, bundle_in(resource).files) if remote.files is not None else []
+    resource, remote, recorded = tracking.resource, tracking.remote, tracking.entry.hash
+    bundle = bundle_in(resource)
+    # Only --force uploads for line endings alone, for a script that the wrong ones broke.
+    is_as_applied = recorded == bundle.hash or (not tracking.force and recorded in hashes(resource, {}))
+    if is_as_applied and not tracking.drifted:
+        return Unchanged(resource, remote, is_as_applied=True)
+    edits = [] if remote.files is None else skill_edits(remote.files, bundle.files)
     blocked = fixed_setting_problem(resource, resource.template, remote.body)
-    return Update(resource, remote, {}, edits, drifted=drifted, blocked=blocked)
+    is_same = remote.files is not None and not edits and not (tracking.force and remote.files != bundle.files)
+    if is_same and not (blocked or tracking.drifted):
+        return Unchanged(resource, remote, recorded == replace(bundle, files=remote.files or {}).hash)
+    return Update(resource, remote, {}, edits, drifted=tracking.drifted, blocked=blocked)
 
 
 def bundle_in(skill: Resource) -> Bundle:
@@ -37,11 +50,19 @@ def bundle_in(skill: Resource) -> Bundle:
 
 
 def skill_edits(stored: Mapping[str, bytes], wanted: Mapping[str, bytes]) -> list[Edit]:
+    before, after = (
+        {name: _ending_in(b"\n", data) for name, data in side.items()} for side in (stored, wanted)
+    )
     return [
-        Edit(("files", Element(name, None)), _readable(stored.get(name)), _readable(wanted.get(name)))
-        for name in sorted({*stored, *wanted})
-        if stored.get(name) != wanted.get(name)
+        Edit(("files", Element(name, None)), _readable(before.get(name)), _readable(after.get(name)))
+        for name in sorted({*before, *after})
+        if before.get(name) != after.get(name)
     ]
+
+
+def _ending_in(ending: bytes, content: bytes) -> bytes:
+    """As git does, this takes a file for text unless it holds a NUL."""
+    return content if b"\0" in content else content.replace(b"\r\n", b"\n").replace(b"\n", ending)
 
 
 def _readable(content: bytes | None) -> str | None:

@@ -11,8 +11,8 @@ from ant_cli.project.resources import Pin, Resource
 from ant_cli.reconcile.changes import Claim, Create, Update
 from ant_cli.reconcile.content import content_of
 from ant_cli.reconcile.plan.decide import decide
-from ant_cli.reconcile.records import entry_for, recorded_pin, with_source
-from ant_cli.reconcile.remote_state import RemoteState, name_of
+from ant_cli.reconcile.records import entry_for, name_of, recorded_pin, with_source
+from ant_cli.reconcile.remote_state import RemoteState
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,17 @@ def decide(
     return decision
 
 
+def behind_problem(resource: Resource, remote: Remote) -> Problem:
+    return Problem(
+        f"the server's copy of {remote.id} is older than the lockfile's, as it can be just after a write",
+        "try again in a moment; if the server really went back, `ant apply --force` writes the file again",
+        resource.locate(),
+    )
+
+
 def _drift_problem(resource: Resource, entry: Entry, remote: Remote) -> Problem:
+    if remote.is_behind:
+        return behind_problem(resource, remote)
     version = remote.version
     when = f"version {entry.version} is now {version}" if version else f"at {remote.body.get('updated_at')}"
     return Problem(

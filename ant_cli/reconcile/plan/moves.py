@@ -10,8 +10,8 @@ from ant_cli.project.names import short_name
 from ant_cli.project.resources import Pin, Resource
 from ant_cli.reconcile.changes import Claim
 from ant_cli.reconcile.content import content_of
-from ant_cli.reconcile.records import has_drifted
-from ant_cli.reconcile.remote_state import Name, RemoteState, name_of
+from ant_cli.reconcile.records import Name, has_drifted, name_of
+from ant_cli.reconcile.remote_state import RemoteState
 
 
 def likely_origins(

@@ -1,10 +1,10 @@
 """A whole project's plan."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ant_cli.kinds import rank
-from ant_cli.problems import Location, Problem, warning
+from ant_cli.problems import Location, Problem, notice, warning
 from ant_cli.project.loader import Project
 from ant_cli.project.names import join_names
 from ant_cli.project.resources import Pin, Resource
@@ -36,6 +36,12 @@ class Plan:
         return [change.blocked for change in self.changes if change.blocked]
 
     @property
+    def outdated_entries(self) -> list[Unchanged]:
+        """Those whose entry must be brought up to date even if nothing else is written."""
+        entries = self.known.entries
+        return [kept for kept in self.unchanged if not kept.is_as_applied and entries[kept.key].hash]
+
+    @property
     def untouched(self) -> list[Unchanged]:
         """Those that are not even claimed."""
         claimed = {change.key for change in self.changes}
@@ -53,13 +59,18 @@ def make_plan(
 ) -> Plan:
     """`strays` are the untracked files that were not loaded; one of them may be an orphan's new name."""
     duplicates = duplicates or Duplicates()
-    untracked = [resource for key, resource in project.resources.items() if key not in known.entries]
-    vanished = [key for key in project.orphans(known.entries) if key not in project.out_of_reach]
-    moved = list(moves(likely_origins(untracked, vanished, known, project.layout), known))
-    known = known.with_claims(moved)
+    recovered = known.with_claims(known.recovery.claims)
+    untracked = [resource for key, resource in project.resources.items() if key not in recovered.entries]
+    vanished = [key for key in project.orphans(recovered.entries) if key not in project.out_of_reach]
+    moved = list(moves(likely_origins(untracked, vanished, recovered, project.layout), recovered))
+    # With no file here, what a lost create made may be another branch's, and to track it is to prune it.
+    has_file = {*project.resources, *project.left_out, *(claim.old_key for claim in moved)}
+    kept = [c for c in known.recovery.claims if c.key in has_file or c.entry.id in known.keys_by_id]
+    fileless = [c for c in known.recovery.claims if not (c.key in has_file or c.entry.id in known.keys_by_id)]
+    known = known.with_claims([*kept, *moved])
     adopted = list(adoptions(project.resources.values(), known, duplicates, force=force))
     known = known.with_claims(adopted)
-    plan = Plan(known, force, list(known.recovered))
+    plan = Plan(known, force, [*kept], warnings=[_left_alone(claim) for claim in fileless])
     claims = {claim.key: claim for claim in (*moved, *adopted)}
     for key, resource in project.resources.items():
         _place(plan, resource, claims.get(key), duplicates)
@@ -67,12 +78,16 @@ def make_plan(
     plan.warnings.extend(_stale_pins(project, plan))
     orphans = [key for key in project.orphans(known.entries) if project.only is None or key in project.only]
     orphans.sort(key=lambda key: (-rank(known.entries[key].kind), key))
-    if prune:
+    # Nothing is adopted and removed in one run, so that a mistaken recovery can still be undone.
+    just_recovered = {claim.key for claim in kept}
+    doomed = [key for key in orphans if prune and key not in just_recovered]
+    if doomed:
         candidates = [resource for resource in (*untracked, *strays) if resource.key not in known.entries]
-        origins = likely_origins(candidates, orphans, known, project.layout)
-        plan.changes.extend(removals(orphans, project, known, plan.pins, origins, force=force))
-    else:
-        plan.warnings.extend(_orphan_warning(key, known, project) for key in orphans)
+        origins = likely_origins(candidates, doomed, known, project.layout)
+        plan.changes.extend(removals(doomed, project, known, plan.pins, origins, force=force))
+    plan.warnings.extend(
+        _orphan_warning(key, known, project) for key in orphans if not prune or key in just_recovered
+    )
     return plan
 
 
@@ -83,6 +98,11 @@ def _place(plan: Plan, resource: Resource, claim: Claim | None, duplicates: Dupl
             plan.pins[resource.key] = recorded_pin(claim.remote)
             return
     decision = decide(resource, plan.known, plan.pins, force=plan.force)
+    if not isinstance(decision, Unchanged) and (unsure := plan.known.recovery.unsure.get(resource.key)):
+        message = (
+            f"an apply that was cut short may have written this as {unsure.id}, which cannot be read now"
+        )
+        decision = replace(decision, blocked=Problem(message, "try again in a moment", resource.locate()))
     if isinstance(decision, Create) and not (decision.blocked or duplicates.allow):
         decision = check_name(decision, plan.known)
     plan.pins[resource.key] = _pin_after(decision)
@@ -113,6 +133,11 @@ def _stale_pins(project: Project, plan: Plan) -> Iterator[Problem]:
         if stale and key in recorded:
             message = f"--only leaves {key} with its old pin of {join_names({ref.key: 0 for ref in stale})}"
             yield warning(message, "apply it too, to move the pin", stale[0].location)
+
+
+def _left_alone(claim: Claim) -> Problem:
+    message = f"an apply that was cut short created {claim.entry.id} for {claim.key}, which is not here"
+    return notice(message, f"it is left alone; bring the file back, or `ant import {claim.entry.id}`")
 
 
 def _orphan_warning(key: str, known: RemoteState, project: Project) -> Problem:

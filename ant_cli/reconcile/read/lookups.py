@@ -3,14 +3,17 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Collection, Container, Mapping
+from dataclasses import replace
 
 from ant_cli.api.client import Api
 from ant_cli.api.endpoints import endpoint
 from ant_cli.kinds import KINDS, Kind
 from ant_cli.kinds.remote import Remote
 from ant_cli.project.lockfile import Entry
-from ant_cli.reconcile.records import has_drifted
-from ant_cli.reconcile.remote_state import Name, name_of
+from ant_cli.reconcile.records import Name, has_drifted, name_of
+
+# Seconds before each further look for a write that a read or a list does not show yet.
+LOOKS_AFTER = (0.0, 1.0, 2.0)
 
 
 async def read_tracked(api: Api, entries: Mapping[str, Entry], edited: Container[str]) -> dict[str, Remote]:
@@ -20,12 +23,29 @@ async def read_tracked(api: Api, entries: Mapping[str, Entry], edited: Container
         ids[entry.kind].add(entry.id)
     by_kind = await asyncio.gather(*(endpoint(api, kind).read_many(ids[kind]) for kind in ids))
     found = {(remote.kind, remote.id): remote for remotes in by_kind for remote in remotes.values()}
-    remotes = {key: found[e.kind, e.id] for key, e in entries.items() if (e.kind, e.id) in found}
-    in_question = [key for key in remotes if key in edited or has_drifted(entries[key], remotes[key])]
-    whole = await asyncio.gather(
-        *(endpoint(api, remotes[key].kind).whole(remotes[key]) for key in in_question)
-    )
-    return remotes | dict(zip(in_question, whole, strict=True))
+    remotes = {key: found.get((entry.kind, entry.id)) for key, entry in entries.items()}
+    in_question = [
+        key
+        for key, remote in remotes.items()
+        if not remote or key in edited or has_drifted(entries[key], remote)
+    ]
+    settled = await asyncio.gather(*(_up_to_date(api, entries[key], remotes[key]) for key in in_question))
+    remotes.update(zip(in_question, settled, strict=True))
+    return {key: remote for key, remote in remotes.items() if remote}
+
+
+async def _up_to_date(api: Api, entry: Entry, remote: Remote | None) -> Remote | None:
+    """For a moment after a write, a read can show the resource as it was before, or not at all."""
+    resources = endpoint(api, entry.kind)
+    for delay in (*LOOKS_AFTER, None):
+        if remote and not (
+            has_drifted(entry, remote) and await resources.is_older(remote, entry.stamp or entry.version)
+        ):
+            return await resources.whole(remote)
+        if delay is not None:
+            await asyncio.sleep(delay)
+            remote = await resources.read(entry.id)
+    return remote and replace(remote, is_behind=True)
 
 
 async def read_namesakes(api: Api, names: Collection[Name]) -> dict[Name, list[Remote]]:

@@ -1,7 +1,7 @@
 """Reading what a plan needs from the server, all at once."""
 
 import asyncio
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from ant_cli.api import resources
@@ -11,13 +11,12 @@ from ant_cli.kinds import KINDS, VAULT
 from ant_cli.problems import Failure, Location, Problem, failure, warning
 from ant_cli.project.loader import Project
 from ant_cli.project.lockfile import Lockfile, Origin
-from ant_cli.reconcile.changes import Claim
 from ant_cli.reconcile.journal import Intent
 from ant_cli.reconcile.read.lookups import read_namesakes, read_pinners, read_tracked
 from ant_cli.reconcile.read.origin import origin_problems
-from ant_cli.reconcile.records import edited_keys
-from ant_cli.reconcile.recovery import created_by, recovery, updated_by
-from ant_cli.reconcile.remote_state import RemoteState, name_of
+from ant_cli.reconcile.records import edited_keys, name_of
+from ant_cli.reconcile.recovery import recover
+from ant_cli.reconcile.remote_state import RemoteState
 
 
 @dataclass(frozen=True)
@@ -96,23 +95,9 @@ async def _read_everything(
         )
         recreated = [r for key, r in project.resources.items() if force and not known.live(key)]
         namesakes |= await read_namesakes(api, set(map(name_of, recreated)) - names)
-    known = replace(known, namesakes=namesakes)
-    recovered = list(_recover(intents, known))
-    known = replace(known.with_claims(recovered), recovered=recovered)
+    recovery = recover(intents, known.entries, known.remotes, namesakes, api.server_time())
+    known = replace(known, namesakes=namesakes, recovery=recovery)
     return await _with_prune_facts(api, project, known) if prune else known
-
-
-def _recover(intents: Sequence[Intent], known: RemoteState) -> Iterator[Claim]:
-    taken = set(known.keys_by_id)
-    for intent in intents:
-        entry, remote = known.entries.get(intent.key), known.remotes.get(intent.key)
-        if not intent.id:
-            remote = created_by(intent, known.namesakes[KINDS[intent.kind], intent.name], taken)
-        elif not (entry and remote and updated_by(intent, entry, remote)):
-            continue
-        if remote:
-            taken.add(remote.id)
-            yield recovery(intent, remote, entry)
 
 
 async def _with_prune_facts(api: Api, project: Project, known: RemoteState) -> RemoteState:

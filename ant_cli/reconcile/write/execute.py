@@ -4,8 +4,6 @@ import asyncio
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
-from dataclasses import replace
 from graphlib import TopologicalSorter
 from itertools import groupby
 
@@ -19,7 +17,7 @@ from ant_cli.reconcile.changes import Claim, Create, Remove, Unchanged, Update
 from ant_cli.reconcile.journal import Journal
 from ant_cli.reconcile.plan.decide import decide
 from ant_cli.reconcile.plan.planner import Plan
-from ant_cli.reconcile.records import entry_for, recorded_pin, with_source
+from ant_cli.reconcile.records import entry_for, recorded_pin, refreshed_entry, with_source
 from ant_cli.reconcile.write.outcomes import Applied, Failed, NotNeeded, Outcome, Skipped, explain
 from ant_cli.reconcile.write.writes import Writer
 
@@ -30,9 +28,9 @@ _REST_FACTOR = 10
 class Ledger:
     """Saves each id within moments of its arrival, one save serving all that arrive together."""
 
-    def __init__(self, lock: Lockfile, layout: Layout) -> None:
+    def __init__(self, lock: Lockfile, layout: Layout, plan: Plan) -> None:
         self.lock = lock
-        self.journal = Journal(layout.state_file("journal"))
+        self.journal = Journal(layout.state_file("journal"), plan.known.recovery.pending.values())
         # Why the last save failed, if it did.
         self.problem: Problem | None = None
         self._path = layout.lockfile
@@ -47,14 +45,6 @@ class Ledger:
         if self._due is None:
             self._due = asyncio.get_running_loop().call_later(self._rested_at - time.monotonic(), self.save)
 
-    def checkpoint(self) -> None:
-        """With no write in flight: saves, and then forgets the notes that the lockfile has made needless."""
-        self.save()
-        if not self.problem:
-            # A note that stays is harmless, since it no longer matches its lock entry.
-            with suppress(OSError):
-                self.journal.compact()
-
     def save(self) -> None:
         if self._due:
             self._due.cancel()
@@ -67,6 +57,8 @@ class Ledger:
             self.problem = Problem(
                 f"cannot save the lockfile: {error.strerror}", remedy, Location(self._path)
             )
+        else:
+            self.journal.compact()
         self._rested_at = started + (time.monotonic() - started) * (1 + _REST_FACTOR)
 
 
@@ -89,12 +81,13 @@ class Execution:
         claims = [change for change in self._plan.changes if isinstance(change, Claim)]
         for claim in claims:
             self._ledger.record(claim.key, claim.entry)
+            self._ledger.journal.settle(claim.key)
             if claim.old_key:
                 self._ledger.record(claim.old_key, None)
         for unchanged in self._plan.unchanged:
             self._refresh(unchanged)
         # Saved first, so that nothing is created whose id could not be recorded.
-        self._ledger.checkpoint()
+        self._ledger.save()
         claimed = [Applied(claim, claim.entry) for claim in claims if not self._ledger.problem]
         for outcome in claimed:
             self._report(outcome)
@@ -108,7 +101,7 @@ class Execution:
                 )
         finally:
             await asyncio.gather(*self._running, return_exceptions=True)
-            self._ledger.checkpoint()
+            self._ledger.save()
         return [*claimed, *self._outcomes.values()]
 
     def interrupt(self) -> None:
@@ -182,8 +175,7 @@ class Execution:
         return NotNeeded(planned, entry) if kept_version else Applied(planned, entry)
 
     def _refresh(self, unchanged: Unchanged) -> Entry:
-        entry = with_source(self._plan.known.entries[unchanged.key], unchanged.resource)
-        entry = replace(entry, hash=unchanged.resource.hash(self._pins), stamp=unchanged.remote.stamp)
+        entry = refreshed_entry(self._plan.known.entries[unchanged.key], unchanged, self._pins)
         self._ledger.record(unchanged.key, entry)
         return entry
 

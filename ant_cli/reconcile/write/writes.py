@@ -3,10 +3,12 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
 
 from ant_cli.api.client import Api
 from ant_cli.api.endpoints import endpoint
 from ant_cli.api.errors import ApiError
+from ant_cli.kinds import KINDS
 from ant_cli.kinds.remote import Remote
 from ant_cli.problems import failure
 from ant_cli.project.resources import Pin
@@ -15,15 +17,14 @@ from ant_cli.reconcile.content import content_of
 from ant_cli.reconcile.diff.compare import compare
 from ant_cli.reconcile.diff.defaults import full_settings
 from ant_cli.reconcile.journal import Intent, Journal, entry_state
-from ant_cli.reconcile.read.lookups import read_namesakes, read_tracked
-from ant_cli.reconcile.recovery import created_by, updated_by
-from ant_cli.reconcile.remote_state import Name, RemoteState, name_of
+from ant_cli.reconcile.read import lookups
+from ant_cli.reconcile.records import Name, name_of
+from ant_cli.reconcile.recovery import is_changed_as, new_namesakes, unreadable, with_content
+from ant_cli.reconcile.remote_state import RemoteState
 
-# Seconds before each look for a write that is in doubt; a list may be a moment behind.
-LOOKS_AFTER = (0.0, 1.0)
 _MOST_SENDS = 3
-# With these the server itself has finished with the request. After a timeout it may yet act.
-_ANSWERED = (500, 503, 529)
+# The one failure by which the API says that it did not take the request up.
+_OVERLOADED = 529
 
 
 class Writer:
@@ -36,6 +37,7 @@ class Writer:
     async def write(self, change: Create | Update, pins: Mapping[str, Pin]) -> Remote:
         name = name_of(change.resource)
         async with self._turns[name]:
+            await self._wait_out_earlier_create(change)
             intent = self._intent(change, pins, name)
             try:
                 await self._journal.note(intent)
@@ -56,6 +58,18 @@ class Writer:
     async def remove(self, change: Remove) -> None:
         if not change.is_gone:
             await endpoint(self._api, change.kind).remove(change.entry.id)
+
+    async def _wait_out_earlier_create(self, change: Create | Update) -> None:
+        """The plan's look may have come too soon after a run that was killed, or that gave up."""
+        earlier = self._known.recovery.pending.get(change.key)
+        if not isinstance(change, Create) or earlier is None or earlier.id:
+            return
+        patience = 2 * sum(lookups.LOOKS_AFTER)
+        await asyncio.sleep(min(earlier.sent_at + patience - self._api.server_time(), patience))
+        listed = self._known.namesakes[KINDS[earlier.kind], earlier.name]
+        if landed := await self._landed(change, replace(earlier, not_these=[remote.id for remote in listed])):
+            message = f"{change.key} was not sent, since an earlier apply has just created it as {landed.id}"
+            raise failure(message, "apply again, to track it")
 
     def _intent(self, change: Create | Update, pins: Mapping[str, Pin], name: Name) -> Intent:
         resource = change.resource
@@ -88,7 +102,8 @@ class Writer:
                     raise
                 if landed := await self._look_for(change, intent, error):
                     return landed
-                if error.status not in _ANSWERED or sends == _MOST_SENDS:
+                # Finding nothing proves nothing: the write may land later, or the list may be behind.
+                if not (error.status == _OVERLOADED and error.is_from_api) or sends == _MOST_SENDS:
                     raise
 
     async def _send(self, change: Create | Update, pins: Mapping[str, Pin]) -> Remote:
@@ -107,7 +122,7 @@ class Writer:
             raise
 
     async def _look_for(self, change: Create | Update, intent: Intent, doubt: ApiError) -> Remote | None:
-        for delay in LOOKS_AFTER:
+        for delay in lookups.LOOKS_AFTER:
             await asyncio.sleep(delay)
             try:
                 if landed := await self._landed(change, intent):
@@ -117,9 +132,17 @@ class Writer:
         return None
 
     async def _landed(self, change: Create | Update, intent: Intent) -> Remote | None:
+        """Raises if the look itself failed."""
         if isinstance(change, Create):
-            name = (change.kind, intent.name)
-            return created_by(intent, (await read_namesakes(self._api, [name]))[name], self._taken)
-        entry = self._known.entries[change.key]
-        remote = (await read_tracked(self._api, {change.key: entry}, ())).get(change.key)
-        return remote if remote and updated_by(intent, entry, remote) else None
+            name = (KINDS[intent.kind], intent.name)
+            suspects = new_namesakes(
+                intent, (await lookups.read_namesakes(self._api, [name]))[name], self._taken
+            )
+        else:
+            entry = self._known.entries[change.key]
+            remotes = await lookups.read_tracked(self._api, {change.key: entry}, ())
+            suspects = [remote for remote in remotes.values() if is_changed_as(intent, entry, remote)]
+        landed = with_content(intent, suspects)
+        if not landed and (unread := unreadable(suspects)):
+            raise ApiError(f"the files of {unread.id} could not be read", in_doubt=True)
+        return landed

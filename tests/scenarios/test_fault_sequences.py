@@ -1,0 +1,147 @@
+"""Edits, applies, faults and switches of branch, in any order. SEQUENCES=1000 runs it for longer."""
+
+import itertools
+import os
+import re
+from collections import Counter
+
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
+
+from ant_cli.emulator import Store, create_app
+from tests.support.gateway import Gateway
+from tests.support.git import commit, git
+from tests.support.network import Fault
+from tests.support.workspace import MODEL, TOOLSET, Workspace, roster
+
+NAMES = st.sampled_from(["agent-a", "agent-b", "lead", "environment", "skill"])
+FOLDERS = {"agent-a": "agents", "agent-b": "agents", "lead": "agents"}
+STATE = ("claude-lock.json", ".ant/claude-lock.json.journal")
+FAULTS = st.one_of(
+    st.tuples(st.just("none")),
+    st.tuples(st.just("kill"), st.booleans(), st.booleans()),
+    st.tuples(st.just("lost"), st.sampled_from([None, 500, 504]), st.booleans(), st.booleans()),
+    st.tuples(st.just("late"), st.sampled_from([502, 503]), st.sampled_from([0, 1, 99])),
+    st.tuples(st.just("stale"), st.sampled_from([1, 99])),
+)
+
+
+class Team(RuleBasedStateMachine):
+    def __init__(self, project, number):
+        super().__init__()
+        self.store = Store(None).__enter__()
+        self.network, self.gateway = project.network, Gateway(create_app(self.store))
+        self.network.app = self.gateway
+        self.project = Workspace(project.root / str(number), self.network, project.http)
+        self.revisions = itertools.count()
+        self.project.resource("vaults/keys.yaml", display_name="keys")
+        self.edit("agent-a")
+        self.project.apply()
+        commit(self.project)
+        git(self.project, "branch", "other")
+        self.branches = itertools.cycle(["other", "main"])
+
+    def teardown(self):
+        self.store.__exit__(None, None, None)
+
+    def places(self, name):
+        folder, suffix = FOLDERS.get(name, f"{name}s"), "" if name == "skill" else ".md"
+        return [self.project.root / folder / f"{stem}{suffix}" for stem in (name, f"{name}-renamed")]
+
+    def place(self, name):
+        return next(filter(os.path.exists, self.places(name)), None)
+
+    @rule(name=NAMES)
+    def edit(self, name):
+        path, text = self.place(name) or self.places(name)[0], f"Revision {next(self.revisions)}."
+        fields = {"name": name, **({"model": MODEL, "tools": [TOOLSET]} if name in FOLDERS else {})}
+        if name == "lead":
+            members = filter(None, map(self.place, ("agent-a", "agent-b")))
+            fields["multiagent"] = roster(*(f"./{member.name}" for member in members))
+        elif name == "skill":
+            path, fields["description"] = path / "SKILL.md", "Helps."
+        self.project.resource(str(path), text, **fields)
+
+    @rule(name=NAMES, keep=st.booleans())
+    def rename_or_delete(self, name, keep):
+        if path := self.place(name):
+            other = next(place for place in self.places(name) if place != path)
+            path.rename(other if keep else self.project.root / f".git/{next(self.revisions)}")
+            if self.place("lead"):
+                self.edit("lead")
+
+    @rule(folder=st.sampled_from(["agents", "environments"]))
+    def edit_in_the_console(self, folder):
+        for stored in self.project.listed(folder)[:1]:
+            body = {"description": f"Console {next(self.revisions)}."}
+            self.project.call("POST", f"/v1/{folder}/{stored['id']}", body)
+
+    @rule()
+    def switch_branch(self):
+        commit(self.project)
+        git(self.project, "switch", next(self.branches))
+
+    @rule(prune=st.booleans(), force=st.booleans(), fault=FAULTS, skip=st.integers(0, 1))
+    def apply(self, prune, force, fault, skip):
+        self.network.requests.clear()
+        tracked = {entry["id"] for entry in self.project.lock["resources"].values()}
+        left_by_kill = self.arrange(fault, skip)
+        self.project.apply(".", *["--prune"] * prune, *["--force"] * force, code=None)
+
+        self.network.before, self.network.faults = None, []
+        self.gateway.holds_write, self.gateway.stale_reads = None, 0
+        self.gateway.deliver(self.project)
+        for name, content in left_by_kill.items():
+            self.project.write(name, content)
+        removals = self.network.seen("DELETE .*|POST .*/archive")
+        assert {request.path.split("/")[3] for request in removals} <= (tracked if prune else set())
+
+    def arrange(self, fault, skip):
+        """Returns what a kill leaves on disk, which is filled in at the moment that it strikes."""
+        network, left = self.network, {}
+
+        async def strike(request):
+            if request.method == "GET" or len(network.writes) != skip + 1:
+                return
+            match fault:
+                case ("kill", has_landed, is_saved):
+                    # If the lockfile was saved, the journal alone is as it was.
+                    paths = (self.project.root / name for name in STATE[is_saved:])
+                    left.update({str(path): path.read_bytes() for path in paths if path.exists()})
+                    outage = [Fault(".*", None, after_acting=has_landed), Fault(".*", None, times=999)]
+                    network.faults = [] if is_saved else outage
+                case ("lost", status, has_landed, looks_fail):
+                    looks = Fault("GET .*/content" if status else "GET .*", 503, times=999 * looks_fail)
+                    network.faults = [Fault(re.escape(str(request)), status, after_acting=has_landed), looks]
+                case ("late", status, requests):
+                    self.gateway.holds_write, self.gateway.holds_for = status, requests
+
+        self.gateway.stale_reads = fault[1] if fault[0] == "stale" else 0
+        network.before = strike
+        return left
+
+    @rule()
+    def apply_cleanly(self):
+        """Another branch, or the Console, may have written too, so this takes what is there."""
+        self.project.apply(".", "--adopt", "--force")
+        live = {stored["id"] for stored in self.live()}
+        for name in ("agent-a", "agent-b", "lead", "environment", "skill"):
+            if path := self.place(name):
+                assert self.project.id(path.relative_to(self.project.root).as_posix()) in live
+        assert self.project.plan(".").out.startswith("No changes.")
+
+    @invariant()
+    def nothing_exists_twice(self):
+        names = Counter(stored.get("name") or stored["display_name"] for stored in self.live())
+        assert set(names.values()) <= {1}, names
+
+    def live(self):
+        return [s for folder in ("agents", "environments", "skills") for s in self.project.listed(folder)]
+
+
+def test_any_sequence_leaves_one_resource_for_each_file(project, monkeypatch):
+    monkeypatch.setattr("ant_cli.api.retry.MAX_FAILURES", 1)
+    numbers = itertools.count()
+    length = settings(max_examples=int(os.environ.get("SEQUENCES", 6)), stateful_step_count=20)
+    run_state_machine_as_test(lambda: Team(project, next(numbers)), settings=length)
