@@ -16,7 +16,6 @@ from .ids import new_id
 from .rate_limits import RateLimits
 from .resources import (
     agents,
-    credentials,
     deployment_runs,
     deployments,
     environments,
@@ -35,7 +34,6 @@ from .streams import Streams
 
 _ENDPOINTS = (
     *agents.ENDPOINTS,
-    *credentials.ENDPOINTS,
     *deployment_runs.ENDPOINTS,
     *deployments.ENDPOINTS,
     *environments.ENDPOINTS,

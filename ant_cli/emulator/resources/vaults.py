@@ -1,28 +1,174 @@
-"""Vaults. Archiving or deleting one does the same to its credentials."""
+"""Vaults and their credentials. Nothing here uses a secret, so each is checked and then thrown away."""
 
-from ..endpoints import Call
-from ..shapes import Json, text
-from ..tables import Selection
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from ..bodies import read_json
+from ..endpoints import Call, Endpoint
+from ..errors import Refusal, invalid
+from ..ids import new_id
+from ..queries import page
+from ..shapes import Json, array, boolean, instant, matching, record, tagged, text
+from ..tables import Selection, Tables
 from . import verbs
-from .kind import Kind
-
-CREDENTIALS = "vault_credential"
+from .kind import Kind, Revision, merged
 
 VAULT = Kind(name="vault", prefix="vlt", required={"display_name": text(1, 255)}, optional={}, defaults={})
 
+_MAX_LIVE = 20
+_SECRETS = ("access_token", "client_secret", "refresh_token", "secret_value", "token")
+_SECRET_METHODS = ("client_secret_basic", "client_secret_post")
 
-def _archive(kind: Kind, call: Call) -> Json:
-    vault, now = verbs.archive(kind, call), call.tables.now
-    for credential in call.tables.newest(Selection(CREDENTIALS, parent=vault["id"])):
-        archived = credential | {"archived_at": now, "updated_at": now}
-        call.tables.put(CREDENTIALS, archived["id"], archived, parent=vault["id"])
+_SECRET = text(1)
+_URL = matching(r"https?://[^\s/]+(/\S*)?", "an http or https URL")
+_HOST = matching(r"(\*\.)?[A-Za-z0-9.-]+", "a host name, an IPv4 address or a *. wildcard")
+_NETWORKING = tagged({"unrestricted": record(), "limited": record({"allowed_hosts": array(_HOST, most=16)})})
+_LOCATION = record(optional={"body": boolean, "header": boolean})
+_REFRESH = record(
+    {
+        "client_id": text(1),
+        "refresh_token": _SECRET,
+        "token_endpoint": _URL,
+        "token_endpoint_auth": tagged(
+            {"none": record(), **dict.fromkeys(_SECRET_METHODS, record({"client_secret": _SECRET}))}
+        ),
+    },
+    {"resource": text(), "scope": text()},
+)
+_AUTH = tagged(
+    {
+        "static_bearer": record({"mcp_server_url": _URL, "token": _SECRET}),
+        "mcp_oauth": record(
+            {"mcp_server_url": _URL, "access_token": _SECRET}, {"expires_at": instant, "refresh": _REFRESH}
+        ),
+        "environment_variable": record(
+            {"secret_name": text(1), "secret_value": _SECRET, "networking": _NETWORKING},
+            {"injection_location": _LOCATION},
+        ),
+    }
+)
+_REFRESH_CHANGE = record(
+    optional={
+        "refresh_token": _SECRET,
+        "scope": text(),
+        "token_endpoint_auth": tagged(dict.fromkeys(_SECRET_METHODS, record({}, {"client_secret": _SECRET}))),
+    }
+)
+_AUTH_CHANGE = tagged(
+    {
+        "static_bearer": record(optional={"token": _SECRET}),
+        "mcp_oauth": record(
+            optional={"access_token": _SECRET, "expires_at": instant, "refresh": _REFRESH_CHANGE},
+            keep_nulls=True,
+        ),
+        "environment_variable": record(
+            optional={"secret_value": _SECRET, "networking": _NETWORKING, "injection_location": _LOCATION}
+        ),
+    }
+)
+
+
+def _settle(tables: Tables, revision: Revision) -> Json:
+    stored, sent = revision.before.get("auth"), _without_secrets(revision.sent.get("auth"))
+    if sent is None:
+        return revision.after
+    if sent.get("expires_at") and sent["expires_at"] <= tables.now:
+        raise invalid("auth.expires_at", "must be in the future")
+    auth = _changed(stored, sent) if stored else sent
+    if auth["type"] == "environment_variable":
+        chosen = auth.get("injection_location", {"body": True, "header": True})
+        auth = auth | {"injection_location": {"body": False, "header": False} | chosen}
+        if not any(chosen.values()):
+            raise invalid("auth.injection_location", "must enable the body or the header")
+    return revision.after | {"auth": auth}
+
+
+def _changed(stored: Json, sent: Json) -> Json:
+    if sent["type"] != stored["type"]:
+        raise invalid("auth.type", "cannot change after creation")
+    sent = {name: value for name, value in sent.items() if value is not None or name == "expires_at"}
+    auth: Json = merged(stored, sent)
+    if "refresh" in sent:
+        if "refresh" not in stored:
+            raise invalid("auth.refresh", "this credential was created without one")
+        method = stored["refresh"]["token_endpoint_auth"]
+        if "token_endpoint_auth" in sent["refresh"] and method["type"] not in _SECRET_METHODS:
+            raise invalid("auth.refresh.token_endpoint_auth", "this credential has no client secret")
+        auth["refresh"] |= {"token_endpoint_auth": method, "scope": auth["refresh"].get("scope") or None}
+    return auth
+
+
+def _without_secrets(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    return {name: _without_secrets(member) for name, member in value.items() if name not in _SECRETS}
+
+
+_CREDENTIAL = Kind(
+    name="vault_credential",
+    prefix="vcrd",
+    required={"auth": _AUTH},
+    optional={"display_name": text(most=255)},
+    defaults={"display_name": None},
+    settle=_settle,
+    parent=lambda credential: credential["vault_id"],
+)
+_CHANGES = replace(_CREDENTIAL, required={}, optional={"auth": _AUTH_CHANGE, "display_name": text(1, 255)})
+
+
+def _create(call: Call) -> Json:
+    tables, vault_id = call.tables, verbs.find_live(VAULT, call)["id"]
+    creation = _CREDENTIAL.creation(new_id(_CREDENTIAL.prefix), call.body, tables.now)
+    credential = _settle(tables, creation) | {"vault_id": vault_id}
+    others = tables.newest(Selection(_CREDENTIAL.name, parent=vault_id))
+    key = "secret_name" if "secret_name" in credential["auth"] else "mcp_server_url"
+    for other in others:
+        if other["auth"].get(key) == credential["auth"][key]:
+            raise Refusal(409, f"auth.{key}: credential {other['id']} in this vault already has it")
+    if len(others) >= _MAX_LIVE:
+        raise Refusal(400, f"a vault can have at most {_MAX_LIVE} credentials; archive one first")
+    return verbs.save(_CREDENTIAL, tables, credential)
+
+
+def _listing(call: Call) -> Json:
+    selection = replace(verbs.selection(_CREDENTIAL, call.query), parent=verbs.find(VAULT, call)["id"])
+    return page(call, selection, verbs.MAX_PAGE)
+
+
+def _update(kind: Kind, call: Call) -> Json:
+    # Always saved: a new secret is a change, though nothing that is kept shows it.
+    revision = _CHANGES.update(verbs.find_live(kind, call), call.body)
+    return verbs.save(kind, call.tables, _settle(call.tables, revision))
+
+
+def _in_its_vault(verb: verbs.Verb, call: Call) -> Json:
+    if verbs.find(_CREDENTIAL, call)["vault_id"] != call.path["vault"]:
+        raise Refusal(404, f"vault {call.path['vault']} has no credential {call.path['id']}")
+    return verb(_CREDENTIAL, call)
+
+
+def _archive_vault(kind: Kind, call: Call) -> Json:
+    vault = verbs.archive(kind, call)
+    for credential in call.tables.newest(Selection(_CREDENTIAL.name, parent=vault["id"])):
+        verbs.save(_CREDENTIAL, call.tables, credential | {"archived_at": call.tables.now})
     return vault
 
 
-def _delete(kind: Kind, call: Call) -> Json:
+def _delete_vault(kind: Kind, call: Call) -> Json:
     receipt = verbs.delete(kind, call)
-    call.tables.delete_children(CREDENTIALS, receipt["id"])
+    call.tables.delete_children(_CREDENTIAL.name, receipt["id"])
     return receipt
 
 
-ENDPOINTS = verbs.endpoints(VAULT, archive=_archive, delete=_delete)
+_ALL, _ONE = "/v1/vaults/{id}/credentials", "/v1/vaults/{vault}/credentials/{id}"
+
+ENDPOINTS = [
+    *verbs.endpoints(VAULT, archive=_archive_vault, delete=_delete_vault),
+    Endpoint("POST", _ALL, _create, VAULT.beta, read_json),
+    Endpoint("GET", _ALL, _listing, VAULT.beta),
+    Endpoint("GET", _ONE, partial(_in_its_vault, verbs.retrieve), VAULT.beta),
+    Endpoint("POST", _ONE, partial(_in_its_vault, _update), VAULT.beta, read_json),
+    Endpoint("POST", f"{_ONE}/archive", partial(_in_its_vault, verbs.archive), VAULT.beta),
+    Endpoint("DELETE", _ONE, partial(_in_its_vault, verbs.delete), VAULT.beta),
+]

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ..resources.models import redacts_advice
+from ..resources.multiagent import advisor_model
 from ..shapes import Json
 from ..timestamps import SECOND
-from .cast import Cast, cast_for
 from .cues import Cues, read_cues, without_cues
 from .outcomes import evaluate_outcomes
 from .runs import MAX_AGENTS, finish_work, start_run
@@ -32,6 +32,9 @@ from .team_steps import advise, consult, delegate, report
 from .tool_steps import use_tools
 from .toolbox import memory_call, planned_calls
 
+_MAX_SUBAGENTS = 25
+_AGENTS_A_RUN = 3
+_INHERITED = ("execution_identity", "mcp_servers", "model", "skills", "tools")
 _MAX_CALLS = 50_000  # A turn is written in one transaction, which other processes wait for.
 _QUOTE_LENGTH = 80
 _REPLY_SECONDS = 0.6
@@ -39,6 +42,45 @@ _SLOW = 3600 * SECOND
 _TOKEN = re.compile(r"\w+(?:[-.]\w+)*")
 _REFUSAL = {"type": "refusal", "category": None, "explanation": "A scripted refusal."}
 _ADVICE = "Scripted advice: keep the change small, and test the longest delay."
+
+
+@dataclass(frozen=True)
+class Cast:
+    advisor: str | None
+    subagents: list[Json]
+    """An agent for each thread."""
+    turned_away: int
+    """How many more were asked for than a session can hold."""
+    workers: list[Json]
+    """The agents that a run's threads take in rotation."""
+    run_size: int
+
+
+def _cast_for(agent: Json, cues: Cues) -> Cast:
+    block = agent["multiagent"]
+    if block is None or "solo" in cues.flags:
+        return Cast(None, [], 0, [], 0)
+    if block["type"] == "coordinator":
+        roster, workers = [entry for entry in block["agents"] if entry["type"] == "agent"], []
+    else:
+        roster = _roster(agent, block["subagents"], "Assistant")
+        workers = _roster(agent, block["workflows"], "Investigator")
+    wanted = cues.threads if cues.threads and roster and not workers else len(roster)
+    subagents = [roster[seat % len(roster)] for seat in range(min(wanted, _MAX_SUBAGENTS))]
+    run_size = (cues.threads or max(len(workers), _AGENTS_A_RUN)) if workers else 0
+    return Cast(advisor_model(block), subagents, wanted - len(subagents), workers, run_size)
+
+
+def _roster(owner: Json, section: Json, inline_name: str) -> list[Json]:
+    if section["type"] == "disabled":
+        return []
+    inline = {
+        "type": "inline",
+        "name": inline_name,
+        "description": None,
+        "system": "Do the task you are given.",
+    }
+    return list(section["predefined_agents"]) or [inline | {name: owner[name] for name in _INHERITED}]
 
 
 @dataclass(frozen=True)
@@ -60,7 +102,7 @@ class Turn:
 
     @cached_property
     def cast(self) -> Cast:
-        return cast_for(self.agent, self.cues)
+        return _cast_for(self.agent, self.cues)
 
     @cached_property
     def quote(self) -> str:
