@@ -9,7 +9,7 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
 
 from .errors import Refusal, invalid
-from .shapes import Json, mapping
+from .validators import Json, mapping
 
 _MIB = 1024 * 1024
 _MAX_JSON_BYTES = 32 * _MIB

@@ -8,8 +8,8 @@ from starlette.datastructures import Headers, QueryParams
 from starlette.requests import Request
 from starlette.responses import Response
 
-from .shapes import Json
 from .tables import Tables
+from .validators import Json
 
 Method = Literal["GET", "POST", "DELETE"]
 

@@ -5,7 +5,7 @@ import re
 from starlette.datastructures import Headers
 
 from .errors import Refusal, invalid
-from .shapes import id_with, one_of
+from .validators import id_with, one_of
 
 AGENTS_BETA = "managed-agents-2026-04-01"
 MEMORY_BETA = "agent-memory-2026-07-22"

@@ -10,10 +10,10 @@ from starlette.datastructures import QueryParams
 
 from .endpoints import Call
 from .errors import invalid
-from .shapes import Json, instant, integer, one_of
 from .tables import Selection
 from .timeline import Position
 from .timestamps import from_micros, to_micros
+from .validators import Json, instant, integer, one_of
 
 Query = QueryParams
 Row = tuple[Position, Json]

@@ -9,9 +9,9 @@ from functools import cached_property
 from itertools import islice
 
 from . import timeline
-from .shapes import Json
 from .timeline import Position, Timeline
 from .timestamps import later_than
+from .validators import Json
 
 SCHEMA = (
     "CREATE TABLE instance (organization_id TEXT NOT NULL, workspace_id TEXT NOT NULL, clock TEXT NOT NULL)",

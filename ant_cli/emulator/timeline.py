@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from .shapes import Json
+from .validators import Json
 
 _SESSION = "session TEXT NOT NULL REFERENCES records (key) ON DELETE CASCADE"
 

@@ -1,13 +1,13 @@
 """Every version that an agent has had, and references to them."""
 
-from ..shapes import Json, Shape, id_with, integer, record, shorthand, tagged
 from ..tables import Tables
+from ..validators import Json, Validator, id_with, integer, record, shorthand, tagged
 
 AGENTS = "agent"
 VERSIONS = "agent_version"
 
 
-def agent_reference(**other_variants: Shape) -> Shape:
+def agent_reference(**other_variants: Validator) -> Validator:
     """An agent's id, or an object with the id and perhaps a version."""
     pinned = record({"id": id_with("agent")}, {"version": integer(1)})
     return shorthand(

@@ -5,8 +5,8 @@ from functools import partial
 from ..endpoints import Call, Endpoint
 from ..errors import Refusal
 from ..queries import number, page
-from ..shapes import Json, array, id_with, integer, record, tagged, text
 from ..tables import Selection, Tables
+from ..validators import Json, array, id_with, integer, record, tagged, text
 from . import deployments, multiagent, skills, verbs
 from .agent_versions import AGENTS, VERSIONS, as_read, find_version, keep_version
 from .kind import Kind, Revision

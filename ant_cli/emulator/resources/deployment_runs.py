@@ -4,8 +4,8 @@ from ..endpoints import Call, Endpoint
 from ..errors import Refusal
 from ..ids import new_id
 from ..queries import choice, page_of, page_size, page_start, period
-from ..shapes import Json
 from ..tables import Selection
+from ..validators import Json
 from . import sessions, verbs
 from .deployments import DEPLOYMENT
 from .files import FILES

@@ -7,8 +7,8 @@ from functools import partial
 from ..endpoints import Call, Endpoint
 from ..errors import Refusal, invalid
 from ..queries import choice, page
-from ..shapes import Json, array, id_with, switch, text
 from ..tables import Selection, Tables
+from ..validators import Json, array, id_with, switch, text
 from . import verbs
 from .agent_versions import agent_reference, reference_to
 from .environments import ENVIRONMENT

@@ -4,9 +4,9 @@ from starlette.responses import JSONResponse, Response
 
 from ..endpoints import Call, Endpoint
 from ..errors import Refusal, invalid
-from ..shapes import Json, array, boolean, one_of, record, tagged, text
 from ..tables import Selection, Tables
 from ..timestamps import SECOND, from_micros, to_micros
+from ..validators import Json, array, boolean, one_of, record, tagged, text
 from . import verbs
 from .kind import Kind, Revision, merged
 

@@ -9,10 +9,10 @@ from ..bodies import read_json
 from ..endpoints import Call, Endpoint, Subscription
 from ..errors import invalid
 from ..queries import Row, choice, choices, page_of, page_size, page_start, period
-from ..shapes import Json, record
 from ..timeline import QUEUED, Log, Position
 from ..turns.inputs import receive
 from ..turns.stage import inbox_of
+from ..validators import Json, record
 from . import playback, verbs
 from .session_inputs import sent_events
 from .sessions import SESSION, find_open

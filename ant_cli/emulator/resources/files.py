@@ -12,9 +12,9 @@ from ..errors import Refusal, invalid
 from ..headers import AGENTS_BETA
 from ..ids import new_id
 from ..queries import page
-from ..shapes import Json, integer, matching, record
 from ..tables import Selection, Tables
 from ..timestamps import SECOND, from_micros, to_micros
+from ..validators import Json, integer, matching, record
 
 FILES = "file"
 

@@ -10,8 +10,8 @@ from typing import Any
 
 from ..errors import invalid
 from ..headers import AGENTS_BETA
-from ..shapes import Fields, Json, Shape, mapping, record
 from ..tables import Tables
+from ..validators import Fields, Json, Validator, mapping, record
 
 
 @dataclass(frozen=True)
@@ -54,20 +54,20 @@ class Kind:
         return self.name.replace("_", " ")
 
     @cached_property
-    def _create_shape(self) -> Shape:
+    def _create_validator(self) -> Validator:
         return record(self.required, {**self.optional, "metadata": mapping})
 
     @cached_property
-    def _update_shape(self) -> Shape:
+    def _update_validator(self) -> Validator:
         return record({}, {**self.required, **self.optional, "metadata": mapping}, keep_nulls=True)
 
     def creation(self, resource_id: str, body: Json, now: str) -> Revision:
         common: Json = {"metadata": {}, "created_at": now, "updated_at": now, "archived_at": None}
         blank = {"id": resource_id, "type": self.name, **self.defaults, **common}
-        return self._revision(blank, self._create_shape(body, ""), erasers=())
+        return self._revision(blank, self._create_validator(body, ""), erasers=())
 
     def update(self, current: Json, body: Json) -> Revision:
-        sent = self._update_shape(body, "")
+        sent = self._update_validator(body, "")
         for name in self.not_null:
             if name in sent and sent[name] is None:
                 raise invalid(name, "cannot be cleared")

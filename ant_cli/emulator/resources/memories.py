@@ -13,9 +13,9 @@ from ..errors import Refusal, invalid
 from ..headers import api_key
 from ..ids import derived_id, new_id
 from ..queries import choice, page_of, page_size, page_start, period
-from ..shapes import Json, matching, record, tagged, text
 from ..tables import Selection, Tables
 from ..timeline import Position
+from ..validators import Json, matching, record, tagged, text
 from . import verbs
 from .memory_stores import MEMORIES, MEMORY_STORE, VERSIONS
 

@@ -2,7 +2,7 @@
 
 from ..endpoints import Call
 from ..headers import MEMORY_BETA
-from ..shapes import Json, matching, text
+from ..validators import Json, matching, text
 from . import verbs
 from .kind import Kind
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ..endpoints import Call, Endpoint
 from ..queries import choice, page_size
-from ..shapes import Json, one_of, record, shorthand, switch, text
+from ..validators import Json, one_of, record, shorthand, switch, text
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from copy import deepcopy
 from dataclasses import dataclass
 
 from ..errors import invalid
-from ..shapes import Json, array, record, refuse_repeats, switch, tagged, text
+from ..validators import Json, array, record, refuse_repeats, switch, tagged, text
 from .agent_versions import agent_reference, describe, reference_to
 from .kind import merged
 from .models import may_advise

@@ -9,13 +9,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ..endpoints import Call
-from ..shapes import Json
 from ..timeline import Record
 from ..timestamps import to_micros
 from ..turns.inputs import receive
 from ..turns.player import open_session, play, settle
 from ..turns.stage import THREADS, Stage
 from ..turns.state import State, dump_state, load_state
+from ..validators import Json
 from .files import FILES
 from .memories import SESSION_WRITES
 from .session_agents import thread_agent

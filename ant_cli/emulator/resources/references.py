@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from ..errors import Refusal
-from ..shapes import Json
 from ..tables import Tables
+from ..validators import Json
 from .agent_versions import describe, find_version
 from .environments import ENVIRONMENT
 from .kind import Kind

@@ -5,7 +5,7 @@ from itertools import islice
 from zoneinfo import ZoneInfo, available_timezones
 
 from ..errors import invalid
-from ..shapes import Json, record, tagged, text
+from ..validators import Json, record, tagged, text
 from .cron import BadCron, parse_cron
 
 SCHEDULE = tagged({"cron": record({"expression": text(1), "timezone": text(1)})})

@@ -5,9 +5,9 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ..errors import Refusal, invalid
-from ..shapes import Json, id_with, integer, record
 from ..tables import Tables
 from ..turns.cues import check_cues
+from ..validators import Json, id_with, integer, record
 from . import multiagent, skills
 from .agent_versions import agent_reference, reference_to
 from .agents import AGENT

@@ -3,8 +3,8 @@
 from typing import Any
 
 from ..errors import invalid
-from ..shapes import Json, array, boolean, id_with, integer, matching, one_of, record, tagged, text
 from ..turns.cues import check_cues, text_of
+from ..validators import Json, array, boolean, id_with, integer, matching, one_of, record, tagged, text
 
 _TEXT = record({"text": text(1)})
 _FILE = record({"file_id": text(1)})

@@ -8,13 +8,13 @@ from ..endpoints import Call, Endpoint
 from ..errors import Refusal, invalid
 from ..ids import new_id
 from ..queries import choice, choices, flag, number, page_of, page_size, page_start, period, two_way_page
-from ..shapes import Json, array, id_with, switch, text
 from ..tables import Selection, Tables
 from ..timeline import Position
 from ..timestamps import SECOND, to_micros
 from ..turns.inputs import resume_after_budget
 from ..turns.meter import Meter
 from ..turns.stage import THREADS, Stage, inbox_of
+from ..validators import Json, array, id_with, switch, text
 from . import playback, session_agents, verbs
 from .environments import ENVIRONMENT
 from .files import FILES, copy_into, find_file, has_expired

@@ -14,8 +14,8 @@ from ..endpoints import Call, Endpoint
 from ..errors import Refusal, invalid
 from ..ids import new_id
 from ..queries import choice, page
-from ..shapes import Json, array, matching, record, refuse_repeats, text
 from ..tables import Selection, Tables
+from ..validators import Json, array, matching, record, refuse_repeats, text
 
 SKILLS = "skill"
 _VERSIONS = "skill_version"
@@ -44,7 +44,7 @@ class Bundle:
 
 
 def _bundle(value: Any, path: str) -> Bundle:
-    """The shape of `files[]`."""
+    """The validator of `files[]`."""
     files: list[Upload] = array(_file, 1)(value, path)
     refuse_repeats((f"{path}[{index}]", file.filename) for index, file in enumerate(files))
     folder, *others = {file.filename.partition("/")[0] for file in files}

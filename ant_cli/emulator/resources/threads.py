@@ -3,12 +3,12 @@
 from ..endpoints import Call, Endpoint
 from ..errors import Refusal
 from ..queries import choices, page_of, page_size, page_start
-from ..shapes import Json
 from ..tables import Selection, Tables
 from ..timestamps import SECOND, to_micros
 from ..turns.inputs import archive_thread
 from ..turns.meter import Meter
 from ..turns.stage import THREADS
+from ..validators import Json
 from . import playback, verbs
 from .sessions import SESSION, STATUSES, find_open, open_run, run_is_open
 

@@ -1,13 +1,13 @@
-"""An agent's `tools` and `mcp_servers`: their shapes, what is filled in, and how they must agree."""
+"""An agent's `tools` and `mcp_servers`: their fields, what is filled in, and how they must agree."""
 
 from collections.abc import Iterator
 from typing import Any
 
 from ..errors import invalid
-from ..shapes import (
+from ..validators import (
     Fields,
     Json,
-    Shape,
+    Validator,
     array,
     boolean,
     integer,
@@ -30,11 +30,11 @@ _POLICY = switch("always_allow", "always_ask", "auto")
 _SETTINGS = {"enabled": boolean, "permission_policy": _POLICY}
 
 
-def _domain_lists(domain: Shape) -> Fields:
+def _domain_lists(domain: Validator) -> Fields:
     return dict.fromkeys(("allowed_domains", "blocked_domains"), array(domain, 1, 64))
 
 
-def _url_source(tool_name: Shape | None = None) -> Shape:
+def _url_source(tool_name: Validator | None = None) -> Validator:
     variants = {"all": record(), "none": record()}
     if tool_name:
         reference = tagged({"tool_reference": record({"name": tool_name})})
@@ -72,7 +72,7 @@ _BUILT_IN_CONFIG = tagged(
 )
 
 
-def _toolset_fields(config: Shape) -> Fields:
+def _toolset_fields(config: Validator) -> Fields:
     return {"configs": array(config, unique="name"), "default_config": record(optional=_SETTINGS)}
 
 
@@ -80,9 +80,9 @@ def _input_schema(value: Any, path: str) -> Json:
     """Any JSON Schema for an object. Keywords that the API does not model pass through."""
     schema = mapping(value, path)
     one_of("object")(schema.get("type"), f"{path}.type")
-    for keyword, shape in (("properties", mapping), ("required", array(text()))):
+    for keyword, validate in (("properties", mapping), ("required", array(text()))):
         if schema.get(keyword) is not None:
-            shape(schema[keyword], f"{path}.{keyword}")
+            validate(schema[keyword], f"{path}.{keyword}")
     return schema
 
 

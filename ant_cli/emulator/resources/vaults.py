@@ -9,8 +9,8 @@ from ..endpoints import Call, Endpoint
 from ..errors import Refusal, invalid
 from ..ids import new_id
 from ..queries import page
-from ..shapes import Json, array, boolean, instant, matching, record, tagged, text
 from ..tables import Selection, Tables
+from ..validators import Json, array, boolean, instant, matching, record, tagged, text
 from . import verbs
 from .kind import Kind, Revision, merged
 

@@ -9,8 +9,8 @@ from ..endpoints import Call, Endpoint
 from ..errors import Refusal
 from ..ids import new_id
 from ..queries import Query, flag, moment, page
-from ..shapes import Json
 from ..tables import Selection, Tables
+from ..validators import Json
 from .kind import Kind
 
 MAX_PAGE = 100

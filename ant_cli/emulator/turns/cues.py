@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ..errors import invalid
 from ..resources.memories import memory_content, memory_path
-from ..shapes import Json
+from ..validators import Json
 
 # One level of brackets may stand inside, so that a scripted answer can be JSON with a list in it.
 _CUE = re.compile(r"\[emulate:((?:[^\[\]]|\[[^\[\]]*\])*+)\]")

@@ -1,8 +1,8 @@
 """What the client can do to a session: prompt, answer, interrupt, archive a thread, lift the budget."""
 
 from ..errors import Refusal, invalid
-from ..shapes import Json
 from ..timeline import QUEUED
+from ..validators import Json
 from .outcomes import define_outcome, interrupt_outcomes
 from .player import settle
 from .runs import dismiss_worker, set_run_idle

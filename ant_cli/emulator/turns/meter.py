@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from ..shapes import Json
 from ..timestamps import SECOND
+from ..validators import Json
 
 _CENTS_A_MILLION = {
     "input_tokens": 500,

@@ -1,6 +1,6 @@
 """Outcomes. Each is evaluated at the end of a finished turn, and is satisfied unless a cue says otherwise."""
 
-from ..shapes import Json
+from ..validators import Json
 from .stage import Stage
 from .state import Script, Thread
 from .steps import step

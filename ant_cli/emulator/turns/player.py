@@ -2,7 +2,7 @@
 
 import heapq
 
-from ..shapes import Json
+from ..validators import Json
 from .cues import text_of
 from .outcomes import take_up_outcomes
 from .runs import complete_run, set_run_idle, stop_run

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..shapes import Json
+from ..validators import Json
 from .stage import Stage
 from .state import Part, Run, Thread
 from .steps import step

@@ -7,8 +7,8 @@ from functools import cached_property
 
 from ..resources.models import redacts_advice
 from ..resources.multiagent import advisor_model
-from ..shapes import Json
 from ..timestamps import SECOND
+from ..validators import Json
 from .cues import Cues, read_cues, without_cues
 from .outcomes import evaluate_outcomes
 from .runs import MAX_AGENTS, finish_work, start_run

@@ -4,9 +4,9 @@ import heapq
 from typing import Any
 
 from ..ids import derived_id
-from ..shapes import Json
 from ..timeline import Entry, Event, Record, Snapshot
 from ..timestamps import SECOND, from_micros
+from ..validators import Json
 from .meter import Meter
 from .state import State, Status, Thread
 

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypedDict
 
-from ..shapes import Json
+from ..validators import Json
 from .meter import Meter
 
 Step = list[Any]

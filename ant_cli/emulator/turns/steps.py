@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import Concatenate, ParamSpec
 
 from ..resources.memories import SESSION_WRITES
-from ..shapes import Json
 from ..timeline import Record
+from ..validators import Json
 from .stage import Stage, text_blocks
 from .state import Script, Step, Thread
 

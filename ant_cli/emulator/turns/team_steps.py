@@ -1,7 +1,7 @@
 """Steps between threads: delegating, reporting back, and consulting the advisor."""
 
 from ..resources.multiagent import ADVISOR_NAME
-from ..shapes import Json
+from ..validators import Json
 from .stage import Stage, text_blocks
 from .state import Part, Script, Thread
 from .steps import pause, step

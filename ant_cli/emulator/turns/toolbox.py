@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ..shapes import Json
+from ..validators import Json
 from .state import ToolCall
 
 CONFIRMATION = "user.tool_confirmation"

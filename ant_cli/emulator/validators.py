@@ -1,6 +1,6 @@
-"""A small vocabulary for describing request bodies.
+"""Validators for request bodies, which combine to describe each one.
 
-A shape takes a value and its field path. It returns the value in its normal form, or raises a 400
+A validator takes a value and its field path. It returns the value in its normal form, or raises a 400
 that starts with the path.
 """
 
@@ -13,14 +13,14 @@ from .errors import invalid
 from .timestamps import timestamp
 
 Json = dict[str, Any]
-Shape = Callable[[Any, str], Any]
-Fields = Mapping[str, Shape]
+Validator = Callable[[Any, str], Any]
+Fields = Mapping[str, Validator]
 
 _NO_FIELDS: Fields = {}
 _EARLIEST, _LATEST = datetime(MINYEAR, 1, 2, tzinfo=UTC), datetime(MAXYEAR, 12, 30, tzinfo=UTC)
 
 
-def text(least: int = 0, most: int | None = None) -> Shape:
+def text(least: int = 0, most: int | None = None) -> Validator:
     def check(value: Any, path: str) -> str:
         if not isinstance(value, str):
             raise invalid(path, "must be a string")
@@ -30,7 +30,7 @@ def text(least: int = 0, most: int | None = None) -> Shape:
     return check
 
 
-def matching(pattern: str, expectation: str) -> Shape:
+def matching(pattern: str, expectation: str) -> Validator:
     regex = re.compile(pattern)
 
     def check(value: Any, path: str) -> str:
@@ -41,12 +41,12 @@ def matching(pattern: str, expectation: str) -> Shape:
     return check
 
 
-def id_with(prefix: str) -> Shape:
+def id_with(prefix: str) -> Validator:
     """What passes is not a pasted secret, so later messages may quote it."""
     return matching(rf"{prefix}_[A-Za-z0-9_]{{1,64}}", f"an id that starts with {prefix}_")
 
 
-def integer(least: int, most: int = 2**31 - 1) -> Shape:
+def integer(least: int, most: int = 2**31 - 1) -> Validator:
     def check(value: Any, path: str) -> int:
         if type(value) is not int or not least <= value <= most:
             raise invalid(path, f"must be an integer from {least} to {most}")
@@ -78,7 +78,7 @@ def mapping(value: Any, path: str) -> Json:
     return value
 
 
-def one_of(*choices: str) -> Shape:
+def one_of(*choices: str) -> Validator:
     def check(value: Any, path: str) -> Any:
         if value not in choices:
             raise invalid(path, f"not a valid value; expected one of {', '.join(sorted(choices))}")
@@ -87,7 +87,9 @@ def one_of(*choices: str) -> Shape:
     return check
 
 
-def array(item: Shape, least: int = 0, most: int | None = None, *, unique: str | None = None) -> Shape:
+def array(
+    item: Validator, least: int = 0, most: int | None = None, *, unique: str | None = None
+) -> Validator:
     """`unique` names a field in which no two items may agree."""
 
     def check(value: Any, path: str) -> list[Any]:
@@ -104,7 +106,7 @@ def array(item: Shape, least: int = 0, most: int | None = None, *, unique: str |
 
 def record(
     required: Fields = _NO_FIELDS, optional: Fields = _NO_FIELDS, *, keep_nulls: bool = False
-) -> Shape:
+) -> Validator:
     """An object with no other fields. A null counts as omitted, unless it means something to the caller."""
     fields = {**required, **optional}
 
@@ -125,7 +127,7 @@ def record(
     return check
 
 
-def tagged(variants: Fields, tag: str = "type") -> Shape:
+def tagged(variants: Fields, tag: str = "type") -> Validator:
     """One of several records, chosen by the field `tag`, which the records themselves leave out."""
     known = one_of(*variants)
 
@@ -139,12 +141,12 @@ def tagged(variants: Fields, tag: str = "type") -> Shape:
     return check
 
 
-def switch(*types: str) -> Shape:
+def switch(*types: str) -> Validator:
     """An object that holds only its `type`."""
     return tagged(dict.fromkeys(types, record()))
 
 
-def shorthand(short: Shape, expand: Callable[[str], Json], full: Shape) -> Shape:
+def shorthand(short: Validator, expand: Callable[[str], Json], full: Validator) -> Validator:
     """An object that may also be written as one string."""
 
     def check(value: Any, path: str) -> Any:
