@@ -1,6 +1,7 @@
 """The memories in one store. Every write names the content that it expects to replace."""
 
 from collections.abc import AsyncIterator
+from dataclasses import replace
 from hashlib import sha256
 
 from ant_cli.api.client import Api, Request
@@ -23,12 +24,6 @@ class MemoryApi:
     def full_pages(self) -> AsyncIterator[list[JsonObject]]:
         return self._api.pages(self._path(), MEMORY_STORE.beta, {"view": "full", "limit": FULL_PAGE})
 
-    async def at(self, path: str) -> JsonObject | None:
-        """Without content."""
-        query = {"path_prefix": f"{path.rpartition('/')[0]}/", "depth": "1"}
-        siblings = await self._api.listing(self._path(), MEMORY_STORE.beta, query, None)
-        return next((memory for memory in siblings if memory.get("path") == path), None)
-
     async def read(self, memory: JsonObject) -> JsonObject | None:
         return await unless_missing(self._api.call(Request("GET", self._path(memory), MEMORY_STORE.beta)))
 
@@ -39,19 +34,18 @@ class MemoryApi:
         return as_object((await unless_missing(self._api.call(request)) or {}).get("created_by"))
 
     async def save(self, path: str, content: str, replaced: JsonObject | None) -> None:
-        """A path is unique, so even a create is safe to send again."""
         body: JsonObject = {"content": content}
         if replaced:
             body["precondition"] = {"type": "content_sha256", "content_sha256": replaced["content_sha256"]}
         else:
             body["path"] = path
-        request = Request("POST", self._path(replaced), MEMORY_STORE.beta, json=body)
+        request = Request("POST", self._path(replaced), MEMORY_STORE.beta, json=body, creates=not replaced)
         try:
-            with_id(await self._api.call(request))
+            await self._write(request)
         except ApiError as error:
             # After a lost reply, the retry conflicts with our own write.
             digest = sha256(content.encode()).hexdigest()
-            if error.status != 409 or (await self.at(path) or {}).get("content_sha256") != digest:
+            if error.status != 409 or (await self._at(path) or {}).get("content_sha256") != digest:
                 raise
 
     async def delete(self, memory: JsonObject) -> None:
@@ -59,6 +53,20 @@ class MemoryApi:
         request = Request("DELETE", self._path(memory), MEMORY_STORE.beta, query)
         if (response := await unless_missing(self._api.call(request))) is not None:
             with_id(response)
+
+    async def _write(self, request: Request) -> None:
+        try:
+            with_id(await self._api.call(request))
+        except ApiError as error:
+            if not (request.creates and error.in_doubt):
+                raise
+            # A path is unique, so this create, unlike others, is safe to send again.
+            with_id(await self._api.call(replace(request, creates=False)))
+
+    async def _at(self, path: str) -> JsonObject | None:
+        query = {"path_prefix": f"{path.rpartition('/')[0]}/", "depth": "1"}
+        siblings = await self._api.listing(self._path(), MEMORY_STORE.beta, query, None)
+        return next((memory for memory in siblings if memory.get("path") == path), None)
 
     def _path(self, memory: JsonObject | None = None) -> str:
         return route(MEMORY_STORE, self._store_id, "memories", *([memory["id"]] if memory else []))

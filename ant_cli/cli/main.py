@@ -23,7 +23,10 @@ _MODULES = {
     "run": "running",
     **dict.fromkeys(("status", "id"), "deploy"),
     **dict.fromkeys(("import", "pull", "mv", "migrate"), "edit"),
-    **{group: group for group in ("sessions", "threads", "agents", "deployments", "vaults", "emulator")},
+    **{
+        group: group
+        for group in ("sessions", "threads", "agents", "deployments", "memories", "vaults", "emulator")
+    },
 }
 _SETTINGS: dict[str, Any] = {"pretty_exceptions_enable": False, "rich_markup_mode": None}
 

@@ -14,7 +14,9 @@ app = typer.Typer(name="memories", help="Read, seed and back up a memory store."
 
 Store = Annotated[
     str,
-    typer.Argument(metavar="STORE", help="Its path, name or id.", autocompletion=tracked_names("memory_store")),
+    typer.Argument(
+        metavar="STORE", help="Its path, name or id.", autocompletion=tracked_names("memory_store")
+    ),
 ]
 Folder = Annotated[str, typer.Argument(metavar="FOLDER", help="Its file a/b.md is the memory /a/b.md.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the plan, and write nothing.")]

@@ -83,7 +83,7 @@ def test_what_a_session_wrote_is_a_conflict_until_forced(project, notes):
     project.agent("writer", tools=[{"type": "agent_toolset_20260401"}])
     project.resource("environments/box.yaml", name="box")
     project.apply()
-    project.ant("run", "writer", "--memory=notes", "Go. [emulate: remember]")
+    project.ant("run", "writer", "--memory=notes", "Go. [emulate: remember=/seen.md Theirs]")
     ((path, theirs),) = notes.stored().items()
     project.write("seed/new.md", "Ours.")
 
@@ -114,7 +114,9 @@ def test_a_write_after_the_plan_survives_even_force(project, notes):
     project.network.before = before
     result = notes("push", "seed", "--yes", "--prune", "--force", code=1)
 
-    assert notes.stored() == {"/calm": "Ours."} | dict.fromkeys(("/created", "/updated", "/deleted"), "Theirs.")
+    assert notes.stored() == {"/calm": "Ours."} | dict.fromkeys(
+        ("/created", "/updated", "/deleted"), "Theirs."
+    )
     assert result.err.count("changed on the server after the plan") == 3
     assert "Incomplete: 1 created, 3 not done." in result.out
 
@@ -122,8 +124,11 @@ def test_a_write_after_the_plan_survives_even_force(project, notes):
 def test_a_write_whose_reply_was_lost_counts_as_done(project, notes):
     notes.add("/a.md")
     project.write("seed/a.md", "Ours.")
-    project.network.fail("POST .*", 500, after_acting=True)
-    assert "Done: 1 updated." in notes("push", "seed", "--yes").out
+    project.write("seed/b.md", "Ours.")
+    for route in ("POST .*/memories", "POST .*/mem_\\w+"):
+        project.network.fail(route, 500, after_acting=True)
+    notes("push", "seed", "--yes")
+    assert notes.stored() == {"/a.md": "Ours.", "/b.md": "Ours."}
 
 
 def test_every_unfit_file_is_reported_before_any_request(project, notes):
@@ -155,7 +160,7 @@ def test_a_file_that_differs_is_a_conflict_for_pull(project, notes):
     assert project.read("copy/a.md") == "Theirs."
 
 
-@pytest.mark.parametrize("path", ["/folder/a.md", "/file", "/dangling", "/..\\a.md", "/plain/a.md"])
+@pytest.mark.parametrize("path", ["/folder/a.md", "/file", "/dangling", "/b\\..\\..\\a.md", "/plain/a.md"])
 def test_pull_writes_through_nothing_that_is_in_its_way(project, notes, path):
     outside = project.write("outside/a.md", "Mine.")
     copy = project.write("copy/plain", "Mine.").parent
@@ -182,6 +187,13 @@ def test_a_file_that_appears_or_changes_after_the_plan_is_not_overwritten(tmp_pa
         with pytest.raises(Failure):
             folder.write(f"/{name}", b"Theirs.")
         assert (tmp_path / name).read_text() == "Mine."
+
+
+def test_a_memory_that_is_also_a_folder_stops_a_pull_before_it_writes(project, notes):
+    notes.add("/a")
+    notes.add("/a/b")
+    assert "both a file and the folder" in notes("pull", "copy", "--yes", code=1).err
+    assert not (project.root / "copy").exists()
 
 
 def test_pull_leaves_out_hooks_and_lockfiles_and_warns_of_case(project, notes):

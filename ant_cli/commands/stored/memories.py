@@ -1,28 +1,14 @@
 """`ant memories list` and `show`."""
 
-import asyncio
-from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Self
+from contextlib import AbstractContextManager
 
-from ant_cli.api.errors import ApiError, explained
-from ant_cli.api.memories import FULL_PAGE, MemoryApi
-from ant_cli.commands.context import Connection, Context, connected
-from ant_cli.commands.exits import ExitCode
-from ant_cli.commands.options import Options
+from ant_cli.api.errors import explained
+from ant_cli.api.memories import MemoryApi
+from ant_cli.commands.context import Connection, connected
 from ant_cli.kinds import MEMORY_STORE
-from ant_cli.problems import Failure, Location, Problem, closest, failure, notice, warning
-from ant_cli.project.memory_folder import MemoryFolder, is_left_out, path_fault
-from ant_cli.project.names import join_names
-from ant_cli.reconcile.memories import MAX_MEMORIES, MemoryPlan, Transfer, conflict_with, plan_pull, plan_push
-from ant_cli.values import JsonObject
+from ant_cli.problems import closest, failure
 from ant_cli.views import memories as view
-from ant_cli.views.progress import Progress
 from ant_cli.views.screen import Screen
-from ant_cli.views.text import count, display_path
 
 
 @connected

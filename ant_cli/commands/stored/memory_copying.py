@@ -3,19 +3,18 @@
 import asyncio
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Self
 
-from ant_cli.api.errors import ApiError, explained
+from ant_cli.api.errors import ApiError
 from ant_cli.api.memories import FULL_PAGE, MemoryApi
-from ant_cli.commands.context import Connection, Context, connected
+from ant_cli.commands.context import Context
 from ant_cli.commands.exits import ExitCode
 from ant_cli.commands.options import Options
 from ant_cli.commands.stored.memories import open_store, reading_store
-from ant_cli.kinds import MEMORY_STORE
-from ant_cli.problems import Failure, Location, Problem, closest, failure, notice, warning
+from ant_cli.problems import Failure, Location, Problem, failure, notice, warning
 from ant_cli.project.memory_folder import MemoryFolder, is_left_out, path_fault
 from ant_cli.project.names import join_names
 from ant_cli.reconcile.memories import MAX_MEMORIES, MemoryPlan, Transfer, conflict_with, plan_pull, plan_push
@@ -73,7 +72,7 @@ def pull(options: Options, store: str, root: Path, flags: CopyFlags) -> ExitCode
         memories = {memory["path"]: memory for memory in listed if not is_left_out(memory["path"])}
         plan = plan_pull(folder.files, memories, flags.prune)
         wanted = {transfer.path: transfer for transfer in plan.transfers if transfer.action != "delete"}
-        _check_each(wanted, folder.file_for)
+        _check_each(wanted, lambda path: _check_for_download(folder, path, memories))
         _note_exceptions(screen, hidden, plan, "the folder")
         _warn_of_case_twins(screen, memories)
         remedy = "pull into another folder to compare them; --force overwrites the files"
@@ -208,6 +207,14 @@ def _check_for_upload(folder: MemoryFolder, path: str) -> None:
     source.text()
 
 
+def _check_for_download(folder: MemoryFolder, path: str, memories: Collection[str]) -> None:
+    folder.file_for(path)
+    for parent in map(str, PurePosixPath(path).parents):
+        if parent in memories:
+            message = f"the memory {parent} would be both a file and the folder of {path}"
+            raise failure(message, "rename or delete one of them in the Console")
+
+
 def _check_room(plan: MemoryPlan, held: int) -> None:
     actions = Counter(transfer.action for transfer in plan.transfers)
     total = held + actions["create"] - actions["delete"]
@@ -229,5 +236,3 @@ def _warn_of_case_twins(screen: Screen, paths: Collection[str]) -> None:
     if twins := sorted(path for path in paths if spellings[path.casefold()] > 1):
         message = f"these paths differ only in case: {join_names(twins)}"
         screen.problems([warning(message, "where file names ignore case, the pull writes one and fails")])
-
-
