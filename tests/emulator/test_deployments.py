@@ -94,7 +94,10 @@ def test_a_token_is_kept_but_never_returned(api, http, new_deployment):
         ({"schedule": cron("0 9 * * *", "../UTC")}, "schedule.timezone"),
         *(
             ({"schedule": cron(expression)}, "schedule.expression")
-            for expression in ("@daily", "60 * * * *", "0 0 L * *", "0 0 ? * 1", "*/0 * * * *", "0 0 30 2 *")
+            for expression in (
+                *("@daily", "60 * * * *", "*/0 * * * *", "0 0 30 2 *", "0 0 0 * * *"),
+                *("0 0 L * *", "0 0 LW * *", "0 0 ? * 1", "0 0 * * 5L", "0 0 * * 1#2"),
+            )
         ),
     ],
 )
