@@ -32,4 +32,14 @@ def parse_moment(text: str, now: float) -> float:
     try:
         return datetime.fromisoformat(text.strip()).timestamp()
     except (ValueError, OverflowError):
-        raise failure(f"{text} is not a time", "write it like 10m, 2h or 2026-03-04T09:30") from None
+        raise failure(
+            f"{text or 'an empty value'} is not a time", "write it like 10m, 2h or 2026-03-04T09:30"
+        ) from None
+
+
+def parse_deadline(text: str, now: float) -> float:
+    """A time to come, or how long it is until then."""
+    moment = now + parse_seconds(text) if _DURATION.fullmatch(text.strip()) else parse_moment(text, now)
+    if moment <= now:
+        raise failure(f"{text} has passed", "give a time to come, or a length of time such as 1h")
+    return moment

@@ -10,6 +10,7 @@ Json: TypeAlias = Any
 JsonObject: TypeAlias = dict[str, Json]
 FieldPath: TypeAlias = tuple[str | int, ...]
 
+_LAST_MOMENT = datetime(9999, 12, 31, tzinfo=UTC).timestamp()
 _COMPACT = json.JSONEncoder(separators=(",", ":")).encode
 
 
@@ -103,3 +104,8 @@ def is_earlier(left: Json, right: Json) -> bool:
     """False unless both are times."""
     first, second = parse_time(left), parse_time(right)
     return first is not None and second is not None and first < second
+
+
+def format_time(moment: float) -> str:
+    """RFC 3339. A moment that it cannot spell becomes the nearest that it can."""
+    return datetime.fromtimestamp(min(max(moment, 0), _LAST_MOMENT), UTC).isoformat().replace("+00:00", "Z")

@@ -1,6 +1,7 @@
 """Routes, and the calls about one kind alone: an agent's versions, credentials, a deployment's runs."""
 
-from collections.abc import Awaitable
+from collections.abc import AsyncIterator, Awaitable
+from typing import TypeVar
 
 from ant_cli.api.client import Api, Query, Request
 from ant_cli.api.errors import ApiError
@@ -8,12 +9,14 @@ from ant_cli.api.transport import segment
 from ant_cli.kinds import DEPLOYMENT, VAULT, Kind
 from ant_cli.values import JsonObject
 
+Result = TypeVar("Result")
+
 
 def route(kind: Kind, resource_id: str, *rest: str) -> str:
     return "/".join((kind.route, *map(segment, (resource_id, *rest))))
 
 
-async def unless_missing(call: Awaitable[JsonObject]) -> JsonObject | None:
+async def unless_missing(call: Awaitable[Result]) -> Result | None:
     try:
         return await call
     except ApiError as error:
@@ -50,6 +53,12 @@ async def save_credential(api: Api, vault_id: str, existing_id: str | None, body
     return await api.call(Request("POST", path, VAULT.beta, json=body, creates=not existing_id))
 
 
+async def archive_credential(api: Api, vault_id: str, credential_id: str) -> JsonObject:
+    """Archiving destroys the secret, and keeps the record that there was one."""
+    path = route(VAULT, vault_id, "credentials", credential_id, "archive")
+    return with_id(await api.call(Request("POST", path, VAULT.beta)))
+
+
 async def operate_deployment(api: Api, deployment_id: str, verb: str) -> JsonObject:
     """`verb` is pause, unpause or run."""
     path = route(DEPLOYMENT, deployment_id, verb)
@@ -58,6 +67,10 @@ async def operate_deployment(api: Api, deployment_id: str, verb: str) -> JsonObj
 
 async def deployment_runs(api: Api, query: Query, limit: int | None) -> list[JsonObject]:
     return await api.listing("/v1/deployment_runs", DEPLOYMENT.beta, query, limit)
+
+
+def deployment_run_pages(api: Api, query: Query) -> AsyncIterator[list[JsonObject]]:
+    return api.pages("/v1/deployment_runs", DEPLOYMENT.beta, query)
 
 
 def with_id(response: JsonObject) -> JsonObject:

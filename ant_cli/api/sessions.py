@@ -25,6 +25,10 @@ async def find_sessions(api: Api, query: Query, limit: int | None) -> list[JsonO
     return await api.listing(SESSIONS, MANAGED_AGENTS_BETA, query, limit)
 
 
+def session_pages(api: Api, query: Query) -> AsyncIterator[list[JsonObject]]:
+    return api.pages(SESSIONS, MANAGED_AGENTS_BETA, query)
+
+
 class SessionApi:
     """Where a `thread` is None, the session's own log is meant, which is also the primary thread's."""
 

@@ -22,6 +22,7 @@ _MODULES = {
     **dict.fromkeys(("apply", "plan", "validate", "schema"), "deploy"),
     "run": "running",
     **dict.fromkeys(("status", "id"), "deploy"),
+    "usage": "usage",
     **dict.fromkeys(("import", "pull", "mv", "migrate"), "edit"),
     **{
         group: group

@@ -1,9 +1,11 @@
 """A vault's credentials."""
 
+import time
+
 from ant_cli.redaction import mask_value
-from ant_cli.values import JsonObject, as_list, as_object, value_at
+from ant_cli.values import JsonObject, as_list, as_object, parse_time, value_at
 from ant_cli.views.screen import Stream
-from ant_cli.views.tables import show_table
+from ant_cli.views.tables import Cell, show_table
 from ant_cli.views.text import local_time
 
 
@@ -13,15 +15,24 @@ def show_credentials(out: Stream, credentials: list[JsonObject]) -> None:
             str(credential.get("id")),
             str(credential.get("display_name") or ""),
             str(value_at(credential, "auth", "type")),
-            _subject(as_object(credential.get("auth"))),
+            credential_subject(credential),
+            _expiry(as_object(credential.get("auth"))),
             local_time(credential.get("updated_at")),
         )
         for credential in credentials
     )
-    show_table(out, ("id", "name", "type", "for", "updated"), rows)
+    show_table(out, ("id", "name", "type", "for", "expires", "updated"), rows)
 
 
-def _subject(auth: JsonObject) -> str:
+def _expiry(auth: JsonObject) -> Cell:
+    when, moment = local_time(auth.get("expires_at")), parse_time(auth.get("expires_at"))
+    if auth.get("refresh"):
+        return f"{when} (refreshed)".lstrip()
+    return (f"{when} (expired)", "red") if moment and moment < time.time() else when
+
+
+def credential_subject(credential: JsonObject) -> str:
+    auth = as_object(credential.get("auth"))
     if "secret_name" not in auth:
         return str(mask_value(auth.get("mcp_server_url"), "url"))
     hosts = ", ".join(map(str, as_list(value_at(auth, "networking", "allowed_hosts"))))

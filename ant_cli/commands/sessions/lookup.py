@@ -1,8 +1,10 @@
 """From what a user typed to the session, thread or resource that they mean."""
 
 import re
+import time
 from contextlib import AbstractContextManager, suppress
 
+from ant_cli.api.client import Query
 from ant_cli.api.errors import explained
 from ant_cli.api.sessions import SessionApi
 from ant_cli.atomic import write_atomically
@@ -14,6 +16,8 @@ from ant_cli.follow.state import SessionState
 from ant_cli.follow.threads import Thread
 from ant_cli.problems import Failure, failure
 from ant_cli.project.names import join_names
+from ant_cli.quantities import parse_moment
+from ant_cli.values import format_time
 
 _LAST = "last-session"
 _SESSION_ID = re.compile(r"ses[a-z]*_[\w-]+", re.ASCII)
@@ -41,6 +45,16 @@ def open_session(connection: Connection, text: str) -> SessionApi:
     if not _SESSION_ID.fullmatch(text):
         raise failure(f"{text} is not a session", f"give `last`, or an id from `{listing}`")
     return SessionApi(connection.api, text)
+
+
+def period(since: str | None, before: str | None = None) -> Query:
+    """The filter on when something was created."""
+    bounds = {"created_at[gte]": since, "created_at[lt]": before}
+    return {
+        name: format_time(parse_moment(text, time.time()))
+        for name, text in bounds.items()
+        if text is not None
+    }
 
 
 def about_session(

@@ -1,0 +1,77 @@
+"""`ant usage`."""
+
+import re
+
+import pytest
+
+from ant_cli.trace.spending import Grouping, Spending
+from tests.support.workspace import MODEL, OFF, ONE_CALL, TOOLSET, roster
+
+
+def cents(resource):
+    return int(resource["usage"]["list_cost"]["amount"])
+
+
+def rows(project, *flags):
+    report = project.ant("usage", "--format=json", *flags).json()
+    assert report["cost_cents"] == sum(row["cost_cents"] for row in report["rows"])
+    return {row["name"]: (row["sessions"], row["cost_cents"]) for row in report["rows"]}
+
+
+def test_each_grouping_adds_up_to_the_server_s_costs(project):
+    project.agent("helper", model="claude-sonnet-5-5", tools=[TOOLSET])
+    project.agent("lead", multiagent=roster("./helper.md", workflows=OFF))
+    project.resource("environments/box.yaml", name="box")
+    project.resource(
+        "deployments/d.md", ONE_CALL, agent="../agents/helper.md", environment_id="../environments/box.yaml"
+    )
+    project.apply()
+    ids = [project.ant("run", *how, "--format=json").json()["session_id"] for how in (["lead", "Go."], ["d"])]
+    project.ant("sessions", "archive", ids[1])
+    team, alone = (cents(project.call("GET", f"/v1/sessions/{session}")) for session in ids)
+    threads = project.listed(f"sessions/{ids[0]}/threads")
+    helped = sum(cents(thread) for thread in threads if thread["agent"]["name"] == "helper")
+    assert 0 < helped < team
+
+    assert rows(project) == {"lead": (1, team - helped), "helper": (2, alone + helped)}
+    assert rows(project, "--by=model") == {
+        MODEL: (1, team - helped),
+        "claude-sonnet-5-5": (2, alone + helped),
+    }
+    project.network.requests.clear()
+    assert rows(project, "--by=version") == {"lead v1": (1, team), "helper v1": (1, alone)}
+    assert rows(project, "--by=deployment") == {"(none)": (1, team), "./deployments/d.md": (1, alone)}
+    assert all(re.fullmatch(r"\d{4}-\d\d-\d\d", day) for day in rows(project, "--by=day", "--since=1h"))
+    assert rows(project, "--since=2999-01-01") == {}
+    assert list(map(str, project.network.requests)) == ["GET /v1/sessions"] * 4
+    assert re.search(r"helper +2 +[\d,]+ +\$\d\.\d\d +▇+\n", project.ant("usage").out)
+
+
+def used(amount):
+    return None if amount is None else {"output_tokens": 5, "list_cost": {"amount": str(amount)}}
+
+
+def session(agent_id, amount, name="a"):
+    return {"id": "sesn_1", "agent": {"id": agent_id, "name": name}, "usage": used(amount)}
+
+
+def test_an_unknown_cost_is_not_zero_and_namesakes_stay_apart():
+    spending = Spending(Grouping.AGENT, {})
+    for each in (session("x", 7), session("x", None, name="earlier"), session("y", None)):
+        spending.add(each, [])
+    assert [(r.name, r.sessions, r.cents, r.sessions_without_cost) for r in spending.rows()] == [
+        ("a (x)", 2, 7, 1),
+        ("a (y)", 1, None, 1),
+    ]
+
+
+@pytest.mark.parametrize(("child", "lead"), [(30, 70), (None, 60)])
+def test_the_lead_is_never_charged_for_a_thread_of_unknown_cost(child, lead):
+    spending = Spending(Grouping.AGENT, {})
+    threads = [
+        {"id": "t1", "parent_thread_id": None, "agent": {"id": "x", "name": "a"}, "usage": used(60)},
+        {"id": "t2", "parent_thread_id": "t1", "agent": {"type": "advisor"}, "usage": used(child)},
+    ]
+    spending.add(session("x", 100), threads)
+    assert {row.name: row.cents for row in spending.rows()} == {"a": lead, "advisor": child}
+    assert spending.total.cents == 100
