@@ -24,7 +24,9 @@ def tracked_names(*kinds: str) -> Callable[[typer.Context, str], list[str]]:
             for name, value in scope.params.items()
             if value
         }
-        layout = find_layout(Path.cwd(), lock_file=given.get("lock_file"), local="local" in given)
+        layout = find_layout(
+            Path.cwd(), lock_file=given.get("lock_file"), local="local" in given, target=given.get("target")
+        )
         with suppress(Failure):
             entries = read_lockfile(layout.lockfile).entries.items()
             names = {

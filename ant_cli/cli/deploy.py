@@ -30,6 +30,7 @@ AllowDuplicates = Annotated[
 Only = Annotated[
     list[str] | None, typer.Option(metavar="PATH", help="Only this, and what it needs. Repeatable.")
 ]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the plan and write nothing.")]
 NoValidate = Annotated[bool, typer.Option("--no-validate", help="Skip the checks of `ant validate`.")]
 Verbose = Annotated[
     bool, typer.Option("--verbose", "-v", help="List unchanged resources, and show values whole.")
@@ -43,7 +44,11 @@ def apply(
     options: Options,
     paths: Paths = None,
     yes: Yes = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the plan and write nothing.")] = False,
+    dry_run: DryRun = False,
+    expect: Annotated[
+        str | None,
+        typer.Option(metavar="DIGEST", help="Apply only if the plan has this digest, from `ant plan`."),
+    ] = None,
     force: Force = False,
     prune: Prune = False,
     upgrade: Upgrade = False,
@@ -69,7 +74,7 @@ def apply(
         verbose=verbose,
         concurrency=concurrency,
     )
-    return run_apply(options, paths or [], flags, yes=yes, dry_run=dry_run)
+    return run_apply(options, paths or [], flags, yes=yes, dry_run=dry_run, expect=expect)
 
 
 @app.command(epilog="Example: ant plan agents --exit-code --format markdown")
@@ -106,6 +111,22 @@ def plan(
         concurrency=concurrency,
     )
     return run_plan(options, paths or [], flags, exit_code=exit_code)
+
+
+@app.command(epilog="Example: ant destroy --target staging")
+@with_options()
+def destroy(
+    options: Options,
+    yes: Yes = False,
+    dry_run: DryRun = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Remove what was changed on the server too.")
+    ] = False,
+) -> int:
+    """Remove everything that a target, or a lockfile, tracks."""
+    from ant_cli.commands.deploy.destroy import run_destroy
+
+    return run_destroy(options, yes=yes, dry_run=dry_run, force=force)
 
 
 @app.command(epilog="Example: ant validate --strict --format github")

@@ -19,8 +19,9 @@ from ant_cli.views.output import guarded_output
 
 # Each command's module in `cli`, in the order of the help. Building them all takes longer than most runs.
 _MODULES = {
-    **dict.fromkeys(("apply", "plan", "validate", "schema"), "deploy"),
+    **dict.fromkeys(("apply", "plan", "destroy", "validate", "schema"), "deploy"),
     "run": "running",
+    "drafts": "drafts",
     **dict.fromkeys(("status", "id"), "deploy"),
     "usage": "usage",
     **dict.fromkeys(("import", "pull", "mv", "migrate"), "edit"),

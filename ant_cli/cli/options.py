@@ -20,8 +20,9 @@ Yes = Annotated[bool, typer.Option("--yes", "-y", help="Go ahead without asking.
 Archived = Annotated[bool, typer.Option("--archived", help="Include archived ones.")]
 Limit = Annotated[int | None, typer.Option(min=1, metavar="N", help="Stop after this many.")]
 
-_TARGET_FLAGS: dict[str, object] = {
+_GLOBAL_FLAGS: dict[str, object] = {
     "local": Annotated[bool, typer.Option("--local", help="Use the built-in emulator: no key, no network.")],
+    "target": Annotated[str | None, typer.Option(metavar="NAME", help="Work on this target of ant.yaml.")],
     "lock_file": Annotated[
         str | None, typer.Option(metavar="FILE", help="Use this lockfile, not the nearest claude-lock.json.")
     ],
@@ -44,7 +45,7 @@ def with_options(
     format_flag = typer.Option(
         metavar="FORMAT", help=described, hidden=len(formats) == 1 and not before_command
     )
-    flags = {"format": Annotated[str | None, format_flag], **_TARGET_FLAGS}
+    flags = {"format": Annotated[str | None, format_flag], **_GLOBAL_FLAGS}
     shared = [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=_unset(name), annotation=annotation)
         for name, annotation in flags.items()

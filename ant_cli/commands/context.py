@@ -3,11 +3,11 @@
 import asyncio
 import os
 from collections.abc import Callable, Coroutine, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
 from ant_cli.api.client import Api
 from ant_cli.api.credentials import Credentials, emulator_credentials, find_credentials
@@ -15,8 +15,8 @@ from ant_cli.api.github import GitHub
 from ant_cli.commands.exits import ExitCode
 from ant_cli.commands.options import DEFAULT_CONCURRENCY, Options
 from ant_cli.problems import Failure, Location, failure, has_errors, notice
-from ant_cli.project.layout import LOCAL_DATABASE, LOCKFILE_NAME, STATE_FOLDER, Layout, find_layout
-from ant_cli.project.loader import Project, read_project
+from ant_cli.project.layout import LOCAL_DATABASE, LOCKFILE_NAME, STATE_FOLDER, Layout, find_layout, of_target
+from ant_cli.project.loader import Project, Variation, read_project
 from ant_cli.project.lockfile import Entry, Lockfile, read_lockfile
 from ant_cli.project.names import Tracked
 from ant_cli.project.references import with_ids_as_references
@@ -24,6 +24,9 @@ from ant_cli.project.resources import Resource
 from ant_cli.views.requests import RequestLog
 from ant_cli.views.screen import Screen
 from ant_cli.views.text import display_path
+
+if TYPE_CHECKING:
+    from ant_cli.project.targets import Target
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
@@ -35,6 +38,8 @@ class Connection:
     api: Api
     # One event loop for the command, entered once for each step, so that prompts can come between.
     runner: asyncio.Runner
+    # Tells the emulator of the ids that a project's files paste. The API knows them already.
+    know_of: Callable[[Project], None]
 
     @property
     def options(self) -> Options:
@@ -75,14 +80,26 @@ class Context:
     def __init__(self, options: Options) -> None:
         self.options = options
         self.screen = Screen(options.format)
-        self.layout: Layout = find_layout(Path.cwd(), lock_file=options.lock_file, local=options.local)
-        self.tracked = Tracked(self.layout)
+        self.layout: Layout = find_layout(
+            Path.cwd(), lock_file=options.lock_file, local=options.local, target=options.target
+        )
+        self.target: Target | None = None
+        if options.target:
+            from ant_cli.project.targets import find_target
 
-    def _also_tracked(self) -> dict[str, Entry]:
-        """With --local, what the real lockfile tracks counts too: that is the project being rehearsed."""
-        with suppress(Failure):
-            return read_lockfile(self.layout.root / LOCKFILE_NAME).entries if self.options.local else {}
-        return {}
+            self.target = find_target(self.layout.root, options.target)
+        self.tracked = Tracked(self.layout, self.target.suffix if self.target else "")
+
+    def _also_tracked(self) -> list[tuple[str, Entry]]:
+        """A target and a rehearsal are both of the project that the real lockfiles track."""
+        default = self.layout.root / LOCKFILE_NAME
+        entries: list[tuple[str, Entry]] = []
+        if self.options.local or self.target:
+            for path in {default, of_target(default, self.options.target)} - {self.layout.lockfile}:
+                # A rehearsal can do without it.
+                with suppress(Failure) if self.options.local else nullcontext():
+                    entries.extend(read_lockfile(path).entries.items())
+        return sorted(entries, key=lambda pair: pair[0])
 
     def load(self, paths: Sequence[str], *, with_tracked: bool = True) -> tuple[Lockfile, Project]:
         """Raises the problems of the lockfile and of the files together."""
@@ -107,14 +124,27 @@ class Context:
 
         github = GitHub(os.environ, offline=offline)
         others = self._also_tracked()
-        real_keys = {e.id: key for key, e in others.items() if os.path.exists(self.layout.path_for(key))}
-        variations = [partial(with_ids_as_references, real_keys)] if real_keys else []
-        tracked = [*lock.entries, *others]
+        tracked = [*lock.entries, *(key for key, _ in others)]
         layout = self.layout.tracking(tracked)
+        variations: list[Variation] = []
+        in_target = None
+        if self.target:
+            from ant_cli.project.overrides import InTarget
+
+            variations.append(in_target := InTarget(self.target, layout, os.environ))
+        if self.options.local:
+            real_keys = {entry.id: key for key, entry in others if os.path.exists(layout.path_for(key))}
+            variations.append(partial(with_ids_as_references, real_keys))
         project = read_project(
             layout, Path.cwd(), paths, tracked if with_tracked else (), fetch, os.environ, variations
         )
-        return lock, replace(project, problems=[*problems, *project.problems])
+        unmatched = in_target.unmatched() if in_target else ()
+        return lock, replace(project, problems=[*problems, *project.problems, *unmatched])
+
+    def ids_tracked_elsewhere(self) -> dict[str, str]:
+        """By id, the name of another of the project's lockfiles that tracks it."""
+        lockfiles = self.layout.other_lockfiles()
+        return {entry.id: path.name for path in lockfiles for entry in read_lockfile(path).entries.values()}
 
     @contextmanager
     def exclusive(self, lock: Lockfile) -> Iterator[None]:
@@ -146,25 +176,37 @@ class Context:
     ) -> Iterator[Connection]:
         with ExitStack() as stack:
             if self.options.local:
-                credentials = stack.enter_context(self._emulator(project))
+                credentials, know_of = stack.enter_context(self._emulator())
             else:
+                know_of = _ignore
+                profile = self.options.profile or (self.target.profile if self.target else None)
                 credentials = find_credentials(
-                    os.environ, self.options.base_url, self.options.profile, self.options.workspace_id
+                    os.environ, self.options.base_url, profile, self.options.workspace_id
                 )
             runner = stack.enter_context(asyncio.Runner())
             api = Api(credentials, concurrency, RequestLog(self.screen, debug=self.options.debug))
             stack.callback(lambda: runner.run(api.close()))
-            yield Connection(self, api, runner)
+            if project:
+                know_of(project)
+            yield Connection(self, api, runner, know_of)
 
     @contextmanager
-    def _emulator(self, project: Project | None) -> Iterator[Credentials]:
+    def _emulator(self) -> Iterator[tuple[Credentials, Callable[[Project], None]]]:
         from ant_cli.commands.local import local_pace, running_emulator, stand_in_for_pasted_ids
 
         self.layout.make_state_folder()
-        with running_emulator(self.layout.root / LOCAL_DATABASE, pace=local_pace()) as (store, base_url):
+        database = of_target(self.layout.root / LOCAL_DATABASE, self.options.target)
+        with running_emulator(database, pace=local_pace()) as (store, base_url):
             state = display_path(self.layout.root / STATE_FOLDER)
             in_use = notice(
                 f"using the local emulator, with its state in {state}/; nothing reaches Anthropic"
             )
-            self.screen.problems([in_use, *(stand_in_for_pasted_ids(store, project) if project else ())])
-            yield emulator_credentials(base_url)
+            self.screen.problems([in_use])
+            yield (
+                emulator_credentials(base_url),
+                lambda project: self.screen.problems(stand_in_for_pasted_ids(store, project)),
+            )
+
+
+def _ignore(project: Project) -> None:
+    pass

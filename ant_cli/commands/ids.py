@@ -10,7 +10,11 @@ from ant_cli.project.names import find_key
 
 
 def tracked_id(options: Options, name: str) -> str:
-    layout = find_layout(Path.cwd(), lock_file=options.lock_file, local=options.local)
+    layout = find_layout(Path.cwd(), lock_file=options.lock_file, local=options.local, target=options.target)
+    if options.target:
+        from ant_cli.project.targets import find_target
+
+        find_target(layout.root, options.target)
     entries = read_lockfile(layout.lockfile).entries
     key = find_key(name, layout, entries)
     if not entries[key].id.isprintable():

@@ -18,22 +18,27 @@ class Options:
     debug: bool = False
     format: str = "text"
     workspace_id: str | None = None
+    target: str | None = None
 
     def check(self) -> None:
-        for flag, value in self._targets().items():
+        for flag, value in self._destination().items():
             if not value.strip():
                 raise failure(f"{flag} is blank", "if its value comes from a variable, check that it is set")
-            if self.local:
+            if self.local and flag != "--target":
                 remedy = "--local has its own server and its own lockfile, so drop one of the two"
                 raise failure(f"--local cannot be used with {flag}", remedy)
 
-    def command(self, *words: str) -> str:
-        """Another command to suggest, aimed at the same target as this one."""
-        targets = ["--local"] if self.local else [word for pair in self._targets().items() for word in pair]
-        return shlex.join(["ant", *words, *targets])
+        if self.target and self.lock_file:
+            raise failure("--target cannot be used with --lock-file", "a target has its own lockfile")
 
-    def _targets(self) -> dict[str, str]:
+    def command(self, *words: str) -> str:
+        """Another command to suggest, aimed at the same place as this one."""
+        flags = [word for pair in self._destination().items() for word in pair]
+        return shlex.join(["ant", *words, *flags, *["--local"] * self.local])
+
+    def _destination(self) -> dict[str, str]:
         flags = {
+            "--target": self.target,
             "--lock-file": self.lock_file,
             "--base-url": self.base_url,
             "--profile": self.profile,

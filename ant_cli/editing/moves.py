@@ -1,7 +1,7 @@
 """Moving a file or a skill so that every request stays the same."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from ant_cli.editing.changes import Changes, FileChange, Move, read_source
 from ant_cli.editing.edited_files import EditedFiles, project_files
 from ant_cli.editing.repointing import Repointer
 from ant_cli.editing.skill_files import bundle_for
+from ant_cli.editing.target_moves import moved_in_lockfiles, moved_in_targets
 from ant_cli.kinds import VAULT, Kind
 from ant_cli.kinds.remote import Remote
 from ant_cli.problems import Failure, Location, failure, warning
@@ -19,20 +20,21 @@ from ant_cli.project.layout import Layout
 from ant_cli.project.lockfile import Entry
 from ant_cli.project.places import SKILL_FILE, infer_from_path
 from ant_cli.project.skills import read_skill
-from ant_cli.reconcile.content import has_hash
-from ant_cli.reconcile.content.files import bundle_in
+from ant_cli.project.targets import Target
+from ant_cli.reconcile.content.files import bundle_in, hashes
 from ant_cli.values import JsonObject
 
 
-def plan_move(layout: Layout, entries: Mapping[str, Entry], move: Move) -> Changes:
+def plan_move(layout: Layout, entries: Mapping[str, Entry], move: Move, targets: Sequence[Target]) -> Changes:
     _check(layout, entries, move)
     files, changes = EditedFiles(layout), Changes(move=move)
     old_key = layout.key_for(move.old)
     entry = entries.get(old_key)
     kind: Kind | None = None
     fields: JsonObject = {}
+    rehashed: dict[str, str] = {}
     if skill_folder(move.old):
-        entry = _keep_skill_name(layout, move, entry, changes)
+        rehashed = _keep_skill_name(layout, move, ["", *(target.suffix for target in targets)], changes)
         is_found = True
     elif entry or is_markdown(move.old) or files.is_resource(move.old):
         document = files.document(move.old)
@@ -54,7 +56,10 @@ def plan_move(layout: Layout, entries: Mapping[str, Entry], move: Move) -> Chang
     for path in project_files(layout, entries):
         if path != move.old:
             changes.files.extend(_referrer_changes(path, repointer, changes))
+    changes.files.extend(moved_in_targets(layout, move, targets))
+    changes.files.extend(moved_in_lockfiles(layout, move, rehashed))
     if entry:
+        entry = replace(entry, hash=rehashed.get(entry.hash, entry.hash))
         changes.entries = {old_key: None, layout.key_for(move.new): entry}
     return changes
 
@@ -86,7 +91,8 @@ def _keeping_identity(document: Document, new: Path) -> JsonObject:
     return {**added, **fields}
 
 
-def _keep_skill_name(layout: Layout, move: Move, entry: Entry | None, changes: Changes) -> Entry | None:
+def _keep_skill_name(layout: Layout, move: Move, suffixes: Sequence[str], changes: Changes) -> dict[str, str]:
+    """Returns the skill's new hash by its old, under each suffix that it may have been applied with."""
     skill = read_skill("", move.old, own_files(layout))
     before = bundle_in(skill)
     after = bundle_for(move.new, Remote(skill.kind, {**skill.template, "name": before.folder}, before.files))
@@ -95,7 +101,11 @@ def _keep_skill_name(layout: Layout, move: Move, entry: Entry | None, changes: C
             FileChange(move.old / SKILL_FILE, before.files[SKILL_FILE], after.files[SKILL_FILE])
         )
     # Writing down the name that it already has is no reason to upload it again.
-    return replace(entry, hash=after.hash) if entry and has_hash(skill, {}, entry.hash) else entry
+    return {
+        old: replace(after, title=after.title + suffix).hash
+        for suffix in suffixes
+        for old in hashes(skill.with_suffix(suffix, Location(move.old), []), {})
+    }
 
 
 def _check(layout: Layout, entries: Mapping[str, Entry], move: Move) -> None:

@@ -12,9 +12,9 @@ from pathlib import Path
 from ant_cli.editing import emit
 from ant_cli.editing.splices import Splicer
 from ant_cli.editing.syntax import Entry, Node, parse, regions
+from ant_cli.kinds.types import element_name
 from ant_cli.problems import Failure, Location, failure
 from ant_cli.project.documents import Document, is_markdown, parse_document
-from ant_cli.reconcile.diff.compare import element_name
 from ant_cli.values import EnvValue, FieldPath, Json, as_list, format_path
 
 _BY_HAND = "make this change by hand, then run the command again"
@@ -69,6 +69,19 @@ def nest(text: str, path: Path, member: Sequence[str], keys: Sequence[str]) -> s
     text = text[: found.fields.start] + nested + text[found.fields.stop :]
     _reread(text, path)
     return text
+
+
+def rename_key(text: str, path: Path, member: Sequence[str], new: str) -> str:
+    """In place, so that the value keeps its comments and its turn. `text` is a whole YAML file."""
+    if new == member[-1] or (node := parse(text)) is None:
+        return text
+    for key in member:
+        if (entry := next((entry for entry in node.entries if entry.key == key), None)) is None:
+            raise failure(f"`{key}` is shared through an alias or a merge", _BY_HAND, Location(path))
+        holder, node = node, entry.value
+    assert entry is not None
+    written = f"{emit.flow(new)}:" if holder.is_flow else emit.block({new: 0}).removesuffix(" 0")
+    return text[: entry.start] + written + text[entry.indicated :]
 
 
 def _reread(text: str, path: Path) -> Document:

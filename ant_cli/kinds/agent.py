@@ -160,6 +160,7 @@ AGENT = Kind(
             "metadata": METADATA,
         }
     ),
+    longest_name=256,
     prose=Prose("system"),
     includes=("tools", "mcp_servers"),
     sites=(

@@ -1,10 +1,24 @@
 """A resource as the server has it."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ant_cli.kinds.types import Kind
-from ant_cli.values import JsonObject
+from ant_cli.values import JsonObject, value_at
+
+# The key of a copy's metadata that holds its draft's name.
+DRAFT_MARK = "ant_draft"
+DRAFT_NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
+_DRAFT_SUFFIX = re.compile(rf" \(draft ({DRAFT_NAME})\)\Z")
+
+
+def draft_suffix(draft: str) -> str:
+    return f" (draft {draft})"
+
+
+def without_draft_suffix(name: str) -> str:
+    return _DRAFT_SUFFIX.sub("", name)
 
 
 @dataclass(frozen=True)
@@ -36,3 +50,11 @@ class Remote:
     @property
     def is_live(self) -> bool:
         return not self.body.get("archived_at")
+
+    @property
+    def draft(self) -> str | None:
+        """The draft that this is a copy in. Both marks are needed, since a clone in the Console keeps one."""
+        match = _DRAFT_SUFFIX.search(self.name)
+        if match and "metadata" in self.kind.settings.members:
+            return match[1] if value_at(self.body, "metadata", DRAFT_MARK) == match[1] else None
+        return match[1] if match else None

@@ -8,6 +8,9 @@ from ant_cli.values import Json, JsonObject, as_list, as_object, value_at, with_
 
 MANAGED_AGENTS_BETA = "managed-agents-2026-04-01"
 
+# The first of these that an element of a list has tells it from the others.
+_NAMING_KEYS = ("id", "skill_id", "memory_store_id", "file_id", "mcp_server_name", "name", "url", "type")
+
 
 class Unset(Enum):
     """What it means for a file to leave a setting out, where a fixed default does not say it."""
@@ -53,6 +56,12 @@ PLAIN = Setting()
 VERBATIM = Setting(verbatim=True)
 METADATA = Setting(default={}, verbatim=True)
 STRINGS = Setting(default=[], item=PLAIN)
+
+
+def element_name(element: Json) -> str:
+    if isinstance(element, dict):
+        return next((str(element[key]) for key in _NAMING_KEYS if element.get(key)), "")
+    return "" if isinstance(element, list) else str(element)
 
 
 def plain(*names: str) -> dict[str, Setting]:
@@ -113,6 +122,7 @@ class Kind:
     beta: str | None
     settings: Setting
     name_field: str = "name"
+    longest_name: int = 255
     prose: Prose | None = None
     # Whether a file can be of this kind by its name alone, as `agent-triage.md` is.
     named_by_stem: bool = True

@@ -12,13 +12,12 @@ from ant_cli.kinds import AGENT, KINDS, SKILL, Kind
 from ant_cli.problems import Failure, Location, Problem, closest, failure, notice
 from ant_cli.project.documents import Document, is_data, is_markdown, read_document
 from ant_cli.project.inference import claims_to_be_resource, infer
-from ant_cli.project.layout import LOCKFILE_NAME, Layout, absolute, is_url
+from ant_cli.project.layout import LOCKFILE_NAME, TARGETS_FILE, Layout, absolute, is_url
 from ant_cli.project.other_tools import broken_file_resembles, resembles
 from ant_cli.project.places import SKILL_FILE, infer_from_path
 from ant_cli.project.text_files import read_text, unreadable
 from ant_cli.values import as_object
 
-TARGETS_FILE = "ant.yaml"
 TOOLING_FOLDERS = frozenset({"node_modules", "vendor", "__pycache__", "venv", "dist", "build"})
 
 _HINT_OF_A_RESOURCE = re.compile(rf"\btype\W{{1,40}}(?:{'|'.join(KINDS)})\b|^model\s*:", re.MULTILINE)

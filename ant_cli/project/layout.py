@@ -10,6 +10,7 @@ from ant_cli.problems import Location, failure
 
 LOCKFILE_NAME = "claude-lock.json"
 STATE_FOLDER = ".ant"
+TARGETS_FILE = "ant.yaml"
 LOCAL_LOCKFILE = Path(STATE_FOLDER, "local-lock.json")
 LOCAL_DATABASE = Path(STATE_FOLDER, "emulator.sqlite3")
 
@@ -31,6 +32,11 @@ class Layout:
 
     def path_for(self, key: str) -> Path:
         return absolute(self.root, key)
+
+    def other_lockfiles(self) -> list[Path]:
+        """Each target, and by custom each workspace, has one beside the main lockfile."""
+        paths = (self.root / LOCKFILE_NAME, *sorted(self.root.glob("claude-lock.*.json")))
+        return [path for path in paths if path != self.lockfile and os.path.isfile(path)]
 
     def state_file(self, purpose: str) -> Path:
         """Kept for each lockfile, since each stands for another workspace."""
@@ -91,15 +97,24 @@ def is_url(text: str) -> bool:
     return text.startswith(("http://", "https://"))
 
 
-def find_layout(start: Path, *, lock_file: str | None = None, local: bool = False) -> Layout:
+def find_layout(
+    start: Path, *, lock_file: str | None = None, local: bool = False, target: str | None = None
+) -> Layout:
     if lock_file is not None:
         named = absolute(start, lock_file)
         lockfile = reached_from(start, named.parent) / named.name
         return Layout(lockfile.parent, lockfile)
-    markers = (LOCKFILE_NAME, LOCAL_LOCKFILE) if local else (LOCKFILE_NAME,)
-    marked = (folder for folder in _upwards(start) if any(os.path.exists(folder / name) for name in markers))
+    markers = (LOCKFILE_NAME, *([LOCAL_LOCKFILE] if local else []), *([TARGETS_FILE] if target else []))
+    marked = (
+        folder for folder in _upwards(start) if any(os.path.exists(folder / str(name)) for name in markers)
+    )
     root = next(marked, start)
-    return Layout(root, root / (LOCAL_LOCKFILE if local else LOCKFILE_NAME))
+    return Layout(root, of_target(root / (LOCAL_LOCKFILE if local else LOCKFILE_NAME), target))
+
+
+def of_target(path: Path, target: str | None) -> Path:
+    """A target's own lockfile or database, as in claude-lock.staging.json."""
+    return path.parent / f"{path.stem}.{target}{path.suffix}" if target else path
 
 
 def _upwards(start: Path) -> Iterator[Path]:

@@ -1,12 +1,13 @@
 """Finding the resource that a user means by a path, a tracked name or an id."""
 
 import os
+import posixpath
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from ant_cli.kinds import AGENT, Kind, kind_of_id
+from ant_cli.kinds import AGENT, ENVIRONMENT, Kind, kind_of_id
 from ant_cli.problems import Failure, closest, failure
 from ant_cli.project.layout import Layout, absolute, is_url
 from ant_cli.project.lockfile import Entry, read_lockfile
@@ -19,8 +20,9 @@ _MOST_LISTED = 10
 class Tracked:
     """The lockfile, read only when a name needs it."""
 
-    def __init__(self, layout: Layout) -> None:
-        self._layout = layout
+    def __init__(self, layout: Layout, suffix: str = "") -> None:
+        """`suffix` is what a target adds to names."""
+        self._layout, self._suffix = layout, suffix
 
     @cached_property
     def entries(self) -> dict[str, Entry]:
@@ -37,10 +39,21 @@ class Tracked:
         return find_id(text, self._layout, self.entries, kind)
 
     def agent_aliases(self, name: str) -> Iterator[str]:
-        """A thread's agent can also be named by its file."""
+        """A thread's agent can also be named by its file, which gives its id and its name."""
         yield name
         with suppress(Failure):
             yield self.id_of(name, AGENT)
+        if stored_name := self.name_on_server(name):
+            yield stored_name
+
+    def name_on_server(self, text: str) -> str | None:
+        """That of the agent whose file `text` names. Its copies in drafts have it before their suffix."""
+        path = absolute(Path.cwd(), text)
+        with suppress(Failure):
+            path = self._layout.path_for(find_key(text, self._layout, self.entries, AGENT))
+        declared = _declared_name(path, AGENT) if os.path.isfile(path) else None
+        name = declared or short_name(self._layout.key_for(path), self._layout)
+        return None if kind_of_id(text) else f"{name}{self._suffix}"
 
 
 def find_key(text: str, layout: Layout, entries: Mapping[str, Entry], *kinds: Kind) -> str:
@@ -73,6 +86,20 @@ def find_key(text: str, layout: Layout, entries: Mapping[str, Entry], *kinds: Ki
 def find_id(text: str, layout: Layout, entries: Mapping[str, Entry], kind: Kind) -> str:
     """An id stands for itself, tracked or not."""
     return text if kind_of_id(text) is kind else entries[find_key(text, layout, entries, kind)].id
+
+
+def environment_of(agent: str | None, entries: Mapping[str, Entry]) -> str:
+    """The key of the environment beside that agent's file, or else of the only one."""
+    keys = [key for key, entry in entries.items() if entry.kind is ENVIRONMENT]
+    beside = [key for key in keys if agent and posixpath.dirname(key) == posixpath.dirname(agent)]
+    if len(choices := beside or keys) == 1:
+        return choices[0]
+    if choices:
+        remedy = f"add --environment with one of {join_names(choices)}"
+        raise failure(f"{len(choices)} environments could be meant", remedy)
+    line = "`config: {type: cloud, networking: {type: limited}}`"
+    remedy = f"write the line {line} in environment.yaml and apply it, or add --environment ID"
+    raise failure("a session needs an environment, and none is tracked", remedy)
 
 
 def short_name(key: str, layout: Layout) -> str:

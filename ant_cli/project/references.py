@@ -1,6 +1,6 @@
 """Turning the paths, globs, ids and URLs at a kind's reference sites into references."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -38,6 +38,8 @@ class Linker:
     layout: Layout
     files: Files
     problems: list[Problem]
+    # Respells a path that was written elsewhere, given the file that it is for.
+    respell: Callable[[str, Path], str] = lambda written, file: written
 
     def link(self, body: LocatedMapping, site: Site) -> Json:
         """A copy with the site resolved."""
@@ -67,7 +69,7 @@ class Linker:
         return resolved[0]
 
     def _entry(self, entry: Json, site: Site, location: Location) -> list[Json]:
-        if isinstance(entry, dict) and "path" not in entry:
+        if isinstance(entry, Reference) or (isinstance(entry, dict) and "path" not in entry):
             return [entry]
         if entry == "self" and site.path in ROSTERS:
             return [{"type": "self"}]
@@ -97,7 +99,9 @@ class Linker:
                 raise _wrong_kind(spelling, f"the id of {kind.with_article}")
             yield wire_form(spelling.site.form, Pin(target), spelling.extra)
         else:
-            paths = self._matches(spelling) if is_glob(self.path.parent, target) else [self._named(spelling)]
+            spelling = replace(spelling, target=self.respell(target, self.path))
+            is_many = is_glob(self.path.parent, spelling.target)
+            paths = self._matches(spelling) if is_many else [self._named(spelling)]
             yield from (spelling.pointing_at(self.layout.key_for(path)) for path in paths)
 
     def _named(self, spelling: _Spelling) -> Path:

@@ -1,16 +1,16 @@
 """A loaded resource: its request body, with holes where the ids of other resources go."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from ant_cli.kinds import Kind, kind_of_id
-from ant_cli.kinds.types import ReferenceForm
-from ant_cli.problems import Location
+from ant_cli.kinds.types import ReferenceForm, Site
+from ant_cli.problems import Location, Problem
 from ant_cli.project.hashing import body_hash, skill_hash
 from ant_cli.project.yaml.located import locate
-from ant_cli.values import EnvValue, FieldPath, Json, JsonObject
+from ant_cli.values import EnvValue, FieldPath, Json, JsonObject, with_value
 
 
 @dataclass(frozen=True)
@@ -91,6 +91,32 @@ class Resource:
 
     def hash(self, pins: Mapping[str, Pin]) -> str:
         return self.bundle.hash if self.bundle else body_hash(self.body(pins))
+
+    def with_suffix(self, suffix: str, written_at: Location, problems: list[Problem]) -> "Resource":
+        name, longest = self.name, self.kind.longest_name
+        if not suffix or not isinstance(name, str):
+            return self
+        # A name from a variable stays one, so that it is still never shown.
+        name = (
+            EnvValue(name.name, name + suffix if name.is_set else None)
+            if isinstance(name, EnvValue)
+            else name + suffix
+        )
+        if len(name) > longest:
+            message = f'with "{suffix}", the name of {self.key} is over the limit of {longest} characters'
+            problems.append(Problem(message, f"shorten either by {len(name) - longest}", written_at))
+        bundle = self.bundle and replace(self.bundle, title=name)
+        return replace(self, template=with_value(self.template, (self.kind.name_field,), name), bundle=bundle)
+
+    def pinned_to(self, pins: Mapping[str, Pin]) -> "Resource":
+        """With ids in place of the references that `pins` has, so that it no longer depends on those."""
+
+        def pinned(site: Site, entry: Json) -> Json:
+            return (
+                entry.wire(pins[entry.key]) if isinstance(entry, Reference) and entry.key in pins else entry
+            )
+
+        return replace(self, template=self.kind.map_entries(self.template, pinned))
 
     @property
     def uploads(self) -> dict[str, bytes]:

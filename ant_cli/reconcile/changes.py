@@ -68,7 +68,8 @@ class Update(_OfResource):
     stays: Sequence[Edit] = ()
     widenings: Sequence[str] = ()
     blocked: Problem | None = None
-
+    # The commit that recorded what this undoes.
+    rolls_back: str = ""
     action = "update"
 
     @property
@@ -85,6 +86,8 @@ class Remove:
     # Only the lock entry is left to remove.
     is_gone: bool = False
     destroys: str = ""
+    # Why, where it is not that the file is gone.
+    because: str = ""
 
     @property
     def kind(self) -> Kind:

@@ -23,9 +23,15 @@ class RemoteState:
     # Live resources that have the name of something about to be created.
     namesakes: Mapping[Name, Sequence[Remote]] = field(default_factory=dict)
     recovery: Recovery = field(default_factory=Recovery)
+    # By key, the commit whose lockfile recorded what the server holds. `entries` has that record.
+    rollbacks: Mapping[str, str] = field(default_factory=dict)
+    # Live resources that those lockfiles tracked and this one does not.
+    left_by_rollback: Sequence[Remote] = ()
     # Read only for a prune: everything live that can pin a resource, and how many secrets each vault has.
     pinners: Sequence[Remote] = ()
     secret_counts: Mapping[str, int] = field(default_factory=dict)
+    # By id, another lockfile of the project that tracks it too.
+    tracked_elsewhere: Mapping[str, str] = field(default_factory=dict)
     # By key, where a file had `!env` variables when it was applied and has them no more.
     lost_variables: Mapping[str, Places] = field(default_factory=dict)
 

@@ -6,7 +6,6 @@ apply leaves a note in `.ant/`. A checkout without one asks git, and failing tha
 
 import json
 import re
-import subprocess
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -14,6 +13,7 @@ from functools import cached_property
 from pathlib import Path
 
 from ant_cli.atomic import write_atomically
+from ant_cli.project.git import git
 from ant_cli.project.layout import Layout
 from ant_cli.project.loader import Project
 from ant_cli.project.lockfile import Entry
@@ -24,7 +24,7 @@ from ant_cli.reconcile.records import edited_keys, recorded_pin
 from ant_cli.values import JsonObject, as_list, as_object, value_at
 
 _NOTES = "variables"
-_GIT_SECONDS = 3
+_FILES = ("*.md", "*.yaml", "*.yml")
 _VARIABLE = re.compile(r"!env\s+['\"]?(\w+)")
 
 
@@ -109,14 +109,11 @@ class VariableHistory:
         """The variables that each file has ever named, or None if the history is not all there."""
         root = self._layout.root
         patches = ("-p", "-U0", "--format=", "--relative", "--no-prefix", "--no-color", "--no-renames")
-        try:
-            if _git(root, "rev-parse", "--is-shallow-repository").strip() != "false":
-                return None
-            # A project that git does not track has no history to go by.
-            if not _git(root, "ls-files", "--", "*.md", "*.yaml", "*.yml"):
-                return None
-            log = _git(root, "log", "-G!env", *patches, "--", "*.md", "*.yaml", "*.yml")
-        except (OSError, subprocess.SubprocessError):
+        is_whole = (git(root, "rev-parse", "--is-shallow-repository") or "").strip() == "false"
+        # A project that git does not track has no history to go by.
+        if not (is_whole and git(root, "ls-files", "--", *_FILES)):
+            return None
+        if (log := git(root, "log", "-G!env", *patches, "--", *_FILES)) is None:
             return None
         names, path = defaultdict(set), root
         for line in log.split("\n"):
@@ -138,9 +135,3 @@ def _uses(resource: Resource) -> set[str]:
 
 def _names(resources: Iterable[Resource]) -> set[str]:
     return {variable.name for resource in resources for variable in resource.variables}
-
-
-def _git(folder: Path, *arguments: str) -> str:
-    command = ["git", "-c", "core.quotePath=false", *arguments]
-    done = subprocess.run(command, cwd=folder, capture_output=True, check=True, timeout=_GIT_SECONDS)
-    return done.stdout.decode(errors="replace")

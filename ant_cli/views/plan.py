@@ -72,9 +72,8 @@ def _reason(change: Change) -> str:
         case Remove(is_gone=True):
             return f"{change.entry.id}; already gone from the server, so only its entry is removed"
         case Remove():
-            return (
-                f"{change.entry.id}; {'no agent lists it' if change.entry.revision else 'its file is gone'}"
-            )
+            gone = "no agent lists it" if change.entry.revision else "its file is gone"
+            return f"{change.entry.id}; {change.because or gone}"
         case _:
             assert_never(change)
 
@@ -91,6 +90,8 @@ def _update_reasons(change: Update) -> Iterator[str]:
         yield f"re-pins {', '.join(repins[:_MOST_REPINS_NAMED])}" + (
             f" and {others} more" if others > 0 else ""
         )
+    if change.rolls_back:
+        yield f"rolls back what commit {change.rolls_back} recorded"
     if change.drifted:
         yield "changed on the server" if change.blocked else "overwrites a change made on the server"
 

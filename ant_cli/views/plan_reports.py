@@ -18,14 +18,15 @@ from ant_cli.views.text import printable
 _MOST_CHARACTERS = 60_000
 
 
-def report_plan(screen: Screen, plan: Plan, *, verbose: bool) -> None:
+def report_plan(screen: Screen, plan: Plan, digest: str, *, verbose: bool) -> None:
     if screen.format == "json":
-        screen.out.json(plan_as_json(plan))
+        screen.out.json({**plan_as_json(plan), "digest": digest})
     elif screen.format == "markdown":
-        screen.out.write(plan_as_markdown(plan, verbose=verbose))
+        screen.out.write(f"{plan_as_markdown(plan, verbose=verbose)}\nDigest: `{digest}`\n")
     else:
         screen.problems(plan.warnings)
         show_plan(screen.out, plan, detail=True, verbose=verbose)
+        screen.out.say(f"Digest: {digest}", "dim")
 
 
 def plan_as_json(plan: Plan) -> JsonObject:
@@ -89,6 +90,7 @@ def _change(change: Change, plan: Plan) -> JsonObject:
         "kind": change.kind.name,
         "action": change.action,
         "id": _id(change),
+        **({"rolls_back": change.rolls_back} if isinstance(change, Update) and change.rolls_back else {}),
         "blocked": change.blocked and mask_text(change.blocked.message),
         "edits": edits_as_json(edits, plan.known.keys_by_id),
     }

@@ -118,11 +118,13 @@ class Screen:
             self.out.say()
             return None
 
-    def confirm(self, question: str) -> None:
-        """Returns only if the user agrees."""
+    def confirm(self, question: str, word: str = "") -> None:
+        """Returns only if the user agrees, or types the `word` that the question asks for."""
         if not self.can_ask:
             raise failure(f"there is no terminal to ask at: {question}", "add --yes to go ahead")
-        if self.ask(f"{question} [y/N]") not in ("y", "yes"):
+        if self.ask(question if word else f"{question} [y/N]") not in (
+            (word.lower(),) if word else ("y", "yes")
+        ):
             raise failure("nothing was done")
 
     def problems(self, problems: Iterable[Problem]) -> None:

@@ -104,9 +104,8 @@ def test_a_create_that_lands_while_the_next_apply_plans_is_not_sent_again(projec
     project.apply(code=1)
     # After the workspace is identified and the agents are listed.
     gateway.holds_for = 2
-    assert "an earlier apply has just created it" in project.apply(code=1).err
     project.apply()
-    assert len(project.listed("agents")) == 1
+    assert [agent["id"] for agent in project.listed("agents")] == [project.id("agents/a.md")]
 
 
 @pytest.mark.parametrize("status", [500, 503])

@@ -9,14 +9,14 @@ from ant_cli.commands.exits import ExitCode, on_interrupt
 from ant_cli.commands.options import Options
 from ant_cli.problems import Failure, Severity, failure, notice
 from ant_cli.project.discover import untracked_keys
+from ant_cli.project.lockfile import Lockfile
 from ant_cli.reconcile.changes import Create
 from ant_cli.reconcile.plan.adoption import Duplicates
 from ant_cli.reconcile.plan.planner import Plan
 from ant_cli.reconcile.read.origin import origin_to_record
 from ant_cli.reconcile.records import refreshed_entry
 from ant_cli.reconcile.variable_history import VariableHistory
-from ant_cli.reconcile.write.execute import Execution, Ledger
-from ant_cli.reconcile.write.outcomes import Failed
+from ant_cli.reconcile.write.execute import Execution, Ledger, problems_of
 from ant_cli.views.apply import live_outcomes, show_totals
 from ant_cli.views.plan import show_plan
 from ant_cli.views.screen import Screen
@@ -24,8 +24,10 @@ from ant_cli.views.text import count, display_path
 
 
 def run_apply(
-    options: Options, paths: Sequence[str], flags: PlanFlags, *, yes: bool, dry_run: bool
+    options: Options, paths: Sequence[str], flags: PlanFlags, *, yes: bool, dry_run: bool, expect: str | None
 ) -> ExitCode:
+    if expect is not None and not expect.strip():
+        raise failure("--expect is blank", "if its value comes from a variable, check that it is set")
     context = Context(options)
     screen = context.screen
     asking = screen.can_ask and not (yes or dry_run)
@@ -43,6 +45,11 @@ def run_apply(
             plan = files.plan(found, duplicates)
         detail = flags.verbose or not asking or bool(plan.blocks)
         show_plan(screen.out, plan, detail=detail, verbose=flags.verbose)
+        if expect and expect.strip() != (digest := files.digest(found, plan)):
+            message = f"this plan's digest is {digest}, not {expect}, so nothing was applied"
+            raise failure(
+                message, "the files, the lockfile or the server changed since that plan; review this one"
+            )
         if dry_run:
             return ExitCode.DONE
         if not plan.changes:
@@ -59,7 +66,7 @@ def run_apply(
             return ExitCode.DONE
         with context.exclusive(files.lock):
             files.lock.origin = origin_to_record(files.lock, found.origin)
-            code = _execute(connection, plan, Ledger(files.lock, context.layout, plan))
+            code = carry_out(connection, plan, files.lock)
             VariableHistory(context.layout, files.project, files.lock.entries).record()
             return code
 
@@ -117,8 +124,8 @@ def _confirm(screen: Screen, plan: Plan, detail: bool, verbose: bool) -> bool:
         show_plan(screen.out, plan, detail=detail, verbose=verbose)
 
 
-def _execute(connection: Connection, plan: Plan, ledger: Ledger) -> ExitCode:
-    screen = connection.screen
+def carry_out(connection: Connection, plan: Plan, lock: Lockfile) -> ExitCode:
+    screen, ledger = connection.screen, Ledger(lock, connection.context.layout, plan)
     with live_outcomes(screen.out, plan.changes) as report:
         execution = Execution(plan, connection.api, ledger, report)
 
@@ -137,8 +144,7 @@ def _execute(connection: Connection, plan: Plan, ledger: Ledger) -> ExitCode:
     show_totals(
         screen.out, outcomes, "" if ledger.problem else display_path(connection.context.layout.lockfile)
     )
-    problems = [outcome.problem for outcome in outcomes if isinstance(outcome, Failed)]
-    problems.extend(filter(None, [ledger.problem]))
+    problems = problems_of(outcomes, ledger)
     screen.problems(problems)
     if execution.interrupted:
         return ExitCode.INTERRUPTED

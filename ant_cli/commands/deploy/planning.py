@@ -74,10 +74,12 @@ class CheckedFiles:
 
     def plan(self, found: Survey, duplicates: Duplicates | None = None) -> Plan:
         project, flags = self.project, self.flags
+        # A target's lockfile that began as a copy of another has that one's ids.
+        elsewhere = self.context.ids_tracked_elsewhere() if flags.prune and self.context.target else {}
         history = VariableHistory(self.context.layout, project, found.known.entries)
         plan = make_plan(
             project,
-            replace(found.known, lost_variables=history.as_last_applied()),
+            replace(found.known, lost_variables=history.as_last_applied(), tracked_elsewhere=elsewhere),
             prune=flags.prune,
             force=flags.force,
             duplicates=duplicates or Duplicates(flags.adopt, flags.allow_duplicates),
@@ -88,6 +90,10 @@ class CheckedFiles:
             raise Failure(*project.problems, *faults)
         warnings = [*project.problems, *faults, *found.warnings, *self._unshipped(), *plan.warnings]
         return replace(plan, warnings=warnings)
+
+    def digest(self, found: Survey, plan: Plan) -> str:
+        origin = found.origin
+        return plan.digest(self.context.layout.lockfile.name, origin.organization_id, origin.workspace_id)
 
     def _known_keys(self) -> set[str]:
         return {*self.lock.entries, *self.project.resources, *self.project.left_out}
@@ -125,8 +131,9 @@ def run_plan(options: Options, paths: Sequence[str], flags: PlanFlags, *, exit_c
     files = check_files(context, paths, flags)
     files.require_resources()
     with context.connect(files.project, flags.concurrency) as connection:
-        plan = files.plan(files.read_server(connection, lenient=False))
-    report_plan(context.screen, plan, verbose=flags.verbose)
+        found = files.read_server(connection, lenient=False)
+    plan = files.plan(found)
+    report_plan(context.screen, plan, files.digest(found, plan), verbose=flags.verbose)
     if not exit_code or not plan.changes:
         return ExitCode.DONE
     return ExitCode.PLAN_BLOCKED if plan.blocks else ExitCode.CHANGES_PENDING

@@ -6,7 +6,7 @@ from dataclasses import replace
 from ant_cli.commands.context import Context
 from ant_cli.commands.exits import ExitCode
 from ant_cli.commands.options import Options
-from ant_cli.problems import Problem, Severity, UnsetVariable, failure, has_errors
+from ant_cli.problems import Failure, Problem, Severity, UnsetVariable, failure, has_errors
 from ant_cli.project.discover import untracked_keys
 from ant_cli.project.loader import Project
 from ant_cli.project.lockfile import Lockfile
@@ -18,13 +18,40 @@ from ant_cli.views.problem_reports import show_report
 def run_validate(options: Options, paths: Sequence[str], *, strict: bool) -> ExitCode:
     context = Context(options)
     named = paths or [str(context.layout.path_for(key)) for key in untracked_keys(context.layout, ())]
-    lock, project = context.read(named, offline=True)
-    faults = Faults(project, every_notice=True).given_edits_since(lock)
-    problems = [_weighed(problem, strict) for problem in (*project.problems, *faults)]
-    if not project.resources and not problems:
+    resources, problems = _checked(context, named)
+    if not resources and not problems:
         raise failure("there are no resource files here", "name them, as in `ant validate agents/*.md`")
-    show_report(context.screen, problems, len(project.resources))
+    if not (options.target or options.lock_file):
+        problems += _problems_of_targets(context, named, set(problems))
+    problems = [_weighed(problem, strict) for problem in problems]
+    show_report(context.screen, problems, resources)
     return ExitCode.ERROR if has_errors(problems) else ExitCode.DONE
+
+
+def _checked(context: Context, paths: Sequence[str]) -> tuple[int, list[Problem]]:
+    lock, project = context.read(paths, offline=True)
+    return len(project.resources), [
+        *project.problems,
+        *Faults(project, every_notice=True).given_edits_since(lock),
+    ]
+
+
+def _problems_of_targets(context: Context, paths: Sequence[str], known: set[Problem]) -> list[Problem]:
+    from ant_cli.project.targets import read_targets
+
+    said = {(problem.message, problem.location) for problem in known}
+    try:
+        contexts = {
+            name: Context(replace(context.options, target=name)) for name in read_targets(context.layout.root)
+        }
+        return [
+            replace(problem, message=f"in the target {name}, {problem.message}")
+            for name, of_target in contexts.items()
+            for problem in _checked(of_target, paths)[1]
+            if (problem.message, problem.location) not in said
+        ]
+    except Failure as error:
+        return list(error.problems)
 
 
 def _weighed(problem: Problem, strict: bool) -> Problem:

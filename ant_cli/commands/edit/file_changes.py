@@ -18,11 +18,19 @@ from ant_cli.reconcile.read.origin import origin_to_record
 DRY_RUN = "Nothing was written, since this is a dry run."
 
 
-def editing_context(options: Options, command: str) -> Context:
+def editing_context(options: Options, command: str, *, from_server: bool = False) -> Context:
     if options.local:
         remedy = "--local only rehearses; run this without it, adding --dry-run to see what it would do"
         raise failure(f"`ant {command}` edits your files, so it cannot be used with --local", remedy)
-    return Context(options)
+    context = Context(options)
+    if from_server and context.target and context.target.changes_files:
+        message = (
+            f"`ant {command}` would write the settings of {options.target} into files that all targets share"
+        )
+        raise failure(
+            message, "make the edit by hand, or run this without --target", context.target.suffix_at
+        )
+    return context
 
 
 def write_changes(context: Context, lock: Lockfile, changes: Changes, origin: Origin | None = None) -> None:

@@ -22,7 +22,7 @@ from ant_cli.views.text import count, display_path
 
 
 def run_import(options: Options, ids: Sequence[str], *, everything: bool, dry_run: bool) -> ExitCode:
-    context = editing_context(options, "import")
+    context = editing_context(options, "import", from_server=True)
     screen, layout = context.screen, context.layout
     named = _kinds_by_id(ids, everything)
     lock = read_lockfile(layout.lockfile)
@@ -34,6 +34,7 @@ def run_import(options: Options, ids: Sequence[str], *, everything: bool, dry_ru
         found = run(survey(api, Project(layout, {}, ()), lock, force=False))
         untracked = {id_: kind for id_, kind in named.items() if id_ not in tracked}
         roots = run(read_kinds(api, KINDS.values()) if everything else _read_named(api, untracked))
+        roots = [root for root in roots if not (everything and root.draft)]
         live = run(_with_references(api, roots, tracked))
 
     changes = plan_import(layout, lock.entries, live)

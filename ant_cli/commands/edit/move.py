@@ -14,6 +14,7 @@ from ant_cli.project.layout import Layout, absolute, is_url
 from ant_cli.project.lockfile import Lockfile, read_lockfile
 from ant_cli.project.names import find_key
 from ant_cli.project.places import SKILL_FILE
+from ant_cli.project.targets import read_targets
 from ant_cli.views.file_diff import show_changes
 
 
@@ -21,7 +22,8 @@ def run_move(options: Options, old: str, new: str, *, dry_run: bool) -> ExitCode
     context = editing_context(options, "mv")
     lock = read_lockfile(context.layout.lockfile)
     source = _source(old, context.layout, lock)
-    changes = plan_move(context.layout, lock.entries, Move(source, _destination(new, source)))
+    targets = list(read_targets(context.layout.root).values())
+    changes = plan_move(context.layout, lock.entries, Move(source, _destination(new, source)), targets)
     if not dry_run:
         write_changes(context, lock, changes)
     show_changes(context.screen.out, changes)

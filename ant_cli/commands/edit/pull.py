@@ -32,7 +32,7 @@ from ant_cli.views.text import count, display_path
 
 
 def run_pull(options: Options, paths: Sequence[str], *, force: bool, dry_run: bool) -> ExitCode:
-    context = editing_context(options, "pull")
+    context = editing_context(options, "pull", from_server=True)
     screen = context.screen
     lock, project = context.load(())
     if not lock.entries:

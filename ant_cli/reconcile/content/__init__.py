@@ -12,7 +12,7 @@ from ant_cli.reconcile.content import fields, files
 
 class Content(Protocol):
     def hashes(self, resource: Resource, pins: Mapping[str, Pin]) -> Iterator[str]:
-        """Each hash that a lockfile may have recorded for this very content."""
+        """Each hash that a lockfile may have recorded for this content. The last ignores line endings."""
 
     def fingerprint(self, resource: Resource, pins: Mapping[str, Pin], own_id: str = "") -> str:
         """Recognises a resource without its id or its name."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ant_cli.kinds import AGENT, DEPLOYMENT, ENVIRONMENT, Kind
 from ant_cli.kinds.agent import BUILT_IN_TOOLS, BUILT_IN_TOOLSET
-from ant_cli.reconcile.diff.compare import element_name
+from ant_cli.kinds.types import element_name
 from ant_cli.values import Json, JsonObject, as_list, as_object, is_empty, value_at
 
 # The settings that grant access. A plan never cuts these short.

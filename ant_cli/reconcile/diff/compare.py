@@ -5,14 +5,11 @@ from copy import copy
 from dataclasses import dataclass
 
 from ant_cli.kinds import Kind
-from ant_cli.kinds.types import PLAIN, VERBATIM, Setting, Unset
+from ant_cli.kinds.types import PLAIN, VERBATIM, Setting, Unset, element_name
 from ant_cli.reconcile.diff.defaults import known_part
 from ant_cli.values import FieldPath, Json, JsonObject, as_object, holds, is_empty
 
 LATEST = "latest"
-
-# The first of these that an element of a list has tells it from the others.
-_NAMING_KEYS = ("id", "skill_id", "memory_store_id", "file_id", "mcp_server_name", "name", "url", "type")
 
 
 @dataclass(frozen=True)
@@ -68,12 +65,6 @@ def compare(kind: Kind, wanted: JsonObject, stored: JsonObject, latest: Mapping[
 
 def compare_values(setting: Setting, wanted: Json, stored: Json) -> Iterator[Edit]:
     return _Comparison({}).values(setting, wanted, stored, ())
-
-
-def element_name(element: Json) -> str:
-    if isinstance(element, dict):
-        return next((str(element[key]) for key in _NAMING_KEYS if element.get(key)), "")
-    return "" if isinstance(element, list) else str(element)
 
 
 def same_scalar(left: Json, right: Json) -> bool:

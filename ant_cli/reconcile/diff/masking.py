@@ -8,8 +8,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from ant_cli.kinds.types import element_name
 from ant_cli.project.resources import leaves
-from ant_cli.reconcile.diff.compare import Edit, Element, element_name
+from ant_cli.reconcile.diff.compare import Edit, Element
 from ant_cli.redaction import MASK, conceal
 from ant_cli.values import EnvValue, Json, JsonObject, as_list, as_object, value_at
 

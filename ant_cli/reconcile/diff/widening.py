@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from ant_cli.kinds import AGENT, DEPLOYMENT, ENVIRONMENT, Kind
 from ant_cli.kinds.agent import ROSTERS
+from ant_cli.kinds.types import element_name
 from ant_cli.reconcile.diff.access import built_in_configs, permissions, tool_label
-from ant_cli.reconcile.diff.compare import element_name
 from ant_cli.reconcile.diff.masking import Concealer
 from ant_cli.redaction import mask_value
 from ant_cli.values import Json, JsonObject, as_list, as_object, value_at

@@ -58,7 +58,11 @@ def check_name(create: Create, known: RemoteState) -> Create:
 
 
 def _untracked_namesakes(resource: Resource, known: RemoteState, taken: Container[str]) -> list[Remote]:
-    return [remote for remote in known.namesakes.get(name_of(resource), ()) if remote.id not in taken]
+    return [
+        remote
+        for remote in known.namesakes.get(name_of(resource), ())
+        if remote.id not in taken and not remote.draft
+    ]
 
 
 def _adoption(resource: Resource, remote: Remote, pins: Mapping[str, Pin], force: bool) -> Claim:

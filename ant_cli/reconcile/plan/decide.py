@@ -37,6 +37,8 @@ def decide(
     decision = content_of(resource.kind).decide(tracking)
     if isinstance(decision, Update) and drifted and not decision.blocked and not force:
         return replace(decision, blocked=_drift_problem(resource, entry, remote))
+    if isinstance(decision, Update) and resource.key in known.rollbacks:
+        return replace(decision, rolls_back=known.rollbacks[resource.key])
     return decision
 
 
@@ -54,7 +56,9 @@ def _drift_problem(resource: Resource, entry: Entry, remote: Remote) -> Problem:
     version = remote.version
     when = f"version {entry.version} is now {version}" if version else f"at {remote.body.get('updated_at')}"
     return Problem(
-        f"{entry.id} was changed on the server since the last apply ({when})",
-        "`ant pull` brings that change into the file; --force overwrites it",
+        f"the lockfile may be out of date, or {entry.id} was changed on the server since the last apply"
+        f" ({when})",
+        "get the newest lockfile, and after a revert git's whole history; failing that,"
+        " `ant pull` brings the server's change into the file, and --force overwrites it",
         resource.locate(),
     )

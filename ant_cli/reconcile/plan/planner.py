@@ -1,20 +1,25 @@
 """A whole project's plan."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from ant_cli.kinds import rank
+from ant_cli.kinds.remote import Remote
 from ant_cli.problems import Location, Problem, notice, warning
+from ant_cli.project.hashing import body_hash
+from ant_cli.project.layout import Layout
 from ant_cli.project.loader import Project
 from ant_cli.project.names import join_names
 from ant_cli.project.resources import Pin, Resource
-from ant_cli.reconcile.changes import Change, Claim, Create, Unchanged, Update
+from ant_cli.reconcile.changes import Change, Claim, Create, Remove, Unchanged, Update
+from ant_cli.reconcile.content import content_of
 from ant_cli.reconcile.plan.adoption import Duplicates, adoptions, check_name
 from ant_cli.reconcile.plan.decide import decide
 from ant_cli.reconcile.plan.moves import likely_origins, moves
 from ant_cli.reconcile.plan.pruning import removals
-from ant_cli.reconcile.records import recorded_pin
+from ant_cli.reconcile.records import entry_for, recorded_pin
 from ant_cli.reconcile.remote_state import RemoteState
+from ant_cli.values import Json
 
 # Stands for a version that a write in this plan will make.
 NEXT = "next"
@@ -38,8 +43,14 @@ class Plan:
     @property
     def outdated_entries(self) -> list[Unchanged]:
         """Those whose entry must be brought up to date even if nothing else is written."""
-        entries = self.known.entries
-        return [kept for kept in self.unchanged if not kept.is_as_applied and entries[kept.key].hash]
+        entries, rollbacks = self.known.entries, self.known.rollbacks
+        return [
+            k for k in self.unchanged if k.key in rollbacks or (not k.is_as_applied and entries[k.key].hash)
+        ]
+
+    def digest(self, *scope: str) -> str:
+        """Of what is to be written, over what, and where. How it is shown, and the rest, do not count."""
+        return body_hash([*scope, *(_effect(change, self.pins) for change in self.changes)])[:16]
 
     @property
     def untouched(self) -> list[Unchanged]:
@@ -76,8 +87,11 @@ def make_plan(
         _place(plan, resource, claims.get(key), duplicates)
 
     plan.warnings.extend(_stale_pins(project, plan))
+    plan.warnings.extend(
+        _left_live(remote) for remote in known.left_by_rollback if remote.id not in known.keys_by_id
+    )
     orphans = [key for key in project.orphans(known.entries) if project.only is None or key in project.only]
-    orphans.sort(key=lambda key: (-rank(known.entries[key].kind), key))
+    orphans = _in_removal_order(orphans, known)
     # Nothing is adopted and removed in one run, so that a mistaken recovery can still be undone.
     just_recovered = {claim.key for claim in kept}
     doomed = [key for key in orphans if prune and key not in just_recovered]
@@ -89,6 +103,18 @@ def make_plan(
         _orphan_warning(key, known, project) for key in orphans if not prune or key in just_recovered
     )
     return plan
+
+
+def plan_removal(layout: Layout, known: RemoteState, because: str, *, force: bool) -> Plan:
+    """Of all that is tracked, with a prune's guards."""
+    keys = _in_removal_order(known.entries, known)
+    changes = removals(keys, Project(layout, {}, ()), known, {}, {}, force=force)
+    lost = [_left_alone(claim) for claim in known.recovery.claims if claim.entry.id not in known.keys_by_id]
+    return Plan(known, force, [replace(change, because=because) for change in changes], warnings=lost)
+
+
+def _in_removal_order(keys: Iterable[str], known: RemoteState) -> list[str]:
+    return sorted(keys, key=lambda key: (-rank(known.entries[key].kind), key))
 
 
 def _place(plan: Plan, resource: Resource, claim: Claim | None, duplicates: Duplicates) -> None:
@@ -147,3 +173,23 @@ def _orphan_warning(key: str, known: RemoteState, project: Project) -> Problem:
     return warning(
         f"{key} is still tracked as {entry.id}, but {gone}", remedy, Location(project.layout.lockfile)
     )
+
+
+def _effect(change: Change, pins: Mapping[str, Pin]) -> list[Json]:
+    effect: list[Json] = [change.key, change.action, bool(change.blocked)]
+    if isinstance(change, Create | Update):
+        # The last hash is the one that is the same whatever a checkout's line endings.
+        effect.append(list(content_of(change.kind).hashes(change.resource, pins))[-1])
+    if isinstance(change, Update | Claim):
+        record = entry_for(change.remote, "", None)
+        effect += [record.id, record.version, record.remote_hash]
+    if isinstance(change, Remove):
+        effect += [change.entry.id, change.is_gone, change.destroys]
+    return effect
+
+
+def _left_live(remote: Remote) -> Problem:
+    message = (
+        f'{remote.kind.label} "{remote.name}" ({remote.id}) is live, and the lockfile no longer tracks it'
+    )
+    return warning(message, f"to remove it too, `ant import {remote.id}`, delete that file and use --prune")

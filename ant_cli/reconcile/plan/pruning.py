@@ -39,6 +39,8 @@ def removals(
             continue
         if entry.id in staying:
             fault = f"has the same id as {staying[entry.id]}, which is still in use", "delete this entry"
+        elif entry.id in known.tracked_elsewhere:
+            fault = f"is tracked by {known.tracked_elsewhere[entry.id]} too", "delete this entry"
         elif key in project.out_of_reach:
             remedy = "check that folder out; if it really was deleted, create it empty and prune again"
             fault = "is outside the project and its folder is missing, as in a partial checkout", remedy

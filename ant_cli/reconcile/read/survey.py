@@ -1,22 +1,28 @@
 """Reading what a plan needs from the server, all at once."""
 
 import asyncio
-from collections.abc import Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeVar
 
 from ant_cli.api import resources
 from ant_cli.api.client import Api
 from ant_cli.api.errors import ApiError, explained
 from ant_cli.kinds import KINDS, VAULT
 from ant_cli.problems import Failure, Location, Problem, failure, warning
+from ant_cli.project.layout import Layout
 from ant_cli.project.loader import Project
 from ant_cli.project.lockfile import Lockfile, Origin
 from ant_cli.reconcile.journal import Intent
 from ant_cli.reconcile.read.lookups import read_namesakes, read_pinners, read_tracked
 from ant_cli.reconcile.read.origin import origin_problems
+from ant_cli.reconcile.read.rollback import with_rollbacks
 from ant_cli.reconcile.records import edited_keys, name_of
 from ant_cli.reconcile.recovery import recover
 from ant_cli.reconcile.remote_state import RemoteState
+
+Read = TypeVar("Read")
 
 
 @dataclass(frozen=True)
@@ -37,18 +43,28 @@ async def survey(
     lenient: bool = False,
     check_origin: bool = True,
 ) -> Survey:
-    """Checks the origin in the same round trip as the reads. `lenient` plans a new project with no server."""
-    location = Location(project.layout.lockfile)
-    if check_origin:
-        _refuse(origin_problems(lock, Origin(api.credentials.base_url), location))
-    reading = asyncio.create_task(_read_everything(api, project, lock, intents, force, prune))
+    """`lenient` plans a new project with no server."""
+    reading = partial(_read_everything, api, project, lock, intents, force, prune)
+    if not check_origin:
+        return Survey(await reading(), Origin(), [])
+    known, origin, warnings = await read_at_origin(api, lock, project.layout, reading, lenient=lenient)
+    return Survey(known or RemoteState({}, {}), origin, warnings)
+
+
+async def read_at_origin(
+    api: Api, lock: Lockfile, layout: Layout, read: Callable[[], Awaitable[Read]], *, lenient: bool = False
+) -> tuple[Read | None, Origin, list[Problem]]:
+    """Checks the lockfile's origin in the same round trip as `read`, which only `lenient` can do without."""
+    location = Location(layout.lockfile)
+    _refuse(origin_problems(lock, Origin(api.credentials.base_url), location))
+    reading = asyncio.ensure_future(read())
     try:
-        origin, doubt = await _identify(api, lock, lenient) if check_origin else (Origin(), None)
+        origin, doubt = await _identify(api, lock, lenient)
         _refuse(origin_problems(lock, origin, location))
         warnings = [warning(f"could not identify the workspace: {doubt}", doubt.remedy)] if doubt else []
         if doubt and _is_hopeless(doubt) and not lock.entries:
-            return Survey(RemoteState({}, {}), origin, warnings)
-        return Survey(await reading, origin, warnings)
+            return None, origin, warnings
+        return await reading, origin, warnings
     finally:
         # With the wrong credentials, whatever the reads ran into is only a symptom.
         reading.cancel()
@@ -97,6 +113,8 @@ async def _read_everything(
         namesakes |= await read_namesakes(api, set(map(name_of, recreated)) - names)
     recovery = recover(intents, known.entries, known.remotes, namesakes, api.server_time())
     known = replace(known, namesakes=namesakes, recovery=recovery)
+    with explained("read what an earlier lockfile tracked"):
+        known = await with_rollbacks(api, project.layout.lockfile, known)
     return await _with_prune_facts(api, project, known) if prune else known
 
 
@@ -108,6 +126,8 @@ async def _with_prune_facts(api: Api, project: Project, known: RemoteState) -> R
             read_pinners(api, {entry.kind for entry in doomed}),
             asyncio.gather(*(resources.credentials_of(api, vault) for vault in vaults)),
         )
+    # A draft is no reason to keep anything: its next push takes what there is.
+    pinners = [remote for remote in pinners if not remote.draft or remote.id in known.keys_by_id]
     return replace(known, pinners=pinners, secret_counts=dict(zip(vaults, map(len, secrets), strict=True)))
 
 

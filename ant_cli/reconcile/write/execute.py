@@ -78,6 +78,8 @@ class Execution:
         self._running: dict[asyncio.Task[Outcome], Write] = {}
 
     async def run(self) -> list[Outcome]:
+        for key in self._plan.known.rollbacks.keys() & self._plan.known.entries.keys():
+            self._ledger.record(key, self._plan.known.entries[key])
         claims = [change for change in self._plan.changes if isinstance(change, Claim)]
         for claim in claims:
             self._ledger.record(claim.key, claim.entry)
@@ -100,6 +102,9 @@ class Execution:
                     {change.key: change for change in stage}, all(map(self._landed, self._outcomes))
                 )
         finally:
+            # Anything is still running only if this was cancelled. The journal has a note of it.
+            for task in self._running:
+                task.cancel()
             await asyncio.gather(*self._running, return_exceptions=True)
             self._ledger.save()
         return [*claimed, *self._outcomes.values()]
@@ -158,6 +163,7 @@ class Execution:
         except Failure as error:
             return Failed(change, error.problems[0])
         self._ledger.record(change.key, None)
+        self._ledger.journal.settle(change.key)
         return Applied(change, change.entry)
 
     async def _write(self, planned: Create | Update) -> Outcome:
@@ -186,3 +192,16 @@ def _needs(change: Write) -> Iterable[str]:
 
 def _abandoned(change: Write) -> Failed:
     return Failed(change, explain(change, ApiError("interrupted before the reply came", in_doubt=True)))
+
+
+async def execute_quietly(plan: Plan, api: Api, ledger: Ledger) -> list[Outcome]:
+    """For a plan that is a step of something else, and so lands whole or raises."""
+    outcomes = await Execution(plan, api, ledger, lambda outcome: None).run()
+    if problems := problems_of(outcomes, ledger):
+        raise Failure(*problems)
+    return outcomes
+
+
+def problems_of(outcomes: Iterable[Outcome], ledger: Ledger) -> list[Problem]:
+    failures = (outcome.problem for outcome in outcomes if isinstance(outcome, Failed))
+    return [*failures, *filter(None, [ledger.problem])]

@@ -37,7 +37,8 @@ class Writer:
     async def write(self, change: Create | Update, pins: Mapping[str, Pin]) -> Remote:
         name = name_of(change.resource)
         async with self._turns[name]:
-            await self._wait_out_earlier_create(change)
+            if landed := await self._wait_out_earlier_create(change, pins):
+                return self._settled(change, landed)
             intent = self._intent(change, pins, name)
             try:
                 await self._journal.note(intent)
@@ -51,25 +52,33 @@ class Writer:
                 if isinstance(change, Create) and not error.in_doubt:
                     self._journal.settle(change.key)
                 raise
-            self._journal.settle(change.key)
-            self._taken.add(stored.id)
-            return stored
+            return self._settled(change, stored)
+
+    def _settled(self, change: Create | Update, stored: Remote) -> Remote:
+        self._journal.settle(change.key)
+        self._taken.add(stored.id)
+        return stored
 
     async def remove(self, change: Remove) -> None:
         if not change.is_gone:
             await endpoint(self._api, change.kind).remove(change.entry.id)
 
-    async def _wait_out_earlier_create(self, change: Create | Update) -> None:
+    async def _wait_out_earlier_create(
+        self, change: Create | Update, pins: Mapping[str, Pin]
+    ) -> Remote | None:
         """The plan's look may have come too soon after a run that was killed, or that gave up."""
         earlier = self._known.recovery.pending.get(change.key)
         if not isinstance(change, Create) or earlier is None or earlier.id:
-            return
+            return None
         patience = 2 * sum(lookups.LOOKS_AFTER)
         await asyncio.sleep(min(earlier.sent_at + patience - self._api.server_time(), patience))
-        listed = self._known.namesakes[KINDS[earlier.kind], earlier.name]
+        listed = self._known.namesakes.get((KINDS[earlier.kind], earlier.name), ())
         if landed := await self._landed(change, replace(earlier, not_these=[remote.id for remote in listed])):
+            if earlier.hash == change.resource.hash(pins):
+                return landed
             message = f"{change.key} was not sent, since an earlier apply has just created it as {landed.id}"
-            raise failure(message, "apply again, to track it")
+            raise failure(message, "run the command again, to track it")
+        return None
 
     def _intent(self, change: Create | Update, pins: Mapping[str, Pin], name: Name) -> Intent:
         resource = change.resource

@@ -1,0 +1,100 @@
+"""`ant drafts list` and `ant drafts discard`. Both go by what the server holds."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+
+from ant_cli.api.errors import explained
+from ant_cli.commands.context import Connection, connected
+from ant_cli.commands.drafts.pushing import draft_name
+from ant_cli.kinds import DEPLOYMENT
+from ant_cli.kinds.remote import Remote
+from ant_cli.problems import Failure, notice
+from ant_cli.project.lockfile import Lockfile, read_lockfile
+from ant_cli.quantities import parse_seconds
+from ant_cli.reconcile.drafts import COPIED_KINDS, StoredDraft, checked_name, stored_drafts
+from ant_cli.reconcile.plan.planner import Plan, plan_removal
+from ant_cli.reconcile.read.drafts import index_layout
+from ant_cli.reconcile.read.lookups import read_kinds
+from ant_cli.reconcile.read.survey import read_at_origin
+from ant_cli.reconcile.records import entry_for
+from ant_cli.reconcile.remote_state import RemoteState
+from ant_cli.reconcile.write.execute import Ledger, execute_quietly
+from ant_cli.values import parse_time
+from ant_cli.views import drafts as view
+from ant_cli.views.text import count
+
+
+@connected
+async def list_drafts(connection: Connection) -> None:
+    view.show_drafts(connection.screen, (await _read(connection))[0])
+
+
+@connected
+async def discard(connection: Connection, names: Sequence[str], older_than: str | None, yes: bool) -> None:
+    screen, context = connection.screen, connection.context
+    age = None if older_than is None else parse_seconds(older_than)
+    names = list(map(checked_name, names)) if names or age else [draft_name(context, None)]
+    drafts, others = await _read(connection)
+    newest = time.time() if age is None else connection.api.server_time() - age
+    chosen = [
+        draft
+        for draft in drafts
+        if (draft.name in names or not names)
+        and (age is None or (parse_time(draft.updated_at) or newest) < newest)
+    ]
+    # No error, since a pull request with no edits to the team has no draft to discard.
+    screen.problems(
+        notice(f"there is no draft called {n}") for n in names if all(n != d.name for d in drafts)
+    )
+    if not chosen:
+        return screen.out.say("Nothing to discard.")
+    plans = {draft.name: _plan(connection, draft, others) for draft in chosen}
+    view.show_copies(screen.out, chosen)
+    if blocks := [problem for plan in plans.values() for problem in plan.blocks]:
+        raise Failure(*blocks)
+    what = f"{count(len(chosen), 'draft')} of {count(sum(len(draft.copies) for draft in chosen), 'resource')}"
+    if not yes:
+        screen.confirm(f"Discard {what}, for good?")
+    await asyncio.gather(*(_remove(connection, name, plan) for name, plan in plans.items()))
+    return screen.out.say(f"Discarded {what}.")
+
+
+async def discard_draft(connection: Connection, name: str) -> None:
+    drafts, others = await _read(connection)
+    plan = _plan(connection, next((d for d in drafts if d.name == name), StoredDraft(name, [])), others)
+    if plan.blocks:
+        raise Failure(*plan.blocks)
+    await _remove(connection, name, plan)
+
+
+async def _read(connection: Connection) -> tuple[list[StoredDraft], list[Remote]]:
+    """The drafts, and everything else that may refer to a copy. What a lockfile tracks is in no draft."""
+    context, api = connection.context, connection.api
+    lock = read_lockfile(context.layout.lockfile)
+    tracked = {*(entry.id for entry in lock.entries.values()), *context.ids_tracked_elsewhere()}
+    with explained("list the drafts"):
+        found, _, _ = await read_at_origin(
+            api, lock, context.layout, lambda: read_kinds(api, (*COPIED_KINDS, DEPLOYMENT))
+        )
+    copies = {r.id: r for r in found or () if r.draft and r.kind in COPIED_KINDS and r.id not in tracked}
+    return stored_drafts(copies.values()), [remote for remote in found or () if remote.id not in copies]
+
+
+def _plan(connection: Connection, draft: StoredDraft, others: Sequence[Remote]) -> Plan:
+    remotes = {f'{copy.kind.label} "{copy.name}" ({copy.id})': copy for copy in draft.copies}
+    known = RemoteState(
+        {key: entry_for(copy, "", None) for key, copy in remotes.items()}, remotes, pinners=others
+    )
+    return plan_removal(connection.context.layout, known, "", force=False)
+
+
+async def _remove(connection: Connection, name: str, plan: Plan) -> None:
+    layout = index_layout(connection.context.layout, name)
+    layout.make_state_folder()
+    ledger = Ledger(Lockfile(entries=dict(plan.known.entries)), layout, plan)
+    await execute_quietly(plan, connection.api, ledger)
+    for path in (layout.lockfile, layout.state_file("lock")):
+        with suppress(OSError):
+            path.unlink()

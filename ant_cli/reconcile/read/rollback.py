@@ -1,0 +1,74 @@
+"""Telling a lockfile that `git revert` took back from a server that someone changed."""
+
+import asyncio
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from ant_cli.api.client import Api
+from ant_cli.api.endpoints import endpoint
+from ant_cli.kinds.remote import Remote
+from ant_cli.problems import Failure
+from ant_cli.project.git import git
+from ant_cli.project.lockfile import Entry, Lockfile, parse_lockfile
+from ant_cli.reconcile.records import entry_for, has_drifted, is_as_recorded
+from ant_cli.reconcile.remote_state import RemoteState
+from ant_cli.values import is_earlier
+
+_MOST_COMMITS = 100
+
+
+async def with_rollbacks(api: Api, lockfile: Path, known: RemoteState) -> RemoteState:
+    """Where a lockfile in the history of HEAD recorded just what the server holds, its entry counts."""
+    recovered = {claim.key for claim in known.recovery.claims}
+    drifted = {
+        key: remote
+        for key, remote in known.remotes.items()
+        if remote.is_live
+        and not remote.is_behind
+        and key not in recovered
+        and has_drifted(known.entries[key], remote)
+    }
+    entries, commits = dict(known.entries), {}
+    dropped: dict[str, Entry] = {}
+    for commit, lock in _lockfiles_that_mention(lockfile, drifted) if drifted else ():
+        by_id = {entry.id: entry for entry in lock.entries.values()}
+        for key, remote in drifted.items():
+            if (
+                key not in commits
+                and (later := by_id.get(remote.id))
+                and _is_later_record(later, entries[key], remote)
+            ):
+                # The commit of a skill from GitHub is what to go back to, not what the server holds.
+                entries[key] = replace(later, revision=entries[key].revision, subpath=entries[key].subpath)
+                commits[key] = commit
+                dropped |= {id_: entry for id_, entry in by_id.items() if id_ not in known.keys_by_id}
+        if len(commits) == len(drifted):
+            break
+    left = await asyncio.gather(*(endpoint(api, entry.kind).read(id_) for id_, entry in dropped.items()))
+    left_live = [remote for remote in left if remote and remote.is_live]
+    return replace(known, entries=entries, rollbacks=commits, left_by_rollback=left_live)
+
+
+def _is_later_record(candidate: Entry, current: Entry, remote: Remote) -> bool:
+    """Someone who puts an older release back by hand has changed the server all the same."""
+    is_held = (
+        candidate.kind is remote.kind
+        and is_as_recorded(candidate, remote)
+        and not has_drifted(candidate, remote)
+    )
+    return is_held and not is_earlier(candidate.stamp, current.stamp)
+
+
+def _lockfiles_that_mention(lockfile: Path, remotes: Mapping[str, Remote]) -> Iterator[tuple[str, Lockfile]]:
+    """Newest first. Git finds the commits that changed a line with one of these copies' hash or version."""
+    records = (entry_for(remote, "", None) for remote in remotes.values())
+    pattern = "|".join(re.sub(r"\W", ".", record.remote_hash or record.version) for record in records)
+    path = f"./{lockfile.name}"
+    options = ("--full-history", "-m", "--no-patch", "--format=%h", f"--max-count={_MOST_COMMITS}")
+    log = git(lockfile.parent, "log", *options, f"-G{pattern}", "HEAD", "--", f":(literal){path}") or ""
+    for commit in dict.fromkeys(log.split()):
+        with suppress(Failure):
+            yield commit, parse_lockfile(git(lockfile.parent, "show", f"{commit}:{path}") or "", lockfile)

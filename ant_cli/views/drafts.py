@@ -1,0 +1,67 @@
+"""Drafts, and the copies that they are made of."""
+
+from collections.abc import Mapping, Sequence
+
+from ant_cli.kinds.remote import without_draft_suffix
+from ant_cli.project.names import join_names
+from ant_cli.project.resources import Pin
+from ant_cli.reconcile.drafts import StoredDraft
+from ant_cli.views.screen import Screen, Stream
+from ant_cli.views.tables import show_table
+from ant_cli.views.text import local_time
+
+
+def show_copied(screen: Screen, name: str, copied: Sequence[str], written: Sequence[str]) -> None:
+    reused = [key for key in copied if key not in written]
+    parts = (
+        f"{verb} {join_names(keys)}"
+        for verb, keys in (("copied", written), ("reused the copy of", reused))
+        if keys
+    )
+    said = (
+        f"Draft {name}: {'; '.join(parts)}." if copied else "Nothing is edited, so this is what is deployed."
+    )
+    screen.err.say(said, "cyan")
+
+
+def show_pushed(
+    screen: Screen, name: str, agent: Pin, environment_id: str | None, copies: Mapping[str, Pin]
+) -> None:
+    if screen.wants_text and any(pin.id == environment_id for pin in copies.values()):
+        screen.err.say(f"Start its sessions in the environment {environment_id}.")
+    data = {
+        "format_version": 1,
+        "name": name,
+        "id": agent.id,
+        "version": agent.version,
+        "environment_id": environment_id,
+        "copies": [{"key": key, "id": pin.id} for key, pin in copies.items()],
+    }
+    screen.show(data, lambda: screen.out.say(agent.id))
+
+
+def show_drafts(screen: Screen, drafts: Sequence[StoredDraft]) -> None:
+    items = [
+        {
+            "name": draft.name,
+            "updated_at": draft.updated_at,
+            "copies": [{"kind": copy.kind.name, "id": copy.id, "name": copy.name} for copy in draft.copies],
+        }
+        for draft in drafts
+    ]
+    screen.listing(items, "drafts", lambda: show_copies(screen.out, drafts))
+
+
+def show_copies(out: Stream, drafts: Sequence[StoredDraft]) -> None:
+    rows = (
+        (
+            ("" if index else draft.name, "bold"),
+            "" if index else local_time(draft.updated_at),
+            copy.kind.label,
+            without_draft_suffix(copy.name),
+            (copy.id, "dim"),
+        )
+        for draft in drafts
+        for index, copy in enumerate(draft.copies)
+    )
+    show_table(out, ("draft", "updated", "kind", "copy of", "id"), rows)
