@@ -2,6 +2,7 @@
 
 import json
 import statistics
+import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -17,6 +18,7 @@ Row = tuple[str, str, str, str, str, bool]
 _IMPORTS = "import typer, httpx, yaml, frontmatter, rich.console; httpx.Client()"
 _MOST_MEGABYTES = 150
 _FEW_SECONDS = 6
+_SESSIONS = 10_000
 
 
 def faster(work: str, costs: tuple[Cost, Cost], times: float, *, memory: bool = False) -> Row:
@@ -172,9 +174,36 @@ def _seconds(timestamp: str) -> float:
     return datetime.fromisoformat(timestamp).timestamp()
 
 
+def usage() -> Iterator[Row]:
+    with bench() as project:
+        project.write_agent("worker")
+        project.write("environment.md", "config: {type: cloud}", "")
+        project.apply()
+        agent, environment = (project.output(*ANT, "id", name) for name in ("worker", "environment.md"))
+        message = {"type": "user.message", "content": [{"type": "text", "text": "[emulate: steps=1]"}]}
+        body = {"agent": agent, "environment_id": environment, "initial_events": [message]}
+        with client(project.url) as http:
+            for _ in range(_SESSIONS):
+                http.post("/v1/sessions", json=body).raise_for_status()
+        command = (*ANT, "usage", "--by", "day", "--format", "json")
+        cost = max((project.cost(*command) for _ in range(3)), key=lambda cost: cost.megabytes)
+        logged = subprocess.run(
+            [*command, "--debug"], cwd=project.root, env=project.environment, capture_output=True, check=True
+        )
+    sessions, requests = json.loads(logged.stdout)["sessions"], logged.stderr.count(b"debug: GET")
+    yield (
+        f"`ant usage --by day`, {sessions:,} sessions",
+        f"{cost.seconds:.3f} s",
+        "",
+        f"{requests} requests; {cost.megabytes:.0f} MB",
+        "about 100 requests; under 100 MB",
+        requests <= 105 and cost.megabytes < 100,
+    )
+
+
 def main(names: list[str]) -> None:
     print("| Work | ant | Baseline | Result | Target | Met |\n|---|---|---|---|---|---|")
-    for benchmark in (create, unchanged, startup, scale, crowded, history, delay):
+    for benchmark in (create, unchanged, startup, scale, crowded, history, delay, usage):
         for *cells, met in benchmark() if not names or benchmark.__name__ in names else ():
             print(f"| {' | '.join(map(str, cells))} | {'yes' if met else '**no**'} |", flush=True)
 
