@@ -12,6 +12,18 @@ app = typer.Typer()
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would change and write nothing.")]
 
 
+@app.command(epilog="Example: ant init support-triage")
+@with_options()
+def init(
+    options: Options,
+    sample: Annotated[str, typer.Argument(metavar="SAMPLE", help="An unknown name lists them.")] = "starter",
+) -> int:
+    """Start a project in this folder, from a sample. Nothing is overwritten."""
+    from ant_cli.commands.edit.init import run_init
+
+    return run_init(sample)
+
+
 @app.command("import", epilog="Example: ant import --all --dry-run")
 @with_options()
 def import_(

@@ -24,7 +24,7 @@ _MODULES = {
     "drafts": "drafts",
     **dict.fromkeys(("status", "id"), "deploy"),
     "usage": "usage",
-    **dict.fromkeys(("import", "pull", "mv", "migrate"), "edit"),
+    **dict.fromkeys(("init", "import", "pull", "mv", "migrate"), "edit"),
     **{
         group: group
         for group in ("sessions", "threads", "agents", "deployments", "memories", "vaults", "emulator")

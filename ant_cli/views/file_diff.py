@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from difflib import unified_diff
+from pathlib import Path
 
 from rich.text import Text
 
@@ -14,8 +15,8 @@ from ant_cli.project.text_files import decode
 from ant_cli.reconcile.diff.compare import Edit
 from ant_cli.redaction import mask_text, secrets_in
 from ant_cli.views.details import masked_sides
-from ant_cli.views.screen import Stream
-from ant_cli.views.text import display_path, inline, printable
+from ant_cli.views.screen import Screen, Stream
+from ant_cli.views.text import count, display_path, inline, printable
 from ant_cli.views.word_diff import word_diff
 
 _STYLES = {"+": "green", "-": "red", "@": "cyan"}
@@ -43,6 +44,12 @@ def show_imports(out: Stream, changes: Changes, layout: Layout) -> None:
         if entry
     )
     out.lines([*rows, Text()])
+
+
+def show_new_project(screen: Screen, written: Sequence[Path], paths: str) -> None:
+    screen.out.lines(Text.assemble(("  + ", "green"), printable(display_path(path))) for path in written)
+    screen.err.say(f"Wrote {count(len(written), 'file')}." if written else "These files are here already.")
+    screen.err.say(f"Next: `ant apply {paths}`. Add --local to try it on the emulator, which needs no key.")
 
 
 def show_edits(out: Stream, heading: str, edits: Sequence[Edit]) -> None:
