@@ -3,8 +3,14 @@ name: Agents
 
 on:
   pull_request:
+    types: [opened, reopened, synchronize, closed]
   push:
     branches: [main]
+  workflow_dispatch:
+    inputs:
+      digest:
+        description: The digest of a plan that you have read, from `ant plan`
+        required: true
 
 permissions:
   contents: read
@@ -12,6 +18,8 @@ permissions:
 env:
   # Naming the folder ships new files too. For flat files, use '*.md'.
   RESOURCES: .
+  # The agent that a pull request previews.
+  LEAD: lead
   # The tool's git URL, pinned to a tag or commit: git+https://...@v0.1.0
   ANT_SOURCE: ${{ vars.ANT_SOURCE }}
   ANTHROPIC_FEDERATION_RULE_ID: ${{ vars.ANTHROPIC_FEDERATION_RULE_ID }}
@@ -25,39 +33,80 @@ defaults:
 
 jobs:
   validate:
-    if: github.event_name == 'pull_request'
+    if: github.event_name == 'pull_request' && github.event.action != 'closed'
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
       - run: pipx install "$ANT_SOURCE"
       - run: ant-cli validate --format github
 
-  plan:
+  review:
     # A pull request from a fork gets no identity token.
     if: github.event.pull_request.head.repo.full_name == github.repository
     needs: validate
     runs-on: ubuntu-latest
+    # Shared with `discard`, so that a preview is never pushed after it was discarded.
+    concurrency: ant-preview-${{ github.event.number }}
     permissions:
       contents: read
       id-token: write
       pull-requests: write
+      statuses: write
+    env:
+      GH_TOKEN: ${{ github.token }}
+      PULL_REQUEST: ${{ github.event.number }}
+      HEAD_COMMIT: ${{ github.event.pull_request.head.sha }}
     steps:
       - uses: actions/checkout@v4
+        with:
+          # The lockfile's history tells a revert from a change that someone made on the server.
+          fetch-depth: 0
       - run: pipx install "$ANT_SOURCE"
       - name: Plan, and fail only if the plan is blocked
-        env:
-          GH_TOKEN: ${{ github.token }}
-          PULL_REQUEST: ${{ github.event.number }}
         run: |
           code=0
-          ant-cli plan "$RESOURCES" --exit-code --format markdown > "$RUNNER_TEMP/plan.md" || code=$?
-          if [ "$code" != 1 ]; then
-            gh pr comment "$PULL_REQUEST" --body-file "$RUNNER_TEMP/plan.md" --edit-last --create-if-none
-          fi
+          ant-cli plan "$RESOURCES" --exit-code --format markdown > "$RUNNER_TEMP/comment.md" || code=$?
           [ "$code" = 0 ] || [ "$code" = 2 ]
+          digest=$(tail -n 1 "$RUNNER_TEMP/comment.md" | grep -oE '[0-9a-f]{16}')
+          gh api "repos/$GITHUB_REPOSITORY/statuses/$HEAD_COMMIT" --silent \
+            -f state=success -f context=ant/plan -f description="$digest"
+      - name: Preview
+        run: |
+          id=$(ant-cli drafts push "$LEAD" --draft-name "pr-$PULL_REQUEST")
+          echo "Try it: \`ant run $id\`" >> "$RUNNER_TEMP/comment.md"
+      - name: Compare with what is deployed, and fail if a case is worse
+        if: hashFiles('evals/**/*.md') != ''
+        run: exec ant-cli eval --against deployed --yes --max-cost 20 --format markdown > "$RUNNER_TEMP/eval.md"
+      - name: Comment
+        if: ${{ !cancelled() }}
+        run: |
+          ours='.comments[] | select(.viewerDidAuthor and (.body | startswith("<!-- ant -->"))) | .url'
+          gh pr view "$PULL_REQUEST" --json comments --jq "$ours" |
+            while read -r url; do gh api -X DELETE "repos/$GITHUB_REPOSITORY/issues/comments/${url##*-}"; done
+          # The plan and the comparison each fit a comment, but together they may not.
+          for file in "$RUNNER_TEMP/comment.md" "$RUNNER_TEMP/eval.md"; do
+            [ -s "$file" ] || continue
+            { echo '<!-- ant -->'; cat "$file"; } | gh pr comment "$PULL_REQUEST" --body-file -
+          done
+
+  discard:
+    if: github.event.action == 'closed' && github.event.pull_request.head.repo.full_name == github.repository
+    runs-on: ubuntu-latest
+    concurrency: ant-preview-${{ github.event.number }}
+    permissions:
+      contents: read
+      id-token: write
+    env:
+      PULL_REQUEST: ${{ github.event.number }}
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          ref: main
+      - run: pipx install "$ANT_SOURCE"
+      - run: ant-cli drafts discard "pr-$PULL_REQUEST" --yes
 
   apply:
-    if: github.event_name == 'push'
+    if: github.event_name != 'pull_request'
     runs-on: ubuntu-latest
     # One run at a time, and never cancelled halfway by the next.
     concurrency:
@@ -66,14 +115,29 @@ jobs:
     permissions:
       contents: write
       id-token: write
+      pull-requests: read
+      statuses: read
     steps:
       - uses: actions/checkout@v4
         with:
           # The branch, not this push's commit: an earlier run may have committed the lockfile since.
           ref: main
+          fetch-depth: 0
       - run: pipx install "$ANT_SOURCE"
+      - name: Find the digest of the plan that was reviewed
+        env:
+          GH_TOKEN: ${{ github.token }}
+          DIGEST: ${{ inputs.digest }}
+        run: |
+          head=$(gh api "repos/$GITHUB_REPOSITORY/commits/$GITHUB_SHA/pulls" --jq '.[0].head.sha // empty')
+          if [ -z "$DIGEST" ] && [ -n "$head" ]; then
+            DIGEST=$(gh api "repos/$GITHUB_REPOSITORY/commits/$head/status" \
+              --jq '.statuses[] | select(.context == "ant/plan") | .description')
+          fi
+          echo "DIGEST=${DIGEST//[^0-9a-f]/_}" >> "$GITHUB_ENV"
+      # A direct push, or a pull request from a fork, had no plan to review, and applies as it stands.
       # With exec, a cancelled job's signal reaches ant, which then records the writes in flight.
-      - run: exec ant-cli apply "$RESOURCES" --yes
+      - run: exec ant-cli apply "$RESOURCES" --yes ${DIGEST:+--expect "$DIGEST"}
       - name: Commit the lockfile, even if the apply failed
         if: always()
         run: |
