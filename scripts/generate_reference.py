@@ -9,7 +9,7 @@ import typer
 from ant_cli.cli.main import app
 
 PAGE = Path(__file__).parents[1] / "docs" / "commands.md"
-_SHARED = ("local", "lock_file", "base_url", "profile", "workspace_id", "debug")
+_SHARED = ("local", "target", "lock_file", "base_url", "profile", "workspace_id", "debug")
 
 
 def commands(group: Any = None, path: str = "ant") -> Iterator[tuple[str, Any]]:

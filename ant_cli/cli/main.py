@@ -17,19 +17,19 @@ from ant_cli.commands.options import Options
 from ant_cli.problems import Failure, Problem, failure
 from ant_cli.views.output import guarded_output
 
-# Each command's module in `cli`, in the order of the help. Building them all takes longer than most runs.
-_MODULES = {
-    **dict.fromkeys(("apply", "plan", "destroy", "validate", "schema"), "deploy"),
-    "run": "running",
-    "drafts": "drafts",
-    **dict.fromkeys(("status", "id"), "deploy"),
-    "usage": "usage",
-    **dict.fromkeys(("init", "import", "pull", "mv", "migrate"), "edit"),
-    **{
-        group: group
-        for group in ("sessions", "threads", "agents", "deployments", "memories", "vaults", "emulator")
+# The help's sections, with each command's module in `cli`. Building them all takes longer than most runs.
+_SECTIONS = {
+    "Edit": {
+        **dict.fromkeys(("init", "import", "pull", "mv", "migrate"), "edit"),
+        **dict.fromkeys(("validate", "schema"), "deploy"),
+    },
+    "Try": {"run": "running", "drafts": "drafts", "emulator": "emulator"},
+    "Release": dict.fromkeys(("plan", "apply", "status", "id", "destroy"), "deploy"),
+    "Operate": {
+        name: name for name in ("sessions", "threads", "usage", "deployments", "agents", "memories", "vaults")
     },
 }
+_MODULES = {name: module for section in _SECTIONS.values() for name, module in section.items()}
 _SETTINGS: dict[str, Any] = {"pretty_exceptions_enable": False, "rich_markup_mode": None}
 
 
@@ -54,6 +54,12 @@ class _LazyGroup(Group):
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         return _build(cmd_name) if cmd_name in _MODULES else None
 
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, _MODULES))
+        for title, names in _SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(f"{n:{width}}", _build(n).help.partition("\n")[0]) for n in names])
+
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         if args[0] not in _MODULES and not ctx.resilient_parsing:
             groups = (name for name in _MODULES if args[0] in getattr(_build(name), "commands", ()))
@@ -65,7 +71,7 @@ class _LazyGroup(Group):
 app = typer.Typer(
     cls=_LazyGroup,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    epilog="Example: ant apply --local --yes *.md",
+    epilog="To start, with no key: ant init && ant apply --local .",
     **_SETTINGS,
 )
 
@@ -84,7 +90,7 @@ def root(
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
-    """Keep Claude Managed Agents in step with your files, and watch them run.
+    """Keep Claude Managed Agents as files: edit them, try the change, release it, and watch them run.
 
     The official program's other commands, such as `auth` and `beta:agents`, are handed to it.
     """

@@ -21,7 +21,10 @@ class Layout:
     lockfile: Path
 
     def key_for(self, path: Path) -> str:
-        return self._spelled(reached_from(self.root, path))
+        return self._spelled(self.reached(path))
+
+    def reached(self, path: Path) -> Path:
+        return _reached_from(self.root, path)
 
     def _spelled(self, path: Path) -> str:
         relative = Path(os.path.relpath(path, self.root)).as_posix()
@@ -82,7 +85,7 @@ def absolute(base: Path, path: str | Path) -> Path:
     return Path(os.path.normpath(base / path))
 
 
-def reached_from(base: Path, path: Path) -> Path:
+def _reached_from(base: Path, path: Path) -> Path:
     """Resolves only the symlinks that lead to `base`, as those in $PWD do, or into it from outside."""
     reached = Path(path.anchor)
     for part in () if path.is_relative_to(base) else path.parts[1:]:
@@ -102,7 +105,7 @@ def find_layout(
 ) -> Layout:
     if lock_file is not None:
         named = absolute(start, lock_file)
-        lockfile = reached_from(start, named.parent) / named.name
+        lockfile = _reached_from(start, named.parent) / named.name
         return Layout(lockfile.parent, lockfile)
     markers = (LOCKFILE_NAME, *([LOCAL_LOCKFILE] if local else []), *([TARGETS_FILE] if target else []))
     marked = (

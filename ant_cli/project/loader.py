@@ -14,7 +14,7 @@ from ant_cli.project.bodies import build_body, splice_includes
 from ant_cli.project.discover import Files, expand, is_candidate, own_files, skill_folder, skipped_as_own
 from ant_cli.project.documents import DATA_SUFFIXES, MARKDOWN_SUFFIXES
 from ant_cli.project.inference import infer, is_documentation
-from ant_cli.project.layout import Layout, is_url, reached_from
+from ant_cli.project.layout import Layout, is_url
 from ant_cli.project.references import Linker
 from ant_cli.project.resources import Resource
 from ant_cli.project.skills import read_skill
@@ -98,7 +98,7 @@ class _Loader:
             return
         for path in paths:
             try:
-                for found in self._resources_at(reached_from(self._layout.root, path)):
+                for found in self._resources_at(self._layout.reached(path)):
                     self.want(key := self._layout.key_for(found))
                     if os.path.islink(found) and self._layout.path_for(key).name != found.name:
                         message, remedy = (

@@ -195,6 +195,15 @@ def test_a_file_has_one_key_however_it_is_reached(project, tmp_path, spelling, i
     project.assert_converged()
 
 
+def test_mv_and_pull_take_a_path_through_a_symlink(team, tmp_path):
+    (tmp_path / "link").symlink_to(team.root)
+    team.ant("mv", f"{tmp_path}/link/agents/reviewer.md", f"{tmp_path}/link/agents/critic.md")
+    team.change_on_server("agents/lead.md", description="From the Console.")
+    team.ant("pull", f"{tmp_path}/link/agents")
+    assert "./critic.md" in team.read("agents/lead.md")
+    team.assert_converged()
+
+
 def test_symlinks_that_are_tracked_apart_stay_apart(project):
     project.agent("a")
     project.agent("b")

@@ -23,7 +23,9 @@ def run_move(options: Options, old: str, new: str, *, dry_run: bool) -> ExitCode
     lock = read_lockfile(context.layout.lockfile)
     source = _source(old, context.layout, lock)
     targets = list(read_targets(context.layout.root).values())
-    changes = plan_move(context.layout, lock.entries, Move(source, _destination(new, source)), targets)
+    changes = plan_move(
+        context.layout, lock.entries, Move(source, _destination(new, source, context.layout)), targets
+    )
     if not dry_run:
         write_changes(context, lock, changes)
     show_changes(context.screen.out, changes)
@@ -34,7 +36,7 @@ def run_move(options: Options, old: str, new: str, *, dry_run: bool) -> ExitCode
 
 
 def _source(text: str, layout: Layout, lock: Lockfile) -> Path:
-    path = absolute(Path.cwd(), text)
+    path = layout.reached(absolute(Path.cwd(), text))
     if not os.path.lexists(path):
         key = find_key(text, layout, lock.entries)
         if is_url(key):
@@ -46,9 +48,9 @@ def _source(text: str, layout: Layout, lock: Lockfile) -> Path:
     return skill_folder(path) or path
 
 
-def _destination(text: str, source: Path) -> Path:
+def _destination(text: str, source: Path, layout: Layout) -> Path:
     """As with mv, a folder means a place inside it. Another skill's folder is a clash, not a place."""
-    path = absolute(Path.cwd(), text)
+    path = layout.reached(absolute(Path.cwd(), text))
     if path.name == SKILL_FILE and skill_folder(source):
         return path.parent
     is_place = os.path.isdir(path) or (text.endswith(("/", os.sep)) and not skill_folder(source))

@@ -66,7 +66,7 @@ def _named_keys(text: str, project: Project, lock: Lockfile) -> list[str]:
     if is_url(text) or not (is_glob(cwd, text) or os.path.isdir(text)):
         keys = [find_key(text, layout, lock.entries)]
     else:
-        tops = [skill_folder(path) or path for path in expand(cwd, text, None)]
+        tops = [skill_folder(path) or path for path in map(layout.reached, expand(cwd, text, None))]
         files = {key: layout.path_for(key) for key in lock.entries if not is_url(key)}
         keys = [key for key, path in files.items() if any(map(path.is_relative_to, tops))]
     if project.resources.keys().isdisjoint(keys):
