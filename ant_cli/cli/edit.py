@@ -18,7 +18,7 @@ def init(
     options: Options,
     sample: Annotated[str, typer.Argument(metavar="SAMPLE", help="An unknown name lists them.")] = "starter",
 ) -> int:
-    """Start a project in this folder, from a sample. Nothing is overwritten."""
+    """Start a project here from a sample, overwriting nothing."""
     from ant_cli.commands.edit.init import run_init
 
     return run_init(sample)

@@ -15,7 +15,15 @@ from ant_cli.api.github import GitHub
 from ant_cli.commands.exits import ExitCode
 from ant_cli.commands.options import DEFAULT_CONCURRENCY, Options
 from ant_cli.problems import Failure, Location, failure, has_errors, notice
-from ant_cli.project.layout import LOCAL_DATABASE, LOCKFILE_NAME, STATE_FOLDER, Layout, find_layout, of_target
+from ant_cli.project.layout import (
+    LOCAL_DATABASE,
+    LOCAL_LOCKFILE,
+    LOCKFILE_NAME,
+    STATE_FOLDER,
+    Layout,
+    find_layout,
+    of_target,
+)
 from ant_cli.project.loader import Project, Variation, read_project
 from ant_cli.project.lockfile import Entry, Lockfile, read_lockfile
 from ant_cli.project.names import Tracked
@@ -88,18 +96,27 @@ class Context:
             from ant_cli.project.targets import find_target
 
             self.target = find_target(self.layout.root, options.target)
-        self.tracked = Tracked(self.layout, self.target.suffix if self.target else "")
+        self.tracked = Tracked(self.layout, self.target.suffix if self.target else "", self._rehearsed_keys)
 
     def _also_tracked(self) -> list[tuple[str, Entry]]:
         """A target and a rehearsal are both of the project that the real lockfiles track."""
         default = self.layout.root / LOCKFILE_NAME
+        paths = (
+            {default, of_target(default, self.options.target)} if self.options.local or self.target else set()
+        )
+        if self.options.local and self.target:
+            paths.add(self.layout.root / LOCAL_LOCKFILE)
         entries: list[tuple[str, Entry]] = []
-        if self.options.local or self.target:
-            for path in {default, of_target(default, self.options.target)} - {self.layout.lockfile}:
-                # A rehearsal can do without it.
-                with suppress(Failure) if self.options.local else nullcontext():
-                    entries.extend(read_lockfile(path).entries.items())
+        for path in paths - {self.layout.lockfile}:
+            # A rehearsal can do without it.
+            with suppress(Failure) if self.options.local else nullcontext():
+                entries.extend(read_lockfile(path).entries.items())
         return sorted(entries, key=lambda pair: pair[0])
+
+    def _rehearsed_keys(self) -> dict[str, str]:
+        """With --local, a real id means nothing, so it stands for the file that has it."""
+        others = self._also_tracked() if self.options.local else ()
+        return {entry.id: key for key, entry in others if os.path.exists(self.layout.path_for(key))}
 
     def load(self, paths: Sequence[str], *, with_tracked: bool = True) -> tuple[Lockfile, Project]:
         """Raises the problems of the lockfile and of the files together."""
@@ -133,8 +150,7 @@ class Context:
 
             variations.append(in_target := InTarget(self.target, layout, os.environ))
         if self.options.local:
-            real_keys = {entry.id: key for key, entry in others if os.path.exists(layout.path_for(key))}
-            variations.append(partial(with_ids_as_references, real_keys))
+            variations.append(partial(with_ids_as_references, self._rehearsed_keys()))
         project = read_project(
             layout, Path.cwd(), paths, tracked if with_tracked else (), fetch, os.environ, variations
         )

@@ -2,7 +2,7 @@
 
 import os
 import posixpath
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -20,9 +20,11 @@ _MOST_LISTED = 10
 class Tracked:
     """The lockfile, read only when a name needs it."""
 
-    def __init__(self, layout: Layout, suffix: str = "") -> None:
-        """`suffix` is what a target adds to names."""
-        self._layout, self._suffix = layout, suffix
+    def __init__(
+        self, layout: Layout, suffix: str = "", stand_ins: Callable[[], Mapping[str, str]] = dict
+    ) -> None:
+        """`suffix` is what a target adds to names. `stand_ins` gives the keys to take for certain ids."""
+        self._layout, self._suffix, self._stand_ins = layout, suffix, stand_ins
 
     @cached_property
     def entries(self) -> dict[str, Entry]:
@@ -36,7 +38,11 @@ class Tracked:
         return {}
 
     def id_of(self, text: str, kind: Kind) -> str:
-        return find_id(text, self._layout, self.entries, kind)
+        return find_id(self.meant_by(text), self._layout, self.entries, kind)
+
+    def meant_by(self, text: str) -> str:
+        key = self._stand_ins().get(text) if kind_of_id(text) else None
+        return str(self._layout.path_for(key)) if key else text
 
     def agent_aliases(self, name: str) -> Iterator[str]:
         """A thread's agent can also be named by its file, which gives its id and its name."""

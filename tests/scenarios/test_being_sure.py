@@ -198,8 +198,8 @@ def test_a_file_has_one_key_however_it_is_reached(project, tmp_path, spelling, i
 def test_mv_and_pull_take_a_path_through_a_symlink(team, tmp_path):
     (tmp_path / "link").symlink_to(team.root)
     team.ant("mv", f"{tmp_path}/link/agents/reviewer.md", f"{tmp_path}/link/agents/critic.md")
-    team.change_on_server("agents/lead.md", description="From the Console.")
-    team.ant("pull", f"{tmp_path}/link/agents")
+    team.change_on_server("vaults/keys.yaml", display_name="From the Console")
+    team.ant("pull", f"{tmp_path}/link/vaults")
     assert "./critic.md" in team.read("agents/lead.md")
     team.assert_converged()
 
@@ -290,7 +290,7 @@ def test_a_rehearsal_takes_a_pasted_id_for_the_file_that_has_it(team):
 
     local = json.loads(team.read(".ant/local-lock.json"))["resources"]
     [nightly] = team.ant("deployments", "list", "--local", "--format=json").json()
-    lead = team.ant("agents", "show", "lead", "--local", "--format=json").json()
+    lead = team.ant("agents", "show", team.id("agents/lead.md"), "--local", "--format=json").json()
     assert nightly["vault_ids"] == [local["./vaults/keys.yaml"]["id"]]
     assert (
         lead["multiagent"]["subagents"]["predefined_agents"][0]["id"] == local["./agents/reviewer.md"]["id"]

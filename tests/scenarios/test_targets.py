@@ -67,8 +67,9 @@ def test_a_plan_shows_a_targets_values_in_clear(staged):
 
 def test_a_rehearsal_of_a_target_needs_no_profile_and_no_suffix(team):
     team.write("ant.yaml", "targets: {eu: {profile: missing}}")
-    team.ant("apply", "--yes", "--local")
-    assert len(team.ant("apply", "--yes", "--local", "--target=eu").rows("created")) == 7
+    team.agent("only-rehearsed")
+    team.apply(".", "--local")
+    assert len(team.ant("apply", "--yes", "--local", "--target=eu").rows("created")) == 8
     assert "no profile called missing" in team.ant("plan", "--target=eu", code=1).err
     assert not (team.root / "claude-lock.eu.json").exists()
 
