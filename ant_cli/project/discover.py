@@ -14,7 +14,7 @@ from ant_cli.project.documents import Document, is_data, is_markdown, read_docum
 from ant_cli.project.inference import claims_to_be_resource, infer
 from ant_cli.project.layout import LOCKFILE_NAME, TARGETS_FILE, Layout, absolute, is_url
 from ant_cli.project.other_tools import broken_file_resembles, resembles
-from ant_cli.project.places import SKILL_FILE, infer_from_path
+from ant_cli.project.places import RESULTS_MARKER, SKILL_FILE, infer_from_path
 from ant_cli.project.text_files import read_text, unreadable
 from ant_cli.values import as_object
 
@@ -138,18 +138,24 @@ class Files:
 
     def walk(self, top: Path) -> Iterator[Path]:
         """Skill folders and resource files under `top`."""
-
-        def refuse(error: OSError) -> None:
-            raise unreadable(Path(error.filename), error)
-
-        for name, folders, files in os.walk(top, onerror=refuse):
-            folder = Path(name)
-            if SKILL_FILE in files:
-                folders.clear()
+        for folder, names in searched_folders(top):
+            if SKILL_FILE in names:
                 yield folder
-                continue
-            folders[:] = sorted(f for f in folders if not f.startswith(".") and f not in TOOLING_FOLDERS)
-            yield from filter(self.is_resource, (folder / file for file in sorted(files)))
+            else:
+                yield from filter(self.is_resource, (folder / name for name in names))
+
+
+def searched_folders(top: Path) -> Iterator[tuple[Path, list[str]]]:
+    """Each with its files' names. A search goes no further into a skill, nor into an eval's results."""
+
+    def refuse(error: OSError) -> None:
+        raise unreadable(Path(error.filename), error)
+
+    for name, folders, files in os.walk(top, onerror=refuse):
+        is_end = SKILL_FILE in files or RESULTS_MARKER in files
+        folders[:] = sorted(f for f in folders if not (is_end or f.startswith(".") or f in TOOLING_FOLDERS))
+        if RESULTS_MARKER not in files:
+            yield Path(name), sorted(files)
 
 
 def untracked_keys(layout: Layout, loaded: Collection[str]) -> list[str]:

@@ -15,11 +15,13 @@ from ant_cli.project.discover import Files, expand, is_candidate, own_files, ski
 from ant_cli.project.documents import DATA_SUFFIXES, MARKDOWN_SUFFIXES
 from ant_cli.project.inference import infer, is_documentation
 from ant_cli.project.layout import Layout, is_url
+from ant_cli.project.other_tools import is_eval_case
 from ant_cli.project.references import Linker
 from ant_cli.project.resources import Resource
 from ant_cli.project.skills import read_skill
 from ant_cli.project.variables import bind_variables
 from ant_cli.project.yaml.located import LocatedList
+from ant_cli.values import as_object
 
 FetchSkill = Callable[[str, Location], Resource]
 # Changes each resource as it is loaded, and so before what it refers to is. It adds to the problems.
@@ -137,6 +139,8 @@ class _Loader:
             raise failure("this is not a resource file", remedy, Location(path))
         elif is_documentation(self._files.document(path)):
             self.problems.append(notice("skipped, since it has no frontmatter", location=Location(path)))
+        elif is_eval_case(path, as_object(self._files.document(path).data)):
+            self.problems.append(notice("skipped, since it is an eval's case", location=Location(path)))
         else:
             yield path
 

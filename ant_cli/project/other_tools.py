@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ant_cli.kinds import AGENT, KINDS, Kind
 from ant_cli.project.documents import FENCE, is_annotation, is_markdown
-from ant_cli.project.places import is_in_kind_folder
+from ant_cli.project.places import CASES_FOLDER, is_in_kind_folder
 from ant_cli.values import JsonObject
 
 # Keys that, all together, no resource has.
@@ -23,6 +23,7 @@ _SIGNATURES = (
     {"model", "messages"},  # A request to a model
     {"role", "content"},  # A model's reply
 )
+_CASE_KEYS = frozenset({"rubric", "rows", "runs", "pass"})
 _SCHEMA_KEYS = frozenset({"properties", "anyOf", "oneOf", "allOf", "$ref"})
 # Half of all tools have these, so they speak for neither side.
 _COMMON_KEYS = frozenset({"name", "description", "metadata", "type", "id", "version"})
@@ -32,10 +33,18 @@ _TEMPLATE_LINE = re.compile(r"^\s*\{[{%]", re.MULTILINE)
 _SAMPLE_BYTES = 2**16
 
 
-def has_foreign_signature(path: Path, fields: JsonObject) -> bool:
-    """Whether the file is another tool's for certain, whatever its folder or its `type`."""
-    if is_markdown(path):
+def is_eval_case(path: Path, fields: JsonObject) -> bool:
+    """A deployment has an `agent` too, but none of a case's own keys."""
+    if not is_markdown(path) or not fields.keys().isdisjoint(("model", "type", "environment_id")):
         return False
+    is_among_cases = path.parent.name == CASES_FOLDER
+    return "checks" in fields or ("agent" in fields and (is_among_cases or not _CASE_KEYS.isdisjoint(fields)))
+
+
+def has_foreign_signature(path: Path, fields: JsonObject) -> bool:
+    """Whether the file is no resource for certain, whatever its folder or its `type`."""
+    if is_markdown(path):
+        return is_eval_case(path, fields)
     is_json_schema = "json-schema.org" in str(fields.get("$schema")) and not _SCHEMA_KEYS.isdisjoint(fields)
     # A copy of a response is a resource gone wrong in agents/, and a test's fixture elsewhere.
     is_response = {"id", "created_at"} <= fields.keys() and not is_in_kind_folder(path)

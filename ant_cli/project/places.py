@@ -7,6 +7,9 @@ from pathlib import Path
 from ant_cli.kinds import KINDS, SKILL, Kind
 
 SKILL_FILE = "SKILL.md"
+CASES_FOLDER = "evals"
+# Marks an eval's results folder, where what agents wrote may have any name.
+RESULTS_MARKER = "ant-eval.json"
 FILE_KINDS = {name: kind for name, kind in KINDS.items() if kind is not SKILL}
 
 _BY_FOLDER = {kind.folder: kind for kind in FILE_KINDS.values()}

@@ -16,7 +16,7 @@ _COMMAND_TEXT = str.maketrans({"%": "%25", "\n": "%0A"})
 _COMMAND_PROPERTY = str.maketrans({"%": "%25", ":": "%3A", ",": "%2C"})
 
 
-def show_report(screen: Screen, problems: Sequence[Problem], resources: int) -> None:
+def show_report(screen: Screen, problems: Sequence[Problem], resources: int, cases: int = 0) -> None:
     ordered = in_reading_order(problems)
     if screen.format == "json":
         return screen.out.json({"format_version": 1, "problems": [_as_json(problem) for problem in ordered]})
@@ -32,7 +32,8 @@ def show_report(screen: Screen, problems: Sequence[Problem], resources: int) -> 
     style = (
         "bold red" if counts[Severity.ERROR] else "bold yellow" if counts[Severity.WARNING] else "bold green"
     )
-    return screen.err.lines([Text(f"Checked {count(resources, 'resource')}: {found}.", style)])
+    checked = count(resources, "resource") + (f" and {count(cases, 'case')}" if cases else "")
+    return screen.err.lines([Text(f"Checked {checked}: {found}.", style)])
 
 
 def _as_json(problem: Problem) -> JsonObject:

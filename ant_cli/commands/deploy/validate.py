@@ -16,15 +16,21 @@ from ant_cli.views.problem_reports import show_report
 
 
 def run_validate(options: Options, paths: Sequence[str], *, strict: bool) -> ExitCode:
+    from ant_cli.commands.evals.cases import split_off_cases, validate_cases
+
     context = Context(options)
-    named = paths or [str(context.layout.path_for(key)) for key in untracked_keys(context.layout, ())]
+    named, case_files = split_off_cases(context, paths)
+    if not paths:
+        named = [str(context.layout.path_for(key)) for key in untracked_keys(context.layout, ())]
     resources, problems = _checked(context, named)
-    if not resources and not problems:
+    cases, of_cases = validate_cases(context, case_files)
+    problems += of_cases
+    if not resources and not cases and not problems:
         raise failure("there are no resource files here", "name them, as in `ant validate agents/*.md`")
     if not (options.target or options.lock_file):
         problems += _problems_of_targets(context, named, set(problems))
     problems = [_weighed(problem, strict) for problem in problems]
-    show_report(context.screen, problems, resources)
+    show_report(context.screen, problems, resources, cases)
     return ExitCode.ERROR if has_errors(problems) else ExitCode.DONE
 
 

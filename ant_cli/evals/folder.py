@@ -1,0 +1,200 @@
+"""The results folder. What it says is written before it is acted on, so that a killed eval can be resumed."""
+
+import json
+import re
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
+from typing import TypeVar
+
+from ant_cli.atomic import write_atomically
+from ant_cli.evals.results import FORMAT_VERSION, Results
+from ant_cli.problems import Location, failure
+from ant_cli.project.hashing import body_hash
+from ant_cli.project.places import RESULTS_MARKER
+from ant_cli.project.text_files import read_text
+from ant_cli.trace.export_file import ExportFile
+from ant_cli.values import Json, JsonObject, as_object
+
+RESULTS, REPORT = "results.json", "report.html"
+RUNS, BASELINE = "runs", "baseline"
+DEPLOYED, WORKING_TREE = "deployed", "working tree"
+_MOST_BYTES = 512 * 2**20
+_DAMAGED = "restore it, or run the eval again"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Manifest:
+    """What was asked for."""
+
+    # From the project's root.
+    paths: Sequence[str] = ()
+    tags: Sequence[str] = ()
+    runs: int | None = None
+    subject: str = WORKING_TREE
+    against: str | None = None
+    max_cost_cents: int | None = None
+    judge_model: str = ""
+    local: bool = False
+    lockfile: str = ""
+    started_at: str = ""
+    draft: str = ""
+    # Of the agents under test, which must not change between a start and a resume.
+    agents_digest: str = ""
+    files: Mapping[str, str] = field(default_factory=dict)
+    changes: Sequence[str] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunRecord:
+    """How far a run has got."""
+
+    input_digest: str = ""
+    agent_ids: Mapping[str, str] = field(default_factory=dict)
+    # These find the session again if the reply to its create never comes.
+    tag: str = ""
+    agent_id: str = ""
+    since: float = 0
+    session_id: str | None = None
+    cost_cents: int | None = None
+    # Blank until the export and the outputs are whole.
+    ending: str = ""
+    # What went wrong, if it has no ending.
+    trouble: str = ""
+
+
+Stored = TypeVar("Stored", Manifest, RunRecord)
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def export(self) -> Path:
+        return self.path / "export.jsonl"
+
+    @property
+    def outputs(self) -> Path:
+        return self.path / "outputs"
+
+    @property
+    def answer(self) -> Path:
+        return self.path / "answer.txt"
+
+    def read(self) -> RunRecord | None:
+        path = self.path / "run.json"
+        return _read_as(RunRecord, path) if path.exists() else None
+
+    def write(self, record: RunRecord) -> None:
+        _write_json(self.path / "run.json", asdict(record))
+
+    def rulings(self) -> JsonObject:
+        """The judge's, by a digest of each question."""
+        path = self.path / "judge.json"
+        return as_object(_read_json(path).get("rulings")) if path.exists() else {}
+
+    def keep_ruling(self, digest: str, ruling: Json) -> None:
+        _write_json(self.path / "judge.json", {"rulings": self.rulings() | {digest: ruling}})
+
+    @contextmanager
+    def opened_export(self) -> Iterator[ExportFile]:
+        try:
+            with self.export.open(encoding="utf-8-sig", errors="replace") as file:
+                yield ExportFile(file, self.export)
+        except OSError as error:
+            raise failure(
+                f"the export cannot be read: {error.strerror}", _DAMAGED, Location(self.export)
+            ) from None
+
+
+@dataclass(frozen=True)
+class ResultsFolder:
+    path: Path
+
+    def run(self, side: str, case: str, number: int) -> RunFolder:
+        return RunFolder(self.path / side / _folder_name(case) / str(number))
+
+    def stored_runs(self, side: str, case: str) -> int:
+        """The highest number among them."""
+        numbers = (path.name for path in self.run(side, case, 1).path.parent.glob("*"))
+        return max((int(name) for name in numbers if re.fullmatch("[0-9]{1,4}", name)), default=0)
+
+    def records(self, side: str) -> Iterator[RunRecord]:
+        return (_read_as(RunRecord, path) for path in self.path.glob(f"{side}/*/*/run.json"))
+
+    def manifest(self) -> Manifest:
+        if not (self.path / RESULTS_MARKER).is_file():
+            remedy = "give the folder that an earlier `ant eval` named; they are in .ant/evals/ by default"
+            raise failure("this is not an eval's results folder", remedy, Location(self.path))
+        return _read_as(Manifest, self.path / RESULTS_MARKER)
+
+    def begin(self, manifest: Manifest) -> None:
+        _write_json(self.path / RESULTS_MARKER, asdict(manifest))
+
+    def results(self) -> Results:
+        path = self.path if self.path.is_file() else self.path / RESULTS
+        if not path.exists():
+            remedy = f"give `{DEPLOYED}`, or the results folder of an eval that has ended"
+            raise failure(f"there is no {RESULTS} here", remedy, Location(self.path))
+        try:
+            return Results.from_json(_read_json(path))
+        except (KeyError, TypeError, ValueError):
+            raise failure("these are not an eval's results", _DAMAGED, Location(path)) from None
+
+    @property
+    def baseline(self) -> "ResultsFolder":
+        return ResultsFolder(self.path / BASELINE)
+
+    def keep_baseline(self, earlier: "ResultsFolder", results: Results) -> None:
+        """A copy, so that this folder stands alone."""
+        with writing(self.baseline.path):
+            if (earlier.path / RUNS).is_dir():
+                shutil.copytree(earlier.path / RUNS, self.baseline.path, symlinks=True, dirs_exist_ok=True)
+        _write_json(self.baseline.path / RESULTS, results.as_json())
+
+    def finish(self, results: Results, report: str) -> None:
+        _write_json(self.path / RESULTS, results.as_json())
+        with writing(self.path / REPORT):
+            write_atomically(self.path / REPORT, report.encode())
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        remedy = "free some space, or give --out a folder that you can write to"
+        raise failure(f"cannot be written: {error.strerror or error}", remedy, Location(path)) from None
+
+
+def _folder_name(case: str) -> str:
+    """Distinct for each case, also where file names ignore case."""
+    plain = re.sub(r"[^a-z0-9_]+", "-", case.lower()).strip("-")[:60]
+    return plain if plain == case else f"{plain or 'case'}.{body_hash(case)[-8:]}"
+
+
+def _write_json(path: Path, content: JsonObject) -> None:
+    text = json.dumps({"format_version": FORMAT_VERSION, **content}, indent=2)
+    with writing(path):
+        write_atomically(path, f"{text}\n".encode())
+
+
+def _read_json(path: Path) -> JsonObject:
+    try:
+        stored = as_object(json.loads(read_text(path, _MOST_BYTES)))
+    except (ValueError, RecursionError):
+        stored = {}
+    if not isinstance(version := stored.get("format_version"), int):
+        raise failure("the file is damaged, or is not from `ant eval`", _DAMAGED, Location(path))
+    if version != FORMAT_VERSION:
+        said = f"this has format version {version}, and this ant reads {FORMAT_VERSION}"
+        raise failure(said, "upgrade ant", Location(path))
+    return stored
+
+
+def _read_as(shape: type[Stored], path: Path) -> Stored:
+    stored = _read_json(path)
+    return shape(**{it.name: stored[it.name] for it in fields(shape) if it.name in stored})
