@@ -1,46 +1,19 @@
 """The HTML trace, in headless Chromium."""
 
+import io
 import re
-import shutil
+from pathlib import Path
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from ant_cli.trace.export_file import ExportFile
+from ant_cli.views.trace.page import render_page
+from ant_cli.views.trace.page_data import export_page_data
 from tests.support.recording import Recording
 from tests.support.wire import text
 from tests.support.workspace import SAVED_SESSION
 
 HOSTILE = "</script></title><img src=x onerror=\"document.title='owned'\"><!--$data"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("Chromium is not installed")
-    # The browser can resolve no name, so that neither it nor a faulty page can reach any host.
-    offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=offline)
-
-
-@pytest.fixture
-def show(browser, project):
-    """Opens a page, and afterwards checks that it raised no error and asked for nothing."""
-    page, complaints, requests = browser.new_page(), [], []
-    page.on("pageerror", lambda error: complaints.append(error))
-    page.on("console", lambda message: complaints.append(message.text))
-    page.on("request", lambda request: requests.append(request.url))
-    file = project.root / "trace.html"
-
-    def open_page(export):
-        project.write("s.jsonl", export.encode())
-        file.write_text(project.ant("sessions", "trace", "s.jsonl", "--format=html").out, "ascii")
-        page.goto(file.as_uri())
-        return page
-
-    yield open_page
-    page.close()
-    assert (complaints, requests) == ([], [file.as_uri()])
 
 
 def test_a_click_shows_a_thread_s_messages_or_a_call_s_input_and_result(show):
@@ -62,6 +35,10 @@ def test_a_click_shows_a_thread_s_messages_or_a_call_s_input_and_result(show):
     expect(panel).not_to_contain_text("Go.")
     page.keyboard.press("Escape")
     expect(panel).to_be_hidden()
+    for wait in ("#waits .item", ".waited .band"):
+        page.locator(wait, has_text="worker").click()
+        expect(panel).to_contain_text("All green.")
+        page.keyboard.press("Escape")
 
 
 def test_the_page_has_the_terminal_s_figures_and_is_small(show, project):
@@ -122,3 +99,83 @@ def test_the_last_of_a_thousand_threads_is_drawn_when_it_comes_into_view(show):
     last.scroll_into_view_if_needed()
     last.locator(".span.tool").click()
     expect(page.locator("#panel")).to_contain_text("result 999")
+
+
+def test_text_stays_text_in_the_address_the_search_and_the_summary(show):
+    session = Recording(HOSTILE)
+    session.turn(0, 4)
+    odd_id = 'a&thread=b#c %41"<img>'
+    session.emit(1, "agent.tool_use", id=odd_id, name=HOSTILE, input={HOSTILE: HOSTILE})
+    session.emit(2, "agent.tool_result", tool_use_id=odd_id, content=text(HOSTILE), is_error=True)
+    session.emit(3, "session.error", error={"message": HOSTILE})
+    session.emit(3, "agent.message", content=text(HOSTILE))
+    page = show(session.text)
+
+    page.locator("#agents tr[tabindex]").click()
+    page.locator("#search").fill(HOSTILE)
+    expect(page.locator("#matches mark").first).to_have_text(HOSTILE)
+    page.locator("#matches .item").first.click()
+    page.reload()
+
+    expect(page.locator("#panel pre")).to_have_text([HOSTILE, HOSTILE])
+    expect(page.locator("#search")).to_have_value(HOSTILE)
+    expect(page.locator("#answer .said")).to_have_text(HOSTILE)
+    assert not re.search(r'[<>" ]', page.url)
+    assert page.locator("img").count() == 0
+
+
+def test_an_address_that_names_nothing_opens_the_bare_page(show):
+    page = show(SAVED_SESSION.read_text(), address="#call=__proto__&thread=%E0%A4%A&order=constructor&at")
+
+    expect(page.locator("#panel")).to_be_hidden()
+    expect(page.locator(".row.lane")).to_have_count(6)
+    expect(page.locator("#order")).to_have_value("")
+
+
+def test_one_page_holds_many_traces_and_one_script(show):
+    def data(number):
+        session = Recording(f"agent-{number}")
+        session.turn(0, 2)
+        session.call(0, 2, result=f"result {number}")
+        return export_page_data(ExportFile(io.StringIO(session.text), Path("run.jsonl")))
+
+    script = """
+        let shown, remove;
+        function follow() {
+          const run = readAddress().get("run");
+          if (run === shown) return;
+          remove?.();
+          [shown, remove] = [run, run && showTrace(document.querySelector("main"), readData(run))];
+        }
+        addEventListener("popstate", follow);
+        follow();
+    """
+    links = '<a href="#run=7">seven</a> <a href="#run=99">last</a><main></main>'
+    html = render_page("Runs", links, {str(number): data(number) for number in range(100)}, script)
+    page = show(html=html)
+
+    for link, number in (("seven", 7), ("last", 99)):
+        page.get_by_role("link", name=link).click()
+        page.locator(".span.tool").click()
+        page.reload()
+        expect(page.locator("#panel")).to_contain_text(f"result {number}")
+        page.go_back()
+        expect(page.locator("#panel")).to_be_hidden()
+        expect(page.locator("h1")).to_contain_text(f"agent-{number}")
+        page.go_back()
+        expect(page.locator("h1")).to_have_count(0)
+    assert len(html) < 250_000
+
+
+def test_thousands_of_calls_are_few_elements_and_each_can_be_found(show):
+    session = Recording()
+    session.turn(0, 3000)
+    for second in range(3000):
+        session.call(second, second + 0.5, given=f"step {second}.")
+    page = show(session.text)
+
+    expect(page.locator(".span.tool").first).to_have_attribute("title", re.compile(r"and \d+ more"))
+    assert page.locator(".span").count() < 100
+    page.locator("#search").fill("step 2345.")
+    page.locator("#matches .item").click()
+    expect(page.locator(".span.chosen")).to_have_attribute("title", "bash · 0.5s · done")

@@ -22,9 +22,17 @@ _SCRIPTS = (
     "search.js",
     "trace.js",
 )
-# Comments and spacing are a fifth of the styles and scripts. Quoted text, the first group, is left as it is.
+# Comments and spacing, which are a fifth of the styles and scripts.
 _LAYOUT = re.compile(
-    r'^ *(?://.*|/\*.*\*/)\n|("[^"\n]*"|`.*`)|^ +| (?=[={}<>?|]|&&)|(?<=[={}<>?|&,:;])[ \n]', re.MULTILINE
+    r"""
+      ("[^"\n]*" | `.*`)                # Quoted text is kept.
+    | ^[ ]* (?: //.* | /\*.*\*/ ) \n    # A comment on a line of its own.
+    | ^[ ]+
+    | [ ] (?= [={}<>?|*/] | && )
+    | (?<= [={}<>?|*/&,:;] ) [ \n]
+    | ; (?= \s* } )
+    """,
+    re.MULTILINE | re.VERBOSE,
 )
 
 

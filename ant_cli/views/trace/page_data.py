@@ -30,6 +30,7 @@ def export_page_data(export: ExportFile) -> JsonObject:
 
 def page_data(trace: Trace, transcripts: Transcripts) -> JsonObject:
     axis, results = Axis(trace), transcripts.results()
+    numbers = {lane.thread.id: number for number, lane in enumerate(trace.lanes)}
     return {
         **_summary(trace),
         "axis": {"times": axis.times, "positions": axis.positions},
@@ -40,7 +41,13 @@ def page_data(trace: Trace, transcripts: Transcripts) -> JsonObject:
             }
             for group in trace.groups
         ],
-        "waits": [(_time(wait.start), _time(wait.end), *_waited_on(wait.on)) for wait in trace.waits],
+        "waits": [
+            (_time(wait.start), _time(wait.end), *_waited_on(wait.on, numbers)) for wait in trace.waits
+        ],
+        "waitRows": [
+            (_time(first.start), _waited_on(first.on, numbers)[0], *_cells(row))
+            for first, row in words.wait_rows(trace, _MOST_WAITS)
+        ],
     }
 
 
@@ -71,15 +78,13 @@ def _summary(trace: Trace) -> JsonObject:
             (cause, f"{words.CAUSES[cause]} {words.percent(part, trace.seconds)}", part)
             for cause, part in words.shares(trace.waits)
         ],
-        "waitRows": [
-            {"thread": _waited_on(first.on)[0], "start": _time(first.start), "cells": _cells(row)}
-            for first, row in words.wait_rows(trace, _MOST_WAITS)
-        ],
     }
 
 
-def _waited_on(on: Lane | Pause) -> tuple[str | None, str]:
-    return (None, words.CAUSES[on]) if isinstance(on, Pause) else (on.thread.id, printable(on.thread.label))
+def _waited_on(on: Lane | Pause, lane_numbers: dict[str, int]) -> tuple[int | None, str]:
+    if isinstance(on, Pause):
+        return None, words.CAUSES[on]
+    return lane_numbers[on.thread.id], printable(on.thread.label)
 
 
 def _run(trace: Trace, run: Period) -> JsonObject:

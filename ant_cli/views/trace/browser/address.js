@@ -24,7 +24,7 @@ function addressOf({ lane, item, at }) {
 }
 
 function placeIn(trace, address) {
-  const lane = trace.laneById.get(address.get("thread"));
+  const lane = trace.lanes.find((it) => it.id === address.get("thread"));
   if (lane) return { lane, at: lane.transcript.find((item) => item.id === address.get("at")) };
   const key = PLACE_KEYS.find((it) => address.has(it)), id = address.get(key);
   const item = key && trace.lanes.flatMap((it) => it.bars).find((it) => it.id === id && keyOf(it) === key);

@@ -4,6 +4,7 @@
 const OUTCOME_TONES = { failed: "red", denied: "dim", unfinished: "dim open", waiting: "yellow open", running: "cyan open" };
 
 const isCall = (item) => Boolean(item.input);
+const isToThread = (item) => item.lead?.startsWith("\u2192");
 const inLogOrder = (one, other) => one.order - other.order;
 const bySlowest = (one, other) => other.end - other.start - (one.end - one.start);
 const toneOf = (item) => OUTCOME_TONES[item.outcome?.split(" ")[0]] ?? item.activity;
@@ -37,7 +38,8 @@ function readTrace(data) {
   const groups = data.groups.map(({ run, lanes }) => ({ run, lanes: lanes.map(readLane) }));
   const lanes = groups.flatMap((group) => group.lanes);
   const calls = lanes.flatMap((lane) => [...lane.calls.values()]).sort(inLogOrder);
-  return { ...data, groups, lanes, calls, laneById: new Map(lanes.map((lane) => [lane.id, lane])) };
+  const slowest = calls.filter((call) => call.activity === "tool").sort(bySlowest);
+  return { ...data, groups, lanes, calls, slowest };
 }
 
 /** The server reports why a request failed in an event of its own, before the thread's next request. */

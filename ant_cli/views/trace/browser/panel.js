@@ -1,7 +1,8 @@
 // What the panel shows: one item, or a thread's transcript.
 
 const ENTRIES_AT_ONCE = 200;
-
+// A link to a later row would have to draw all the rows before it.
+const MOST_RANKED = 1000;
 function callBody(call, pattern) {
   const result = call.result ?? `(none: ${call.lane.calls.get(call.id).outcome})`;
   const parts = [...call.input.map(([name, value]) => [`Input: ${name}`, value]), ["Result", result || "(empty)"]];
@@ -19,13 +20,13 @@ function itemPanel(view, item) {
   if (item.activity === "error") figures.push(["Retried", item.isRetried ? "yes" : "no"]);
   else figures.push([item.activity === "approval" ? "Waited" : "Took", duration(item.end - item.start)], ["Outcome", item.outcome]);
   const tokens = (item.tokens ?? []).map((it, index) => [view.trace.agentHeadings[4 + index], it?.toLocaleString() ?? "?"]);
-  const at = lane.transcript.find((it) => it.order >= item.order);
+  const at = lane.transcript.find((it) => it.order >= item.order), rank = view.trace.slowest.indexOf(item);
   return [
     failure ? make("p", "alert red", failure) : "",
-    make("dl", "facts", ...facts(figures)),
-    make("dl", "facts", ...facts(tokens)),
+    make("dl", "facts", ...facts([...figures, ...tokens])),
     button("more", () => view.open({ lane, at }), `Show in ${lane.label}`),
     button("more", () => view.closeOnTimeline(), "Show in the timeline"),
+    rank >= 0 && rank < MOST_RANKED ? button("more", () => view.closeOnSlowest(rank), `No. ${rank + 1} in Slowest calls`) : "",
     ...(isCall(item) ? callBody(item, view.pattern) : []),
   ];
 }
@@ -57,7 +58,7 @@ function threadPanel(view, lane, at) {
   const later = button("more", () => grow(last, last + ENTRIES_AT_ONCE, "append"), "Show later");
   later.click();
   const error = lane.errors.findLast((it) => !it.isRetried);
-  const said = lane.entries.findLast((it) => it.who === lane.label && it.text && /^(\u2192|$)/.test(it.lead));
+  const said = lane.entries.findLast((it) => it.who === lane.label && it.text && (!it.lead || isToThread(it)));
   const figures = view.trace.agentHeadings.map((heading, index) => [heading, lane.cells[index]]).slice(1);
   return [
     error ? make("p", "alert red", error.text) : "",

@@ -30,12 +30,14 @@ function drawSearch(view, agent, measure) {
   const items = lanes.flatMap((lane) => lane.transcript.filter((item) => matchIn(item, pattern))).sort(inLogOrder);
   const named = lanes.filter((lane) => pattern.test(lane.label) || pattern.test(lane.id));
   const kept = new Set([...named, ...items.map((item) => item.lane)]);
-  const rankedItems = measure === "time" ? items.sort(bySlowest) : items;
-  const timeOf = (item) => (measure === "time" ? item.end - item.start : item.start);
+  // A message between threads is in both transcripts, and is listed under its sender.
+  const senders = new Set(lanes.map((lane) => lane.label)), byDuration = measure === "time";
+  const listed = items.filter((item) => !isToThread(item) || item.who === item.lane.label || !senders.has(item.who));
+  if (byDuration) listed.sort(bySlowest);
   const threads = `${kept.size.toLocaleString()} of ${count(lanes.length, "thread")}`;
-  part("found").textContent = kept.size ? `${count(items.length, "match", "matches")}${DOT}${threads}` : "Nothing matches.";
+  part("found").textContent = kept.size ? `${count(listed.length, "match", "matches")}${DOT}${threads}` : "Nothing matches.";
   part("matches").replaceChildren(
-    growingList(rankedItems, 50, (item) => itemRow(view, item, timeOf(item), snippet(item, pattern), pattern)),
+    growingList(listed, 50, (item) => itemRow(view, item, snippet(item, pattern), { pattern, byDuration })),
   );
   const bright = new Set([...items, ...named.flatMap((lane) => lane.bars)]);
   timeline.arrange(lanes.filter((lane) => kept.has(lane)), measure, bright);

@@ -7,11 +7,12 @@ function listRow(view, place, time, name, ...words) {
   return Object.assign(row, { place });
 }
 
-function itemRow(view, item, seconds, text, pattern) {
+function itemRow(view, item, text, { pattern, byDuration } = {}) {
+  const time = byDuration ? duration(item.end - item.start) : `at ${duration(item.start)}`;
   const outcome = isCall(item) && item.outcome !== "done" ? ` (${item.outcome})` : "";
   const title = item.activity ? titleOf(item) : `${item.who} ${item.lead}`;
   const words = [make("span", `dot ${toneOf(item) ?? "dim"}`), make("b", "", title), outcome, " ", marked(text, pattern)];
-  return listRow(view, placeOf(item), duration(seconds), item.lane.label, ...words);
+  return listRow(view, placeOf(item), time, item.lane.label, ...words);
 }
 
 function fillSection(section, items, atFirst, draw) {
@@ -29,14 +30,14 @@ function drawEnding(view) {
   part("answer").append(make("div", "", folded(answer.text)));
 
   const waiting = trace.calls.filter((call) => call.outcome.startsWith("waiting"));
-  fillSection(part("waiting"), waiting, 3, (call) => itemRow(view, call, call.start, gistOf(call)));
+  fillSection(part("waiting"), waiting, 3, (call) => itemRow(view, call, gistOf(call)));
   const isUnexplained = (bar) => bar.outcome === "failed" && (bar.activity !== "model" || !errorOf(bar));
   const weight = (item) => (item.isRetried === false ? 0 : 1);
   const errors = trace.lanes.flatMap((lane) => lane.bars.filter(isUnexplained))
     .sort((one, other) => weight(one) - weight(other) || inLogOrder(one, other));
   fillSection(part("errors"), errors, 3, (item) => {
     const text = isCall(item) ? failureText(item).split("\n").at(-1) : item.text ?? "failed";
-    return itemRow(view, item, item.start, item.isRetried ? `(retried) ${text}` : text);
+    return itemRow(view, item, item.isRetried ? `(retried) ${text}` : text);
   });
 }
 
@@ -45,7 +46,11 @@ function drawAgents(view, measure) {
   const rows = [...ranked(agents.filter((it) => it.name), measure), ...agents.filter((it) => !it.name)].map(({ name, cells }) => {
     const row = make("tr", "", ...cells.map((cell) => make("td", "", cell)));
     agentHeadings.forEach((heading, index) => { row.children[index].dataset.heading = heading; });
-    const onkeydown = (event) => event.key === "Enter" && row.click();
+    const onkeydown = (event) => {
+      if (event.key !== "Enter") return;
+      event.preventDefault();
+      row.click();
+    };
     return name ? Object.assign(row, { agent: name, tabIndex: 0, onkeydown, onclick: () => view.showAgent(name) }) : row;
   });
   view.part("agents").replaceChildren(make("tr", "", ...agentHeadings.map((heading) => make("th", "", heading))), ...rows);
@@ -58,9 +63,9 @@ function drawWaits(view) {
     part("causes").append(make("li", cause, text));
   }
   part("waits").parentNode.hidden = !trace.waitRows.length;
-  for (const { thread, start, cells: [at, took, on, causes] } of trace.waitRows) {
-    const lane = trace.laneById.get(thread);
-    part("waits").append(listRow(view, lane && placeAtTime(lane, start), at, on, make("b", "", took), " ", causes));
+  for (const [start, number, at, took, on, causes] of trace.waitRows) {
+    const lane = trace.lanes[number];
+    part("waits").append(listRow(view, lane && placeAtTime(lane, start), `at ${at}`, on, make("b", "", took), " ", causes));
   }
 }
 
@@ -74,6 +79,5 @@ function drawSummary(view) {
   part("facts").append(...facts(Object.entries(trace.facts)));
   drawEnding(view);
   drawWaits(view);
-  const slowest = trace.calls.filter((call) => call.activity === "tool").sort(bySlowest);
-  fillSection(part("slowest"), slowest, 5, (call) => itemRow(view, call, call.end - call.start, gistOf(call)));
+  fillSection(part("slowest"), trace.slowest, 5, (call) => itemRow(view, call, gistOf(call), { byDuration: true }));
 }

@@ -1,8 +1,9 @@
-// A row of bars for each thread. Only what is in view and a pixel apart is drawn, so a large session stays quick.
+// A row of bars for each thread. Only what is in view is drawn, and slivers as one, so a large session stays quick.
 
 const TICK_STEPS = [0.01, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 21600, 86400];
 const MOST_STACKED = 4;
-
+// In pixels: bars too thin to click are drawn as one for each cell.
+const SLIVER = 3, CELL = 16;
 /** Calls that run at once share the lane's height, so that each can be clicked. */
 function stack(spans) {
   let cluster = [], ends = [];
@@ -119,8 +120,8 @@ class Timeline {
 
   * waits() {
     let reached = -1;
-    for (const [start, end, thread, name] of this.view.trace.waits) {
-      const right = this.position(end), lane = this.view.trace.laneById.get(thread);
+    for (const [start, end, number, name] of this.view.trace.waits) {
+      const right = this.position(end), lane = this.view.trace.lanes[number];
       if (right * this.pixels - reached < 2 || !this.isNear(this.position(start), right)) continue;
       reached = right * this.pixels;
       const onclick = lane && (() => this.view.open(placeAtTime(lane, start)));
@@ -129,23 +130,35 @@ class Timeline {
   }
 
   * bars(lane) {
-    const painted = new Set();
     for (const span of lane.spans) if (!span.outcome) yield this.placed("span other", span.start, span.end);
-    for (const bar of lane.bars) {
-      const [left, right] = bar.extent ??= [this.position(bar.start), this.position(bar.end)];
-      const isChosen = bar === this.chosen, isUnmatched = this.matches?.has(bar) === false;
-      if (!isChosen && !this.isNear(left, right)) continue;
-      const className = `span ${bar.activity} ${toneOf(bar)}${isUnmatched ? " unmatched" : ""}${isChosen ? " chosen" : ""}`;
-      const spot = `${(left * this.pixels) >> 1} ${(right * this.pixels) >> 1} ${bar.level} ${className}`;
-      if (painted.has(spot)) continue;
-      painted.add(spot);
-      const node = this.placed(className, bar.start, bar.end);
-      if (bar.levels > 1) {
-        Object.assign(node.style, { top: `${5 + (18 * bar.level) / bar.levels}px`, height: `${18 / bar.levels}px` });
-      }
-      const title = [titleOf(bar), bar.text ?? duration(bar.end - bar.start), bar.outcome].join(DOT);
-      yield Object.assign(node, { title, role: "button", tabIndex: -1, onclick: () => this.view.open(placeOf(bar)) });
+    const near = lane.bars.filter((bar) => {
+      bar.extent ??= [this.position(bar.start), this.position(bar.end)];
+      return bar === this.chosen || this.isNear(...bar.extent);
+    });
+    const cells = Map.groupBy(near, (bar) => {
+      const left = bar.extent[0] * this.pixels, isSliver = bar.extent[1] * this.pixels - left < SLIVER;
+      return isSliver && bar !== this.chosen ? Math.floor(left / CELL) + this.classOf(bar) + bar.level : bar;
+    });
+    for (const bars of cells.values()) yield this.bar(bars);
+  }
+
+  classOf(bar) {
+    const state = bar === this.chosen ? "chosen" : this.matches?.has(bar) === false ? "unmatched" : "";
+    return `span ${bar.activity} ${toneOf(bar)} ${state}`;
+  }
+
+  /** Where it stands for several, it opens the slowest. */
+  bar(bars) {
+    const [bar] = bars.toSorted(bySlowest), more = bars.length - 1;
+    const node = this.placed(this.classOf(bar), bars[0].start, bars.at(-1).end);
+    // Calls take only the lower half then, or they would hide the requests between them.
+    const [level, levels] = more && bar.levels === 1 ? [1, 2] : [bar.level, bar.levels];
+    if (levels > 1) {
+      Object.assign(node.style, { top: `${5 + (18 * level) / levels}px`, height: `${18 / levels}px` });
     }
+    const words = [titleOf(bar), bar.text ?? duration(bar.end - bar.start), bar.outcome];
+    const title = words.join(DOT) + (more ? `, and ${more} more` : "");
+    return Object.assign(node, { title, role: "button", tabIndex: -1, onclick: () => this.view.open(placeOf(bar)) });
   }
 
   paint(row) {
@@ -158,7 +171,7 @@ class Timeline {
 
   repaint() {
     this.paintedAt = this.scrolled;
-    this.visible.forEach((row) => this.paint(row));
+    for (const row of this.visible) if (row.isConnected) this.paint(row);
   }
 
   trackWidth = () => this.head[0].lastChild.offsetWidth;

@@ -62,6 +62,14 @@ class TraceView {
     this.timeline.reveal();
   }
 
+  closeOnSlowest(rank) {
+    const section = this.part("slowest"), rows = section.getElementsByClassName("item");
+    while (!rows[rank]) section.querySelector(".more").click();
+    this.opener = rows[rank];
+    this.opener.classList.add("chosen");
+    this.open({});
+  }
+
   show(place) {
     const { timeline, part } = this, { lane, item, at } = place, focused = document.activeElement;
     if (!lane && !this.place.lane) return;
@@ -71,6 +79,7 @@ class TraceView {
     // Text wraps differently beside the panel, which must not move what was clicked.
     const anchor = this.opener ?? part("scroller"), { top } = anchor.getBoundingClientRect();
     part("panel").hidden = !lane;
+    this.root.classList.toggle("with-panel", Boolean(lane));
     timeline.fit();
     scrollBy(0, anchor.getBoundingClientRect().top - top);
     if (!lane) {
