@@ -6,10 +6,17 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+import certifi
+import trustme
+
+from benchmarks.baselines import client
 
 REPOSITORY = Path(__file__).parents[1]
 ANT = (str(Path(sys.executable).with_name("ant")),)
@@ -22,6 +29,9 @@ class Cost:
     seconds: float
     megabytes: float
 
+    def plus(self, seconds: float) -> "Cost":
+        return Cost(self.seconds + seconds, self.megabytes)
+
 
 @dataclass(frozen=True)
 class Bench:
@@ -29,6 +39,8 @@ class Bench:
 
     root: Path
     url: str
+    # The file of certificates to trust, if the server has TLS.
+    trusted: Path | None = None
 
     @property
     def environment(self) -> dict[str, str]:
@@ -38,6 +50,8 @@ class Bench:
             "ANTHROPIC_BASE_URL": self.url,
             "ANTHROPIC_API_KEY": "any",
             "PYTHONPATH": str(REPOSITORY),
+            "no_proxy": "127.0.0.1",
+            **({"SSL_CERT_FILE": str(self.trusted)} if self.trusted else {}),
         }
 
     def start(self, *command: str, stdout: int = subprocess.PIPE) -> subprocess.Popen[bytes]:
@@ -55,6 +69,9 @@ class Bench:
             raise SystemExit(f"failed: {' '.join(command)}")
         # macOS counts bytes, and Linux kilobytes.
         return Cost(seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3))
+
+    def python(self, code: str) -> Cost:
+        return self.cost(sys.executable, "-c", code)
 
     def output(self, *command: str) -> str:
         return self.start(*command).communicate()[0].decode().strip()
@@ -90,19 +107,46 @@ class Bench:
     def apply(self) -> Cost:
         return self.cost(*ANT, "apply", "--yes", ".")
 
+    def add_other_agents(self, number: int) -> None:
+        with client(self.url) as http, ThreadPoolExecutor(64) as pool:
+            bodies = ({"name": f"other-{each}", "model": "claude-sonnet-5-5"} for each in range(number))
+            for response in pool.map(lambda body: http.post("/v1/agents", json=body), bodies):
+                response.raise_for_status()
+
 
 @contextmanager
-def bench(delay: float = 0, pace: float = 0) -> Iterator[Bench]:
-    command = [sys.executable, "-m", "benchmarks.server", str(delay), str(pace)]
-    with (
-        TemporaryDirectory() as folder,
-        subprocess.Popen(
-            command, cwd=REPOSITORY, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-        ) as server,
-    ):
-        assert server.stdout is not None
-        (Path(folder) / ".git").mkdir()
-        yield Bench(Path(folder), server.stdout.readline().strip())
+def bench(delay: float = 0, pace: float = 0, *, distant: bool = False) -> Iterator[Bench]:
+    """A `distant` server is reached over TLS, through the relay."""
+    with TemporaryDirectory() as folder:
+        root, key, trusted = (Path(folder) / name for name in ("project", "key.pem", "trusted.pem"))
+        (root / ".git").mkdir(parents=True)
+        if distant:
+            _issue_certificate(key, trusted)
+            with _serving("server", delay, pace, key) as port, _serving("relay", port) as relay:
+                yield Bench(root, f"https://127.0.0.1:{relay}", trusted)
+        else:
+            with _serving("server", delay, pace) as port:
+                yield Bench(root, f"http://127.0.0.1:{port}")
+
+
+def _issue_certificate(key: Path, trusted: Path) -> None:
+    authority = trustme.CA()
+    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(key)
+    # With the public authorities, so that loading them takes as long as it does in real use.
+    trusted.write_bytes(Path(certifi.where()).read_bytes() + authority.cert_pem.bytes())
+
+
+@contextmanager
+def _serving(module: str, *arguments: object) -> Iterator[int]:
+    """The port of a process that serves until its stdin is closed."""
+    command = [sys.executable, "-m", f"benchmarks.{module}", *map(str, arguments)]
+    with subprocess.Popen(command, cwd=REPOSITORY, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        assert process.stdout is not None
+        yield int(process.stdout.readline())
+
+
+def seconds_of(timestamp: str) -> float:
+    return datetime.fromisoformat(timestamp).timestamp()
 
 
 def medians(runs: int, ours: Callable[[], Cost], baseline: Callable[[], Cost]) -> tuple[Cost, Cost]:
