@@ -1,7 +1,7 @@
 """Keeping secrets out of everything that is printed."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from ant_cli.values import EnvValue, Json, JsonObject, as_object
 
@@ -21,6 +21,7 @@ _SECRET_PARAMETER = re.compile(
 )
 # Hosted MCP servers often carry the credential in the query or in a long path segment.
 _OPAQUE_URL_PART = re.compile(r"(?<==)[^&#]+|(?<=/)(?=[\w=-]*\d)[\w=-]{32,}")
+_FREE_TEXT = ("description", "system", "instructions", "metadata", "allowed_domains", "blocked_domains")
 _REPEAT_SETTINGS = ("session.updated", "session.error")
 SHORTEST_SECRET = 6
 
@@ -61,6 +62,19 @@ def mask_value(value: Json, key: str = "") -> Json:
         case str():
             return mask_credentials(value)
     return value
+
+
+def mask_stored(value: Json, variables: Callable[[], Sequence[EnvValue]]) -> Json:
+    """A server's object. Ids, names and amounts stay, wherever they came from, since scripts need them."""
+
+    def concealed(value: Json, key: str) -> Json:
+        if value and (key in _FREE_TEXT or _is_address(key)):
+            return conceal(value, variables())
+        if isinstance(value, dict):
+            return {name: concealed(member, name) for name, member in value.items()}
+        return [concealed(item, key) for item in value] if isinstance(value, list) else value
+
+    return mask_value(concealed(value, ""))
 
 
 def mask_event(event: JsonObject) -> JsonObject:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Coroutine, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
@@ -29,6 +29,7 @@ from ant_cli.project.lockfile import Entry, Lockfile, read_lockfile
 from ant_cli.project.names import Tracked
 from ant_cli.project.references import with_ids_as_references
 from ant_cli.project.resources import Resource
+from ant_cli.values import EnvValue
 from ant_cli.views.requests import RequestLog
 from ant_cli.views.screen import Screen
 from ant_cli.views.text import display_path
@@ -87,7 +88,7 @@ def connected(
 class Context:
     def __init__(self, options: Options) -> None:
         self.options = options
-        self.screen = Screen(options.format)
+        self.screen = Screen(options.format, cache(self._variables))
         self.layout: Layout = find_layout(
             Path.cwd(), lock_file=options.lock_file, local=options.local, target=options.target
         )
@@ -97,6 +98,10 @@ class Context:
 
             self.target = find_target(self.layout.root, options.target)
         self.tracked = Tracked(self.layout, self.target.suffix if self.target else "", self._rehearsed_keys)
+
+    def _variables(self) -> list[EnvValue]:
+        resources = self.read([], offline=True)[1].resources.values()
+        return [variable for resource in resources for variable in resource.variables]
 
     def _also_tracked(self) -> list[tuple[str, Entry]]:
         """A target and a rehearsal are both of the project that the real lockfiles track."""

@@ -1,13 +1,13 @@
 """Writing an export: a header, the session, its threads, its events, what has changed since, and an end."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from ant_cli.follow.events import Event
 from ant_cli.follow.state import SessionState
 from ant_cli.follow.threads import Threads
-from ant_cli.redaction import mask_credentials, mask_event, mask_value
-from ant_cli.values import JsonObject, json_lines
+from ant_cli.redaction import mask_credentials, mask_event, mask_stored
+from ant_cli.values import EnvValue, JsonObject, json_lines
 
 FORMAT = "ant-session-export"
 FORMAT_VERSION = 1
@@ -18,8 +18,13 @@ def event_record(event: Event, threads: Threads) -> JsonObject:
 
 
 class ExportWriter:
-    def __init__(self, write: Callable[[str], None], state: SessionState) -> None:
-        self._write, self._state = write, state
+    def __init__(
+        self,
+        write: Callable[[str], None],
+        state: SessionState,
+        variables: Callable[[], Sequence[EnvValue]] = tuple,
+    ) -> None:
+        self._write, self._state, self._variables = write, state, variables
         # By log, with None for the session's own: how many events have been written, and given.
         self._written: Counter[str | None] = Counter()
         self._given: Counter[str | None] = Counter()
@@ -50,7 +55,7 @@ class ExportWriter:
         objects = [("session", self._state.session), *(("thread", t.resource) for t in self._state.threads)]
         changed = [(name, it) for name, it in objects if it and self._has_changed(it)]
         # They hold agents' definitions, where a URL can carry a credential.
-        self._records({name: mask_value(it)} for name, it in changed)
+        self._records({name: mask_stored(it, self._variables)} for name, it in changed)
 
     def _has_changed(self, described: JsonObject) -> bool:
         # Its stats hold its age, which differs at every reading.

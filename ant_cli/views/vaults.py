@@ -2,7 +2,6 @@
 
 import time
 
-from ant_cli.redaction import mask_value
 from ant_cli.values import JsonObject, as_list, as_object, parse_time, value_at
 from ant_cli.views.screen import Stream
 from ant_cli.views.tables import Cell, show_table
@@ -34,7 +33,7 @@ def _expiry(auth: JsonObject) -> Cell:
 def credential_subject(credential: JsonObject) -> str:
     auth = as_object(credential.get("auth"))
     if "secret_name" not in auth:
-        return str(mask_value(auth.get("mcp_server_url"), "url"))
+        return str(auth.get("mcp_server_url"))
     hosts = ", ".join(map(str, as_list(value_at(auth, "networking", "allowed_hosts"))))
     is_open = value_at(auth, "networking", "type") == "unrestricted"
     return f"${auth['secret_name']} → {'any host' if is_open else hosts or 'no host'}"

@@ -180,6 +180,24 @@ def test_a_url_s_credentials_are_in_no_output(base):
     assert described["agent"]["mcp_servers"][0]["url"] == "https://***@mcp.example/mcp?key=***"
 
 
+def test_a_variable_s_value_is_not_in_the_copies_that_the_server_makes(base, monkeypatch):
+    monkeypatch.setenv("URL", "https://a.example/hush")
+    monkeypatch.setenv("NOTE", "very hush")
+    base.write("agents/a.yaml", served("!env URL") + "description: !env NOTE")
+    base.write("deployments/d.yaml", f"{DEPLOYMENT}metadata: {{note: !env NOTE}}")
+    base.resource("vaults/keys.yaml", display_name="Keys")
+    base.apply()
+    shown = base.ant("run", "a", "Go.", code=4).text
+    shown += base.ant(
+        "vaults", "set-credential", "keys", "--mcp-server=docs", "--format=json", stdin="x"
+    ).text
+    for command in ("sessions list", "sessions show last", "threads list last", "deployments list"):
+        shown += base.ant(*command.split(), "--format=json").text
+    shown += base.ant("sessions", "export", "last").text + base.ant("vaults", "credentials", "keys").text
+
+    assert (re.findall(".{0,60}hush", shown), '"url": "!env URL"' in shown) == ([], True)
+
+
 def test_a_create_says_all_that_it_grants(base):
     custom = {"type": "custom", "name": "refund", "description": "Pays. " * 30}
     mcp = {"type": "mcp_toolset", "mcp_server_name": "docs", "configs": [{"name": "drop", "enabled": False}]}

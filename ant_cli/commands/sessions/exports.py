@@ -29,7 +29,7 @@ async def export(connection: Connection, session_name: str) -> None:
             raise ReaderGone
 
     with about_session(connection, f"export {session.id}"), suppress(ReaderGone):
-        writer = ExportWriter(write, state)
+        writer = ExportWriter(write, state, connection.screen.variables)
         await read_history(session, state, writer.add)
         writer.end()
 

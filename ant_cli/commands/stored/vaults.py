@@ -17,6 +17,7 @@ from ant_cli.kinds import VAULT
 from ant_cli.problems import failure
 from ant_cli.project.layout import is_url
 from ant_cli.project.names import join_names
+from ant_cli.redaction import mask_stored
 from ant_cli.values import JsonObject, as_list, as_object, value_at
 from ant_cli.views.vaults import credential_subject, show_credentials
 
@@ -41,7 +42,9 @@ async def list_credentials(connection: Connection, vault: str, limit: int | None
     vault_id, screen = connection.tracked.id_of(vault, VAULT), connection.screen
     with explained(f"list the credentials of {vault}"):
         found = await credentials_of(connection.api, vault_id, limit)
-    screen.listing(found, "credentials", lambda: show_credentials(screen.out, found))
+    screen.listing(
+        found, "credentials", lambda: show_credentials(screen.out, mask_stored(found, screen.variables))
+    )
 
 
 def set_credential(options: Options, vault: str, wanted: Wanted, from_env: str | None) -> ExitCode:
@@ -95,7 +98,7 @@ def remove_credential(
             raise failure(
                 f"{vault} has {found}", f"`{options.command('vaults', 'credentials', vault)}` gives ids"
             )
-        described = f"{matches[0]['id']} ({credential_subject(matches[0])}) from {vault}"
+        described = f"{matches[0]['id']} ({credential_subject(mask_stored(matches[0], screen.variables))}) from {vault}"
         if not yes:
             screen.confirm(f"Remove {described}, and destroy its secret?")
         removed = connection.run(archive_credential(connection.api, vault_id, matches[0]["id"]))
