@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import applying, drafts, following
+from benchmarks import applying, drafts, following, usage
 
 BENCHMARKS = (
     applying.create,
@@ -15,12 +15,13 @@ BENCHMARKS = (
     drafts.draft,
     following.history,
     following.delay,
+    usage.usage,
 )
 
 
 def main(names: list[str]) -> None:
     print("| Work | ant | Baseline | Result | Target | Met |\n|---|---|---|---|---|---|")
-    for benchmark in (create, unchanged, startup, scale, crowded, history, delay, usage):
+    for benchmark in BENCHMARKS:
         for *cells, met in benchmark() if not names or benchmark.__name__ in names else ():
             print(f"| {' | '.join(map(str, cells))} | {'yes' if met else '**no**'} |", flush=True)
 

@@ -13,9 +13,6 @@ from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import certifi
-import trustme
-
 from benchmarks.baselines import client
 
 REPOSITORY = Path(__file__).parents[1]
@@ -118,22 +115,14 @@ class Bench:
 def bench(delay: float = 0, pace: float = 0, *, distant: bool = False) -> Iterator[Bench]:
     """A `distant` server is reached over TLS, through the relay."""
     with TemporaryDirectory() as folder:
-        root, key, trusted = (Path(folder) / name for name in ("project", "key.pem", "trusted.pem"))
+        root, trusted = Path(folder, "project"), Path(folder, "trusted.pem")
         (root / ".git").mkdir(parents=True)
         if distant:
-            _issue_certificate(key, trusted)
-            with _serving("server", delay, pace, key) as port, _serving("relay", port) as relay:
+            with _serving("server", delay, pace, trusted) as port, _serving("relay", port) as relay:
                 yield Bench(root, f"https://127.0.0.1:{relay}", trusted)
         else:
             with _serving("server", delay, pace) as port:
                 yield Bench(root, f"http://127.0.0.1:{port}")
-
-
-def _issue_certificate(key: Path, trusted: Path) -> None:
-    authority = trustme.CA()
-    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(key)
-    # With the public authorities, so that loading them takes as long as it does in real use.
-    trusted.write_bytes(Path(certifi.where()).read_bytes() + authority.cert_pem.bytes())
 
 
 @contextmanager

@@ -1,16 +1,29 @@
-"""The emulator, with a delay on each request: python -m benchmarks.server DELAY PACE [TLS_KEY]."""
+"""The emulator, with a delay on each request: python -m benchmarks.server DELAY PACE [TRUSTED_FILE]."""
 
 import asyncio
 import socket
 import sys
+from pathlib import Path
 
+import certifi
+import trustme
 import uvicorn
 from starlette.types import Receive, Scope, Send
 
 from ant_cli.emulator import Store, create_app
 
 
-async def main(delay: str, pace: str, tls_key: str | None = None) -> None:
+def _issue_certificate(trusted: Path) -> Path:
+    """Returns the server's key. Clients are to trust the file `trusted`."""
+    authority, key = trustme.CA(), trusted.with_name("key.pem")
+    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(key)
+    # With the public authorities, so that loading them takes as long as it does in real use.
+    trusted.write_bytes(Path(certifi.where()).read_bytes() + authority.cert_pem.bytes())
+    return key
+
+
+async def main(delay: str, pace: str, trusted: str | None = None) -> None:
+    key = _issue_certificate(Path(trusted)) if trusted else None
     with Store(None) as store, socket.create_server(("127.0.0.1", 0)) as listener:
         emulator = create_app(store, pace=float(pace))
 
@@ -20,7 +33,7 @@ async def main(delay: str, pace: str, tls_key: str | None = None) -> None:
 
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         config = uvicorn.Config(
-            delayed, lifespan="off", log_level="error", timeout_keep_alive=600, ssl_certfile=tls_key
+            delayed, lifespan="off", log_level="error", timeout_keep_alive=600, ssl_certfile=key
         )
         config.load()
         server = uvicorn.Server(config)
