@@ -81,6 +81,10 @@ class Api:
     ) -> None:
         self.credentials = credentials
         self.concurrency = concurrency
+        # Whether any request has succeeded. A server that has never answered is not worth a long wait.
+        self.has_answered = False
+        # How many sessions are being followed, and so share the reads that polling may use.
+        self.followed = 0
         self._observe = observe
         # Apart, so that no write, an interrupt above all, waits behind reads that are paced or being retried.
         self._read_slots, self._write_slots = asyncio.Semaphore(concurrency), asyncio.Semaphore(concurrency)
@@ -98,7 +102,7 @@ class Api:
         """The time by the server's clock, which stamps its resources, going by its last response."""
         date, seen_at = self._server_date
         try:
-            return parsedate_to_datetime(date).timestamp() + time.monotonic() - seen_at
+            return parsedate_to_datetime(date).timestamp() + asyncio.get_running_loop().time() - seen_at
         except ValueError:
             return time.time()
 
@@ -250,8 +254,9 @@ class Api:
             raise ApiError(NOT_UTF8.message, fix=NOT_UTF8.remedy) from None
         try:
             response = await send(http, prepared, stream=stream)
-            self._server_date = response.headers.get("date", ""), time.monotonic()
+            self._server_date = response.headers.get("date", ""), asyncio.get_running_loop().time()
             if response.is_success:
+                self.has_answered = True
                 return response
             await response.aread()
         except NETWORK_ERRORS as error:

@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
@@ -88,5 +87,5 @@ class Pace:
         return max(self._full_at - 60 - now, 0)
 
     async def wait(self) -> None:
-        if delay := self.reserve(time.monotonic()):
+        if delay := self.reserve(asyncio.get_running_loop().time()):
             await asyncio.sleep(delay)

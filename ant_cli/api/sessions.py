@@ -5,9 +5,10 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 from ant_cli.api.client import Api, Query, Request
 from ant_cli.api.errors import ApiError
-from ant_cli.api.resources import with_id
+from ant_cli.api.resources import route, with_id
 from ant_cli.api.sse import FrameDecoder
 from ant_cli.api.transport import segment
+from ant_cli.kinds import ENVIRONMENT
 from ant_cli.kinds.types import MANAGED_AGENTS_BETA
 from ant_cli.values import JsonObject
 
@@ -29,15 +30,19 @@ def session_pages(api: Api, query: Query) -> AsyncIterator[list[JsonObject]]:
     return api.pages(SESSIONS, MANAGED_AGENTS_BETA, query)
 
 
+async def work_stats(api: Api, environment_id: str) -> JsonObject:
+    """A self-hosted environment's queue of work, and how many workers poll it."""
+    return await api.call(
+        Request("GET", route(ENVIRONMENT, environment_id, "work", "stats"), ENVIRONMENT.beta)
+    )
+
+
 class SessionApi:
     """Where a `thread` is None, the session's own log is meant, which is also the primary thread's."""
 
     def __init__(self, api: Api, session_id: str) -> None:
         self.id = session_id
-        self._api = api
-
-    def server_time(self) -> float:
-        return self._api.server_time()
+        self.api = api
 
     async def read(self, thread: str | None = None) -> JsonObject:
         return await self._call("GET", self._path(thread))
@@ -55,29 +60,29 @@ class SessionApi:
         """One event a request, since a bad one refuses all that are sent with it."""
         path, body = f"{self._path(None)}/events", {"events": [event]}
         # A repeated answer or interrupt is ignored, but a repeated message starts another turn.
-        once = event["type"] == "user.message"
-        return await self._api.call(Request("POST", path, MANAGED_AGENTS_BETA, json=body, creates=once))
+        once = event["type"] in ("user.message", "user.define_outcome")
+        return await self.api.call(Request("POST", path, MANAGED_AGENTS_BETA, json=body, creates=once))
 
     async def threads(self, limit: int | None = None) -> list[JsonObject]:
         path = f"{self._path(None)}/threads"
-        return await self._api.listing(path, MANAGED_AGENTS_BETA, {"limit": LARGEST_PAGE}, limit)
+        return await self.api.listing(path, MANAGED_AGENTS_BETA, {"limit": LARGEST_PAGE}, limit)
 
     def history(self, thread: str | None, query: Query | None = None) -> AsyncIterator[list[JsonObject]]:
         """Oldest first. Only the session's log takes more than `limit` in its query."""
         path = f"{self._path(thread)}/events"
-        return self._api.pages(path, MANAGED_AGENTS_BETA, {"limit": LARGEST_PAGE, **(query or {})})
+        return self.api.pages(path, MANAGED_AGENTS_BETA, {"limit": LARGEST_PAGE, **(query or {})})
 
     @asynccontextmanager
     async def stream(self, thread: str | None, *, previews: bool) -> AsyncIterator[Frames | None]:
         """Entered once the stream is open. It is None if the server has no stream to give."""
         # The second route is the preview API's, and some servers refuse previews on a thread.
-        routes = ("stream",) if thread else ("events/stream", "stream")
+        ends = ("stream",) if thread else ("events/stream", "stream")
         queries: list[Query] = [{"event_deltas[]": ["agent.message"]}, {}] if previews else [{}]
         async with AsyncExitStack() as stack:
-            for route, query in ((route, query) for route in routes for query in queries):
-                request = Request("GET", f"{self._path(thread)}/{route}", MANAGED_AGENTS_BETA, query)
+            for end, query in ((end, query) for end in ends for query in queries):
+                request = Request("GET", f"{self._path(thread)}/{end}", MANAGED_AGENTS_BETA, query)
                 try:
-                    chunks = await stack.enter_async_context(self._api.stream(request))
+                    chunks = await stack.enter_async_context(self.api.stream(request))
                 except ApiError as error:
                     if error.status not in (400, 404, 405):
                         raise
@@ -90,7 +95,7 @@ class SessionApi:
         return f"{SESSIONS}/{segment(self.id)}" + (f"/threads/{segment(thread)}" if thread else "")
 
     async def _call(self, method: str, path: str, body: JsonObject | None = None) -> JsonObject:
-        return await self._api.call(Request(method, path, MANAGED_AGENTS_BETA, json=body))
+        return await self.api.call(Request(method, path, MANAGED_AGENTS_BETA, json=body))
 
 
 async def _frames(chunks: AsyncIterator[bytes]) -> Frames:

@@ -17,6 +17,7 @@ class ExitCode(IntEnum):
     OVER_BUDGET = 5
     TURN_FAILED = 6
     TIMED_OUT = 7
+    UNSATISFIED = 8
     INTERRUPTED = 130
 
 

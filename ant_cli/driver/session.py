@@ -74,8 +74,6 @@ class Driver:
         self._api, self._scope, self._saver, self._warn = api, scope or Scope(), saver, warn
         self._follower: Follower | None = None
         self._record: Observer = _ignore
-        # How many messages the session must have taken up before it can be over.
-        self._turns = 0
         self._raised: set[tuple[str, Need | None]] = set()
 
     async def __aenter__(self) -> Self:
@@ -101,7 +99,7 @@ class Driver:
 
     def resume(self, session_id: str, *, own_turn: bool = False) -> None:
         """`own_turn` is for a session that the caller has just started with a message."""
-        self.session_id, self.is_in_own_turn, self._turns = session_id, own_turn, int(own_turn)
+        self.session_id, self.is_in_own_turn = session_id, own_turn
 
     async def read_state(self) -> SessionState:
         """The state that turns add their events to."""
@@ -110,7 +108,9 @@ class Driver:
 
     async def send(self, message: Message) -> None:
         """Begins a turn, once the one before it has been followed to its end."""
-        self.is_in_own_turn, self._turns = True, (await self.read_state()).turns + 1
+        self.is_in_own_turn = True
+        if self._follower:
+            self._follower.expect_turn()
         await self._session.send(message.event)
 
     async def turn(
@@ -120,8 +120,10 @@ class Driver:
         state = await self.read_state()
         if self._follower is None:
             self._follower = Follower(self._session, state, self._scope)
+            if self.is_in_own_turn:
+                self._follower.expect_turn(is_first=True)
             self._record = self._saver.begin(state) if self._saver else _ignore
-        async for events in self._follower.batches(turns=self._turns, forever=forever):
+        async for events in self._follower.batches(forever=forever):
             self._record(events)
             see(events)
             for call in self._newly_waiting(state) if self.is_live else ():
@@ -145,6 +147,9 @@ class Driver:
         return status
 
     def _newly_waiting(self, state: SessionState) -> Iterator[Call]:
-        while call := next((c for c in state.calls.waiting if (c.id, c.need) not in self._raised), None):
+        while call := next(
+            (c for c in state.calls.waiting if (c.id, c.need) not in self._raised and not c.is_for_worker),
+            None,
+        ):
             self._raised.add((call.id, call.need))
             yield call

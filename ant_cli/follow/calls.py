@@ -29,6 +29,8 @@ class Call:
     # An idle event named it as what the thread is waiting for.
     is_blocking: bool = False
     allowed: bool = False
+    # This client is working out its answer, or sending it.
+    is_being_answered: bool = False
     closed: bool = False
     denied: bool = False
     failed: bool = False
@@ -44,6 +46,11 @@ class Call:
         return f"{self.server}.{self.name}" if self.server else self.name
 
     @property
+    def is_for_worker(self) -> bool:
+        is_built_in = not self.is_custom and not self.server
+        return is_built_in and self.is_blocking and not self.denied and self.need is not Need.APPROVAL
+
+    @property
     def need(self) -> Need | None:
         if self.closed or not self.name or self.permission == "deny":
             return None
@@ -51,7 +58,7 @@ class Call:
             return Need.APPROVAL
         if self.is_custom:
             return Need.RESULT if self.permission or self.is_blocking else None
-        # In a self-hosted environment, the client runs the built-in tools too.
+        # In a self-hosted environment, a worker sends the results of the built-in tools too.
         return Need.RESULT if self.is_blocking and self.permission != "ask" else None
 
 
@@ -65,6 +72,10 @@ class Calls:
 
     def get(self, call_id: str) -> Call:
         return self._by_id.get(call_id) or self._by_id.setdefault(call_id, Call(call_id))
+
+    @property
+    def open(self) -> list[Call]:
+        return list(self._open.values())
 
     @property
     def waiting(self) -> list[Call]:

@@ -6,6 +6,7 @@ from enum import StrEnum
 
 from ant_cli.follow.state import SessionState
 from ant_cli.follow.threads import WORKING
+from ant_cli.follow.turn import UNDECIDED
 from ant_cli.follow.usage import Usage
 from ant_cli.values import JsonObject
 
@@ -16,9 +17,12 @@ class Ending(StrEnum):
     OVER_BUDGET = "over_budget"
     FAILED = "failed"
     REFUSED = "refused"
+    UNSATISFIED = "unsatisfied"
     INTERRUPTED = "interrupted"
     TERMINATED = "terminated"
     DELETED = "deleted"
+    # Never the session's own doing: the time limit of whoever ran it passed.
+    TIMED_OUT = "timed_out"
 
 
 _BY_STOP_REASON = {
@@ -42,6 +46,14 @@ class Patience:
     outage: float = 300
     # For history that is behind the status or the stream.
     lag: float = 4
+    # For events that the session's usage shows to exist, and for an idle session to take up a message.
+    late: float = 10
+    # For an idle session whose events say that there is more to come.
+    stall: float = 30
+    # For a stream's headers, which a buffering proxy holds back.
+    headers: float = 2
+    # For each step of stopping a session, when the user is waiting to leave.
+    stop: float = 2
     # For advice, which can come after its thread has ended.
     advice: float = 3
     # For another client to answer a call, and for an interrupted run to carry on.
@@ -82,11 +94,17 @@ def ending_for(stop_reason: str) -> Ending:
 
 
 def stop_of(state: SessionState) -> Ending | None:
-    """How the last turn stopped, going by its idle event alone."""
+    """How the last turn stopped. The idle event says `end_turn` for much that is no success."""
     if not state.stop_reason:
         return None
     ending = ending_for(state.stop_reason)
-    return Ending.INTERRUPTED if ending is Ending.FINISHED and state.interrupted else ending
+    if ending is not Ending.FINISHED:
+        return ending
+    if state.interrupted or state.verdict == "interrupted":
+        return Ending.INTERRUPTED
+    if state.turn.has_failed:
+        return Ending.FAILED
+    return ending if state.verdict in ("", "satisfied") else Ending.UNSATISFIED
 
 
 def final_ending(state: SessionState, snapshot: Snapshot) -> Ending | None:
@@ -99,29 +117,71 @@ def final_ending(state: SessionState, snapshot: Snapshot) -> Ending | None:
     return Ending.TERMINATED if snapshot.is_final or state.status == "terminated" else None
 
 
-def apparent_ending(
-    state: SessionState, *, expecting: bool, quiet: float, patience: Patience
-) -> Ending | None:
-    """What the events say. `expecting` is whether a message has been sent that is not yet taken up."""
+@dataclass(frozen=True)
+class Lull:
+    """What following knows beyond the events. Times are in seconds."""
+
+    # Since the last event, or since this client last sent one.
+    quiet: float = math.inf
+    # As much of that as the session's status has been idle for.
+    idle: float = 0
+    # Messages that the events do not show to have been taken up: this client's, and anybody's.
+    is_own_message_due: bool = False
+    is_message_queued: bool = False
+
+
+def apparent_ending(state: SessionState, lull: Lull, patience: Patience) -> Ending | None:
+    """What the events say. Only work that the server shows to be going on is waited for without limit."""
     stop = stop_of(state)
-    blocked = {call.thread for call in state.calls.waiting}
+    if any(call.is_being_answered for call in state.calls.open):
+        return None
+    blocked = {call.thread for call in state.calls.waiting if not call.is_for_worker}
     children_working = any(t.status in WORKING and t.id not in (*blocked, state.root) for t in state.threads)
     if blocked:
         # The idle for a call may come late, or never.
         stuck = stop is Ending.WAITING or state.focus or not children_working
-        return Ending.WAITING if stuck and quiet >= patience.answer else None
+        return Ending.WAITING if stuck and lull.quiet >= patience.answer else None
     if stop is Ending.OVER_BUDGET:
         return stop
-    if expecting or stop is Ending.WAITING:
+    if state.calls_with_worker:
         return None
+    if stop is Ending.WAITING:
+        # Either it names no call, or those that it names have been answered and nothing came of it.
+        stuck = lull.idle >= patience.stall if state.awaited else lull.quiet >= patience.lag
+        return stop if stuck and not children_working else None
     if state.has_open_run:
         # An interrupt can pause a run for good, without a word.
-        paused = stop is Ending.INTERRUPTED and not children_working and quiet >= patience.paused_run
+        paused = stop is Ending.INTERRUPTED and not children_working and lull.quiet >= patience.paused_run
         return stop if paused else None
-    if quiet < patience.advice and any(thread.owes_advice for thread in state.threads):
+    if lull.idle < _wait_for_message(state, lull, patience):
         return None
-    never_started = not state.status and not state.turns
-    return Ending.FINISHED if never_started else stop
+    if stop:
+        return stop if lull.quiet >= _wait_for_more(state, stop, patience) else None
+    if state.never_started and not (lull.is_own_message_due or lull.is_message_queued):
+        return Ending.FINISHED
+    # With `async_tools`, a session whose turn has died can stay running.
+    is_dead = state.turn.has_failed and not children_working and patience.stall <= lull.quiet < math.inf
+    return Ending.FAILED if is_dead or lull.idle >= patience.stall else None
+
+
+def _wait_for_message(state: SessionState, lull: Lull, patience: Patience) -> float:
+    """A message can be acted on and yet never be marked as processed."""
+    if lull.is_own_message_due:
+        has_had_its_turn = state.answer or stop_of(state) not in (None, Ending.FINISHED)
+        return patience.lag if has_had_its_turn else patience.stall
+    return patience.late if lull.is_message_queued else 0
+
+
+def _wait_for_more(state: SessionState, stop: Ending, patience: Patience) -> float:
+    """How long after an idle event the turn may still turn out to have more to it."""
+    waits = [(any(thread.owes_advice for thread in state.threads), patience.advice)]
+    if stop in (Ending.FINISHED, Ending.UNSATISFIED):
+        waits += [
+            (state.turn.has_open_call, patience.stall if state.owes_answer else patience.lag),
+            (state.owes_answer, patience.late),
+            (state.verdict in UNDECIDED, patience.stall),
+        ]
+    return max((seconds for applies, seconds in waits if applies), default=0)
 
 
 def recorded_ending(state: SessionState) -> Ending | None:
@@ -129,9 +189,7 @@ def recorded_ending(state: SessionState) -> Ending | None:
     snapshot = Snapshot(state.status or "running", archived=bool(state.session.get("archived_at")))
     if not state.focus and state.session.get("status") == "terminated":
         snapshot = replace(snapshot, status="terminated")
-    ending = final_ending(state, snapshot) or apparent_ending(
-        state, expecting=False, quiet=math.inf, patience=Patience()
-    )
+    ending = final_ending(state, snapshot) or apparent_ending(state, Lull(), Patience())
     never_heard_from = not state.status and state.session.get("status") in WORKING
     children_working = any(thread.status in WORKING and thread.id != state.root for thread in state.threads)
     too_soon = never_heard_from or (children_working and not state.focus and not snapshot.is_final)
@@ -140,12 +198,14 @@ def recorded_ending(state: SessionState) -> Ending | None:
 
 def confirms(snapshot: Snapshot, ending: Ending, state: SessionState, *, lag_is_over: bool) -> bool:
     """The newest event can be an idle while a subagent works, and history can be a whole turn behind."""
-    if ending is Ending.WAITING:
+    if ending is Ending.WAITING or (
+        ending is Ending.FAILED and not state.stop_reason and state.turn.has_failed
+    ):
         return True
     if not snapshot.is_final and (snapshot.status in WORKING or snapshot.threads_working):
         return False
     reported = (snapshot.usage and snapshot.usage.output_tokens) or 0
     unrecorded = state.usage.output_tokens is None and bool(state.status)
     events_account_for_it = unrecorded or reported <= (state.usage.output_tokens or 0)
-    has_last_word = bool(state.stop_reason) or state.status in ("", "terminated", "deleted")
-    return lag_is_over or snapshot.status == "deleted" or (events_account_for_it and has_last_word)
+    has_stopped = bool(state.stop_reason) or state.status in ("", "terminated", "deleted")
+    return lag_is_over or snapshot.status == "deleted" or (events_account_for_it and has_stopped)

@@ -5,15 +5,26 @@ import math
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from functools import partial
 
 from ant_cli.api.errors import ApiError
-from ant_cli.api.sessions import SessionApi
-from ant_cli.follow.ending import Ending, Patience, Snapshot, apparent_ending, confirms, final_ending
-from ant_cli.follow.events import PREVIEWS, Event
+from ant_cli.api.sessions import SessionApi, work_stats
+from ant_cli.follow.ending import (
+    Ending,
+    Lull,
+    Patience,
+    Snapshot,
+    apparent_ending,
+    confirms,
+    final_ending,
+    stop_of,
+)
+from ant_cli.follow.events import PREVIEWS, Event, number
 from ant_cli.follow.logs import Logs
 from ant_cli.follow.state import SessionState
 from ant_cli.follow.threads import WORKING
-from ant_cli.follow.waiting import backoff, clock, wait_for
+from ant_cli.follow.waiting import backoff, clock, crowding, patiently, wait_for, wait_to_poll
+from ant_cli.values import as_object
 
 PATIENCE = Patience()
 
@@ -24,7 +35,18 @@ class Scope:
     children: bool = True
     # Ask for text as it is generated.
     previews: bool = False
+    # List the threads at the end, for their usage, even if the agent can have only one.
+    final_usage: bool = True
     patience: Patience = field(default_factory=lambda: PATIENCE)
+
+
+@dataclass(frozen=True)
+class _Confirmation:
+    """A read of the status that was made to confirm an ending."""
+
+    asked_at: float
+    # History must be read after this time too, unless the stream has left no room for doubt.
+    history_after: float | None
 
 
 async def read_state(session: SessionApi) -> SessionState:
@@ -58,18 +80,27 @@ class Follower:
     def __init__(self, session: SessionApi, state: SessionState, scope: Scope) -> None:
         self.state = state
         self.ending: Ending | None = None
-        self._session, self._patience = session, scope.patience
+        # A built-in call waits for a self-hosted environment that no worker polls.
+        self.lacks_worker = False
+        # Messages that an ending left in the queue.
+        self.never_taken_up: set[str] = set()
+        self._session, self._scope, self._patience = session, scope, scope.patience
+        self._began_at = clock()
+        # How many messages the session must have taken up before it can be over.
+        self._turns = 0
         self._tasks: set[asyncio.Task[None]] = set()
         self._error: BaseException | None = None
         self._snapshot = Snapshot("running") if state.focus else Snapshot.read(state.session, [])
-        # When the request for the snapshot was made and answered, if it was made to confirm an ending.
-        self._confirmation: tuple[float, float] | None = None
+        self._idle_since = None if self._snapshot.status in WORKING else self._began_at
+        self._confirmation: _Confirmation | None = None
+        self._is_watching_worker = self._gave_up_on_worker = False
         self._seems_over_since: float | None = None
         self._check_now = asyncio.Event()
         self._logs = Logs(
             session, state, self._spawn, scope.patience, children=scope.children, previews=scope.previews
         )
         self._spawn(self._watch())
+        session.api.followed += 1
 
     @property
     def is_live(self) -> bool:
@@ -80,11 +111,27 @@ class Follower:
     def is_caught_up(self) -> bool:
         return self.is_live and self._logs.is_caught_up
 
-    async def batches(self, *, turns: int = 0, forever: bool = False) -> AsyncIterator[list[Event]]:
-        """Events, each already in `state`, until `ending` is set. An empty batch is a tick of the clock.
+    def expect_more(self) -> None:
+        """For when this client has sent an event: silence counts from now."""
+        self._logs.heard_at = clock()
+        self._logs.stirred.set()
 
-        `turns` is how many messages the session must have taken up before it can be over.
-        """
+    def expect_turn(self, *, is_first: bool = False) -> None:
+        """For when this client sends a message: nothing is over until that has had its turn."""
+        self._turns = 1 if is_first else self.state.turns + 1
+        self.state.begin_turn()
+        self.expect_more()
+
+    @property
+    def has_seen_message(self) -> bool:
+        return self.state.turns >= self._turns or self._is_message_queued or bool(self.state.stop_reason)
+
+    @property
+    def _is_message_queued(self) -> bool:
+        return bool(self._logs.root.cursor.queued - self.never_taken_up)
+
+    async def batches(self, *, forever: bool = False) -> AsyncIterator[list[Event]]:
+        """Events, each already in `state`, until `ending` is set. An empty batch is a tick of the clock."""
         self.ending = self._seems_over_since = self._confirmation = None
         while True:
             events = self._logs.take()
@@ -96,26 +143,47 @@ class Follower:
                 continue
             if self._error:
                 raise self._error
-            if ending := self._conclude(turns, forever):
-                self.ending = ending
+            if ending := self._conclude(forever):
+                self._end(ending)
                 return
-            await wait_for(self._logs.stirred, self._patience.first_retry)
+            # After a long silence no short wait is left to run out, and only a live display needs ticks.
+            is_dormant = clock() - self._logs.heard_at > self._patience.stall and not self._scope.previews
+            await wait_for(
+                self._logs.stirred, self._patience.poll if is_dormant else self._patience.first_retry
+            )
 
     async def close(self) -> None:
+        self._session.api.followed -= 1
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
-    def _conclude(self, turns: int, forever: bool) -> Ending | None:
+    def _end(self, ending: Ending) -> None:
+        self.ending, self._turns, self._seems_over_since = ending, 0, None
+        if ending not in (Ending.WAITING, Ending.OVER_BUDGET):
+            self.never_taken_up |= self._logs.root.cursor.queued
+        if ending is Ending.FAILED and not (stop_of(self.state) or self.state.stop_detail):
+            self.state.stop_detail = "the session stays idle, and its events do not show that the turn ended"
+
+    def _apparent_ending(self, now: float) -> Ending | None:
+        if self.state.calls_with_worker:
+            if not self._is_watching_worker:
+                self._is_watching_worker = True
+                self._spawn(self._watch_worker())
+            if self._gave_up_on_worker:
+                return Ending.WAITING
+        quiet = now - self._logs.heard_at
+        idle = 0 if self._idle_since is None else min(quiet, now - self._idle_since)
+        lull = Lull(quiet, idle, self.state.turns < self._turns, self._is_message_queued)
+        return apparent_ending(self.state, lull, self._patience)
+
+    def _conclude(self, forever: bool) -> Ending | None:
         state, logs, now = self.state, self._logs, clock()
         ending = final_ending(state, self._snapshot)
         if ending is Ending.DELETED:
             return ending
         if ending is None and not forever and logs.history_is_shown:
-            expecting = state.turns < turns or bool(logs.root.cursor.queued)
-            ending = apparent_ending(
-                state, expecting=expecting, quiet=now - logs.heard_at, patience=self._patience
-            )
+            ending = self._apparent_ending(now)
         if ending is None:
             self._seems_over_since = self._confirmation = None
             return None
@@ -125,43 +193,76 @@ class Follower:
         if self._confirmation is None or not logs.is_caught_up:
             return None
         # The status must be newer than the last event, and the history newer than the status.
-        asked_at, answered_at = self._confirmation
-        if not (logs.root_heard_at <= asked_at and answered_at <= (logs.root.read_at or 0)):
+        history_after = self._confirmation.history_after
+        if logs.root_heard_at > self._confirmation.asked_at or (history_after or 0) > (
+            logs.root.read_at or 0
+        ):
             return None
-        lag_is_over = now - logs.heard_at >= self._patience.lag and (
-            self._snapshot.is_final or now - self._seems_over_since >= self._patience.lag
+        lag = self._patience.lag if self._snapshot.is_final else self._patience.late
+        lag_is_over = now - logs.heard_at >= lag and (
+            self._snapshot.is_final or now - self._seems_over_since >= lag
         )
         return ending if confirms(self._snapshot, ending, state, lag_is_over=lag_is_over) else None
 
     async def _watch(self) -> None:
         """Reads the status now and then, and often while an ending waits to be confirmed."""
-        delays = backoff(self._patience)
+        api, patience = self._session.api, self._patience
+        delays = backoff(patience)
         while True:
             if self._seems_over_since is None:
-                delays = backoff(self._patience)
-            delay = self._patience.poll if self._seems_over_since is None else next(delays)
-            await wait_for(self._check_now, min(delay, self._patience.poll))
-            try:
-                await self._take_snapshot(confirming=self._seems_over_since is not None)
-            except ApiError as error:
-                # The readers decide when an outage has lasted too long.
-                if not error.is_passing:
-                    raise
+                delays = backoff(patience)
+            if self._seems_over_since is not None and (delay := next(delays)) < min(
+                patience.poll, patience.longest_retry
+            ):
+                await wait_for(self._check_now, delay)
+            else:
+                await wait_to_poll(
+                    self._check_now, api, patience.poll, max(self._logs.heard_at, self._began_at)
+                )
+            await patiently(api, patience, self._take_snapshot)
 
-    async def _take_snapshot(self, *, confirming: bool) -> None:
-        asked_at, focus = clock(), self.state.focus
-        resource = await self._session.read(focus)
-        listing = confirming and not focus and resource.get("status") not in WORKING
+    async def _take_snapshot(self) -> None:
+        asked_at, state, confirming = clock(), self.state, self._seems_over_since is not None
+        resource = await self._session.read(state.focus)
+        is_working = resource.get("status") in WORKING
+        # An agent with no team, in a turn that this client began, leaves less to check.
+        is_simple = bool(self._turns) and not as_object(resource.get("agent")).get("multiagent", True)
+        listing = (
+            confirming and not state.focus and not is_working and (self._scope.final_usage or not is_simple)
+        )
         listed = await self._session.threads() if listing else []
-        if not focus:
-            self.state.session = resource
-        self._snapshot = Snapshot.read(resource, listed)
+        if not state.focus:
+            state.session = resource
+        self._snapshot = snapshot = Snapshot.read(resource, listed)
+        self._idle_since = None if is_working or snapshot.threads_working else self._idle_since or asked_at
         if confirming and self._logs.root_heard_at <= asked_at:
-            self.state.threads.add_listed(listed)
+            state.threads.add_listed(listed)
             self._logs.align(listed)
-            self._confirmation = asked_at, clock()
-            self._logs.root.refresh()
+            reported = snapshot.usage and snapshot.usage.output_tokens
+            adds_up = state.turn.has_last_word and bool(reported) and reported == state.usage.output_tokens
+            if is_simple and adds_up and self._logs.root.is_joined and stop_of(state) is Ending.FINISHED:
+                self._confirmation = _Confirmation(asked_at, None)
+            else:
+                self._confirmation = _Confirmation(asked_at, clock())
+                self._logs.root.refresh()
         self._logs.stirred.set()
+
+    async def _watch_worker(self) -> None:
+        """A busy worker does not poll, so it is given up on only if nothing shows that one took the work."""
+        api, patience, taken_at = self._session.api, self._patience, clock()
+        read = partial(work_stats, api, str(self.state.session.get("environment_id")))
+        await asyncio.sleep(patience.answer)
+        while self.state.calls_with_worker:
+            try:
+                stats = await patiently(api, patience, read)
+            except ApiError:
+                stats = {}
+            self.lacks_worker = stats.get("workers_polling") == 0
+            if stats and not (self.lacks_worker and number(stats.get("depth"))):
+                taken_at = clock()
+            self._gave_up_on_worker = clock() - max(taken_at, self._logs.heard_at) >= patience.outage
+            await asyncio.sleep(patience.late * crowding(api))
+        self._is_watching_worker = self._gave_up_on_worker = self.lacks_worker = False
 
     def _spawn(self, work: Coroutine[None, None, None]) -> None:
         task = asyncio.create_task(work)
@@ -169,7 +270,7 @@ class Follower:
         task.add_done_callback(self._stopped)
 
     def _stopped(self, task: asyncio.Task[None]) -> None:
-        """Readers and the watch run until they are cancelled, so anything else is a failure."""
+        """An error in any task ends the following."""
         self._tasks.discard(task)
         if task.cancelled():
             return

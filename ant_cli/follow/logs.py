@@ -136,7 +136,7 @@ class Logs:
             age = (
                 0
                 if self._is_live and reader.read_at
-                else max(self._session.server_time() - events[-1].time, 0)
+                else max(self._session.api.server_time() - events[-1].time, 0)
             )
             self.heard_at = max(self.heard_at, now - age)
         if reader is self.root:

@@ -3,6 +3,7 @@
 import asyncio
 from collections import deque
 from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack
 from enum import Enum, auto
 
 from ant_cli.api.client import Query
@@ -11,7 +12,7 @@ from ant_cli.api.sessions import Frames, SessionApi
 from ant_cli.follow.cursor import Activity, Cursor, identity, is_stored
 from ant_cli.follow.ending import Patience
 from ant_cli.follow.events import Event
-from ant_cli.follow.waiting import backoff, clock, wait_for
+from ant_cli.follow.waiting import backoff, clock, crowding, wait_for, wait_to_poll
 from ant_cli.values import JsonObject
 
 # Reading pauses above this many undelivered events, so memory follows the slowest consumer.
@@ -19,6 +20,10 @@ _BUFFER_LIMIT = 200
 _NEWEST_FIRST: Query = {"order": "desc", "limit": 100}
 # History is not expected to be behind on anything older than this many seconds.
 _LONG_AGO = 60
+# Without a stream, history is polled up to this many times before a stream is tried again.
+_MOST_POLLS = 32
+# Those polls are the only news of the log, so they get more of the reads than a check on a stream does.
+_SHARE_WITHOUT_STREAM = 3
 
 
 class Mode(Enum):
@@ -54,12 +59,18 @@ class Reader:
         # When the last complete read of history began, by the loop's clock.
         self.read_at: float | None = None
         self.poll = patience.child_poll
+        # Whether events are coming by a stream that has been joined to history with no gap.
+        self.is_joined = False
         self._session, self._thread, self._notify = session, thread, notify
         self._patience, self._previews = patience, previews
         self._mode, self._history = Mode.RESTING, _History.READ_DUE
         self._closing_checked: float | None = None
         # Until when a stopped thread's history may still be catching up with its end.
         self._lag_ends_at: float | None = None
+        # Since when reads of history have been tried without success.
+        self._failing_since: float | None = None
+        self._heard_at = clock()
+        self._polls_before_stream = 1
         self._nudged = asyncio.Event()
         self._has_room = asyncio.Event()
 
@@ -82,7 +93,7 @@ class Reader:
             self._closing_checked = closed_at
             if not self.activity.is_covered_by(self.cursor):
                 self._history = _History.READ_DUE
-            if self._streaming or self._session.server_time() - closed_at < _LONG_AGO:
+            if self._streaming or self._session.api.server_time() - closed_at < _LONG_AGO:
                 self._lag_ends_at = clock() + self._patience.lag
         if mode is not self._mode:
             self._mode, self._history = mode, _History.READ_DUE
@@ -97,15 +108,13 @@ class Reader:
         self._has_room.set()
 
     async def run(self) -> None:
-        delays, failing_since = backoff(self._patience), None
+        delays = backoff(self._patience)
         while True:
             newest, streaming = self.cursor.newest, self._streaming
             try:
                 await (self._follow() if streaming else self._catch_up())
-                failing_since = None
             except ApiError as error:
-                failing_since = failing_since or clock()
-                self._raise_if_hopeless(error, clock() - failing_since)
+                self._raise_if_hopeless(error)
                 self._history = _History.READ_DUE
             if self.cursor.newest != newest:
                 delays = backoff(self._patience)
@@ -116,7 +125,9 @@ class Reader:
                 self._notify(self, [])
                 await wait_for(self._nudged, None)
 
-    def _raise_if_hopeless(self, error: ApiError, failing_for: float) -> None:
+    def _raise_if_hopeless(self, error: ApiError) -> None:
+        """Only history counts towards an outage: while it can be read, no stream is needed."""
+        failing_for = 0 if self._failing_since is None else clock() - self._failing_since
         # A thread can be announced before its routes know it.
         unknown_yet = error.status == 404 and self._thread and failing_for < self._patience.lag
         if not (unknown_yet or (error.is_passing and failing_for < self._patience.outage)):
@@ -124,25 +135,44 @@ class Reader:
 
     async def _follow(self) -> None:
         """Returns when the stream ends or stalls, or when the thread stops."""
-        async with self._session.stream(self._thread, previews=self._previews) as frames:
+        async with AsyncExitStack() as stack:
+            frames = await self._open_stream(stack)
             self.cursor.reconnected()
             await self._catch_up()
-            if frames is not None:
-                await self._pump(frames)
-            while frames is None and self._streaming:
-                await wait_for(self._nudged, self._patience.poll)
-                await self._catch_up()
+            await (self._poll() if frames is None else self._pump(frames))
+
+    async def _open_stream(self, stack: AsyncExitStack) -> Frames | None:
+        try:
+            async with asyncio.timeout(self._patience.headers * crowding(self._session.api)):
+                return await stack.enter_async_context(
+                    self._session.stream(self._thread, previews=self._previews)
+                )
+        except TimeoutError:
+            return None
+        except ApiError as error:
+            if not error.is_passing:
+                raise
+            return None
+
+    async def _poll(self) -> None:
+        api, polls = self._session.api, self._polls_before_stream
+        self._polls_before_stream = min(polls * 2, _MOST_POLLS)
+        while polls and self._streaming:
+            polls -= not await wait_to_poll(
+                self._nudged, api, self._patience.poll, self._heard_at, _SHARE_WITHOUT_STREAM
+            )
+            await self._catch_up()
 
     async def _pump(self, frames: Frames) -> None:
-        joined = False
-        while self._streaming:
-            raws = await self._next_frames(frames)
-            if raws is None:
-                return
-            if not joined and (first := next(filter(is_stored, raws), None)):
-                await self._join(first)
-                joined = True
-            await self._deliver(raws)
+        self._polls_before_stream = 1
+        try:
+            while self._streaming and (raws := await self._next_frames(frames)) is not None:
+                if not self.is_joined and (first := next(filter(is_stored, raws), None)):
+                    await self._join(first)
+                    self.is_joined = True
+                await self._deliver(raws)
+        finally:
+            self.is_joined = False
 
     async def _next_frames(self, frames: Frames) -> list[JsonObject] | None:
         """None if the stream is over, or is silent while history grows."""
@@ -150,7 +180,7 @@ class Reader:
         arriving.add_done_callback(lambda _: self._nudged.set())
         try:
             while self._streaming:
-                silent = not await wait_for(self._nudged, self.poll)
+                silent = not await wait_to_poll(self._nudged, self._session.api, self.poll, self._heard_at)
                 due = self._streaming and (silent or self._history is _History.READ_DUE)
                 found = due and await self._catch_up()
                 if found:
@@ -166,7 +196,7 @@ class Reader:
 
     async def _join(self, first: JsonObject) -> None:
         """Waits for history to reach the stream's first event: what lies between them is in neither."""
-        deadline, delays = clock() + self._patience.lag, backoff(self._patience)
+        deadline, delays = clock() + self._patience.late, backoff(self._patience)
         # A deleted session has no history to reach it.
         while first not in self.cursor and first.get("type") != "session.deleted":
             await self._catch_up()
@@ -176,10 +206,12 @@ class Reader:
 
     async def _catch_up(self) -> bool:
         """Returns whether history held anything new."""
-        started, found = clock(), False
+        started = clock()
         if self._history is _History.READ_DUE:
             self._history = _History.BEING_READ
-        stale = set(self.cursor.queued)
+        if self._failing_since is None:
+            self._failing_since = started
+        found, stale = False, set(self.cursor.queued)
         if self._thread is None and self.read_at and self.cursor:
             pages = _once(await self._missed_events())
         else:
@@ -187,9 +219,10 @@ class Reader:
             pages = self._session.history(self._thread)
         async for page in pages:
             stale.difference_update(map(identity, page) if stale else ())
-            found = await self._deliver(page) or found
+            if await self._deliver(page):
+                found, self._failing_since = True, clock()
         self.cursor.queued -= stale
-        self.read_at = started
+        self.read_at, self._failing_since = started, None
         if self._history is _History.BEING_READ:
             self._history = _History.CURRENT
         self._notify(self, [])
@@ -206,6 +239,7 @@ class Reader:
     async def _deliver(self, raws: list[JsonObject]) -> bool:
         events = self.cursor.unseen(raws)
         self.buffer.extend(events)
+        self._heard_at = clock() if events else self._heard_at
         self._notify(self, events)
         while len(self.buffer) > _BUFFER_LIMIT:
             await wait_for(self._has_room, None)

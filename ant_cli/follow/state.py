@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from ant_cli.follow.calls import Calls
+from ant_cli.follow.calls import Call, Calls
 from ant_cli.follow.cross_posts import CrossPosts
 from ant_cli.follow.events import CALLS, RESULTS, SESSION_STATUS, THREAD_STATUS, TURN_STARTS, Event, number
 from ant_cli.follow.threads import Threads, primary_id
+from ant_cli.follow.turn import UNDECIDED, CurrentTurn
 from ant_cli.follow.usage import Usage
 from ant_cli.values import JsonObject, as_list, as_object, value_at
 
@@ -43,12 +44,14 @@ class SessionState:
         self.previews: dict[str, Preview] = {}
         self.usage = Usage()
         self.turns = 0
-        self.answer = ""
+        self.turn = CurrentTurn()
         # The newest status event's; blank if there has been none.
         self.status = ""
         # Why the work stopped; blank once anything has given it more to do.
         self.stop_reason = ""
-        # The refusal or the error behind that.
+        # The calls that the newest idle event named.
+        self.awaited: list[str] = []
+        # The refusal, the error or the grader's explanation behind that.
         self.stop_detail = ""
         self.interrupted = False
         self._cross_posts = CrossPosts()
@@ -57,6 +60,42 @@ class SessionState:
     def root(self) -> str:
         """The log that says whether the work is over."""
         return self.focus or self.threads.primary.id
+
+    @property
+    def answer(self) -> str:
+        return self.turn.answer
+
+    @property
+    def never_started(self) -> bool:
+        return not self.status and not self.turns
+
+    @property
+    def verdict(self) -> str:
+        """On this turn's outcome, if it has one. The session can have it before its history does."""
+        stored = map(as_object, as_list(self.session.get("outcome_evaluations")))
+        ours = next((it for it in stored if it.get("outcome_id") == self.turn.outcome_id), {})
+        return (
+            str(ours.get("result") or self.turn.verdict)
+            if self.turn.verdict in UNDECIDED
+            else self.turn.verdict
+        )
+
+    @property
+    def owes_answer(self) -> bool:
+        """The agent is known to have been at work, and its last message has not been seen."""
+        known = (usage.output_tokens or 0 for usage in (self.usage, Usage.read(self.session.get("usage"))))
+        worked = self.turn.has_generated or self.turn.has_open_call or max(known) > self.turn.tokens_before
+        return worked and not self.turn.has_last_word and not self.focus
+
+    @property
+    def calls_with_worker(self) -> list[Call]:
+        """Built-in calls that a self-hosted environment's worker, and no client, is to answer."""
+        return [
+            call
+            for call in self.calls.open
+            if call.is_for_worker
+            and "requires_action" in (self.stop_reason, self.threads[call.thread].stop_reason)
+        ]
 
     @property
     def has_open_run(self) -> bool:
@@ -80,6 +119,14 @@ class SessionState:
         elif event.type.startswith(SESSION_STATUS):
             self._status(event, event.type.removeprefix(SESSION_STATUS))
 
+    def begin_turn(self) -> None:
+        """Also for a message that has just been sent, since its own event may never come."""
+        before, self.turn = self.turn, CurrentTurn(self.usage.output_tokens or 0)
+        if before.verdict in UNDECIDED and not self.stop_reason:
+            self.turn.verdict, self.turn.outcome_id = before.verdict, before.outcome_id
+        self.stop_reason = self.stop_detail = ""
+        self.interrupted = False
+
     def run(self, event: Event) -> Run:
         return self.runs.get(event.field("workflow_run_id")) or Run()
 
@@ -89,7 +136,10 @@ class SessionState:
             # The preview API's idle events gave no reason.
             self.stop_reason = event.field("stop_reason", "type") or "end_turn" if status == "idle" else ""
             self.stop_detail = event.field("stop_details", "explanation") or self.stop_detail
-        self.calls.list_as_blocking(as_list(value_at(event.raw, "stop_reason", "event_ids")))
+        self.awaited = [str(call_id) for call_id in as_list(value_at(event.raw, "stop_reason", "event_ids"))]
+        self.calls.list_as_blocking(self.awaited)
+        if self.stop_reason == "requires_action" and not self.awaited:
+            self.calls.list_as_blocking([call.id for call in self.calls.open if call.is_custom])
 
     def _thread_status(self, event: Event) -> None:
         thread = self.threads[event.thread]
@@ -112,23 +162,44 @@ class SessionState:
 
     def _turn_started(self, event: Event) -> None:
         self.turns += 1
-        self.stop_reason = self.stop_detail = self.answer = ""
-        self.interrupted = False
+        self.begin_turn()
+        if event.type == "user.define_outcome":
+            self.turn.verdict, self.turn.outcome_id = "pending", event.field("outcome_id")
+
+    def _graded(self, event: Event) -> None:
+        self.turn.verdict = event.field("result")
+        self.stop_detail = "" if self.turn.verdict == "satisfied" else event.field("explanation")
+
+    def _call_made(self, event: Event) -> None:
+        self.calls.made(event)
+        if event.log == self.root and self.threads[event.thread].id == self.root:
+            self.turn.calls.append(self.calls.get(event.id))
+            self.turn.worked(event)
+
+    def _call_answered(self, event: Event) -> None:
+        self.calls.answered(event)
+        # A result that comes after the idle wakes the agent.
+        if self.stop_reason == "end_turn" and self.calls.get(event.call_id).thread == self.root:
+            self.turn.has_last_word = False
 
     def _interrupt(self, event: Event) -> None:
         # The idle that follows says `end_turn`, just as if the agent had finished.
         self.interrupted = self.interrupted or self.stop_reason != "end_turn" or self.has_open_run
 
     def _request_started(self, event: Event) -> None:
-        self.interrupted = self.interrupted and event.log != self.root
+        if event.log == self.root:
+            self.interrupted = False
+            self.turn.worked(event)
 
     def _request_ended(self, event: Event) -> None:
         self.previews.pop(event.log, None)
+        if event.log == self.root:
+            self.turn.request_ended(event)
 
     def _message(self, event: Event) -> None:
         self.previews.pop(event.log, None)
         if event.log == self.root:
-            self.answer = event.text
+            self.turn.said(event)
 
     def _message_between_threads(self, event: Event) -> None:
         self.threads[event.route[0]].owes_advice = False
@@ -136,8 +207,8 @@ class SessionState:
     def _error(self, event: Event) -> None:
         if event.field("error", "retry_status", "type") != "retrying":
             self.threads[event.log].owes_advice = False
-            if event.log == self.root:
-                self.stop_detail = event.field("error", "message")
+            if event.log == self.root and self.threads[event.thread].id == self.root:
+                self.stop_detail, self.turn.has_failed = event.field("error", "message"), True
 
     def _updated(self, event: Event) -> None:
         if "budget" in event.raw and self.stop_reason == "budget_reached":
@@ -173,8 +244,8 @@ class SessionState:
 
 _HANDLERS: dict[str, Callable[[SessionState, Event], None]] = {
     **dict.fromkeys(TURN_STARTS, SessionState._turn_started),
-    **dict.fromkeys(CALLS, lambda state, event: state.calls.made(event)),
-    **dict.fromkeys(RESULTS, lambda state, event: state.calls.answered(event)),
+    **dict.fromkeys(CALLS, SessionState._call_made),
+    **dict.fromkeys(RESULTS, SessionState._call_answered),
     "user.tool_confirmation": lambda state, event: state.calls.confirmed(event),
     "user.interrupt": SessionState._interrupt,
     "agent.message": SessionState._message,
@@ -182,6 +253,7 @@ _HANDLERS: dict[str, Callable[[SessionState, Event], None]] = {
     "agent.thread_message_received": SessionState._message_between_threads,
     "span.model_request_start": SessionState._request_started,
     "span.model_request_end": SessionState._request_ended,
+    "span.outcome_evaluation_end": SessionState._graded,
     "session.thread_created": SessionState._thread_created,
     "session.error": SessionState._error,
     "session.updated": SessionState._updated,

@@ -1,10 +1,21 @@
 """Waiting, by the event loop's clock, which a test can control."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
+from typing import TypeVar
 
+from ant_cli.api.client import Api
+from ant_cli.api.errors import ApiError
 from ant_cli.follow.ending import Patience
+
+Result = TypeVar("Result")
+
+# A session polls 40 times a minute. So many can do that at full rate; more share those reads among them.
+_SESSIONS_AT_FULL_RATE = 5
+# Polling slows by one interval for each this many that pass in silence, up to a limit.
+_SILENT_POLLS_A_STEP = 10
+_SLOWEST_IN_SILENCE = 5
 
 
 def clock() -> float:
@@ -26,3 +37,39 @@ async def wait_for(signal: asyncio.Event, seconds: float | None) -> bool:
     was_set = signal.is_set()
     signal.clear()
     return was_set
+
+
+def crowding(api: Api) -> float:
+    """How many times longer than usual each session waits between polls."""
+    return max(api.followed / _SESSIONS_AT_FULL_RATE, 1)
+
+
+async def wait_to_poll(
+    signal: asyncio.Event, api: Api, interval: float, heard_at: float, share: float = 1
+) -> bool:
+    """`wait_for`, stretched by a crowd or a long silence. A larger `share` yields less to a crowd."""
+    started = clock()
+    silence = min((started - heard_at) / (interval * _SILENT_POLLS_A_STEP), _SLOWEST_IN_SILENCE)
+    waited = 0.0
+    # Sessions come and go meanwhile.
+    while (left := interval * max(crowding(api) / share, silence, 1) - waited) > 0:
+        if await wait_for(signal, min(left, interval)):
+            return True
+        waited += interval
+    return False
+
+
+async def patiently(
+    api: Api, patience: Patience, attempt: Callable[[], Awaitable[Result]], *, repeatable: bool = True
+) -> Result:
+    """Outlasts an outage. What is not `repeatable` is tried again only if it certainly did nothing."""
+    deadline, delays = clock() + patience.outage, backoff(patience)
+    while True:
+        try:
+            return await attempt()
+        except ApiError as error:
+            # A 429 that the client gave up on may be a spend cap, which would refuse new work for good.
+            is_final = not repeatable and (error.in_doubt or error.status == 429)
+            if is_final or not (error.is_passing and api.has_answered) or clock() >= deadline:
+                raise
+        await asyncio.sleep(next(delays))

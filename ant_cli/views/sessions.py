@@ -19,6 +19,8 @@ ENDINGS: dict[Ending, tuple[str, str]] = {
     Ending.OVER_BUDGET: ("over budget", "yellow"),
     Ending.FAILED: ("failed", "red"),
     Ending.REFUSED: ("refused", "red"),
+    Ending.UNSATISFIED: ("unsatisfied", "red"),
+    Ending.TIMED_OUT: ("timed out", "red"),
     Ending.INTERRUPTED: ("interrupted", "red"),
     Ending.TERMINATED: ("terminated", "red"),
     Ending.DELETED: ("deleted", "red"),
@@ -69,7 +71,12 @@ def show_session(out: Stream, state: SessionState, names: Mapping[str, str]) -> 
         ("id", str(session.get("id"))),
         ("title", str(session.get("title") or "")),
         ("state", standing(state)),
-        ("reason", state.stop_detail if stop_of(state) in (Ending.FAILED, Ending.REFUSED) else ""),
+        (
+            "reason",
+            state.stop_detail
+            if stop_of(state) in (Ending.FAILED, Ending.REFUSED, Ending.UNSATISFIED)
+            else "",
+        ),
         *_agent_fields(as_object(session.get("agent")), names),
         ("environment", _named(session.get("environment_id"), names)),
         ("deployment", _named(session.get("deployment_id"), names)),
@@ -86,7 +93,7 @@ def show_session(out: Stream, state: SessionState, names: Mapping[str, str]) -> 
 def show_thread(out: Stream, thread: Thread, resource: JsonObject, names: Mapping[str, str]) -> None:
     fields: list[tuple[str, Cell]] = [
         ("id", thread.id),
-        ("status", _thread_status(thread)),
+        ("status", thread_standing(thread)),
         ("role", thread.role),
         *_agent_fields({"name": thread.agent, **as_object(resource.get("agent"))}, names),
         ("parent", thread.parent),
@@ -105,7 +112,7 @@ def show_thread_tree(out: Stream, state: SessionState) -> None:
     rows = (
         (
             branch + thread.label,
-            _thread_status(thread),
+            thread_standing(thread),
             thread.role,
             state.runs[thread.run].name if thread.run in state.runs else thread.run,
             _tokens(thread.usage),
@@ -129,7 +136,7 @@ def show_files(out: Stream, files: list[JsonObject]) -> None:
     show_table(out, ("name", "bytes", "created", "id"), rows)
 
 
-def _thread_status(thread: Thread) -> Cell:
+def thread_standing(thread: Thread) -> tuple[str, str]:
     if thread.status == "idle" and thread.stop_reason:
         return ENDINGS[ending_for(thread.stop_reason)]
     return thread.status, "cyan" if thread.status in WORKING else "dim"

@@ -80,6 +80,7 @@ def test_a_status_that_is_ahead_of_history_ends_nothing(wire, tail):
     wire.emit("session.usage", usage={"output_tokens": 5})
     wire.idle()
     wire.emit("user.message", content=text("A second turn."), lagging=True)
+    wire.say("Done.")
     wire.emit("session.usage", usage={"output_tokens": 9})
     wire.idle()
     wire.session["usage"] = {"output_tokens": 9}
@@ -238,7 +239,8 @@ def test_a_result_that_comes_before_its_call_closes_it(project, wire, tail):
     tail(lambda: (wire.read_again(times=4), wire.idle()))
 
 
-def test_text_stays_text_and_unknown_events_are_shown(project, wire):
+def test_text_stays_text_and_unknown_events_are_shown(project, wire, patience):
+    patience(stall=0)
     wire.say("\x1b]0;title\x07\x1b[2J[bold]x[/]\r\u2028\n12:00:00 you  │ forged")
     wire.emit("agent.hologram", shape="cube")
     wire.emit("agent.tool_use", name=None, input="not an object", content=7)

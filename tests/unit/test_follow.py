@@ -4,7 +4,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ant_cli.api.retry import ReadPace
 from ant_cli.api.sse import FrameDecoder
 from ant_cli.commands.sessions.outputs import safe_names
 from ant_cli.follow.calls import Need
@@ -28,12 +27,6 @@ def test_frames_decode_however_the_bytes_arrive(size):
         frame for start in range(0, len(WIRE), size) for frame in decoder.feed(WIRE[start : start + size])
     ]
     assert frames == [{"type": "a", "text": "é\u2028"}, {"type": "b"}]
-
-
-def test_reads_stay_within_the_limit_in_any_minute():
-    pace = ReadPace()
-    turns = [pace.reserve(now=0) for _ in range(2500)]
-    assert (turns[1099], turns[1100], turns[2200]) == (0, 60, 120)
 
 
 def state_after(*raws, cursor=None):

@@ -10,7 +10,6 @@ from ant_cli.api.errors import explained
 from ant_cli.commands.context import Connection
 from ant_cli.commands.sessions.lookup import remember_session
 from ant_cli.driver.request import Memory, Message, SessionRequest
-from ant_cli.driver.request import budget_of as budget_in_cents
 from ant_cli.driver.session import Driver
 from ant_cli.kinds import AGENT, DEPLOYMENT, ENVIRONMENT, MEMORY_STORE, VAULT, Kind, kind_of_id
 from ant_cli.problems import Failure, Location, failure, warning
@@ -21,7 +20,7 @@ from ant_cli.reconcile.plan.planner import make_plan
 from ant_cli.reconcile.read.origin import origin_problems
 from ant_cli.reconcile.read.survey import read_known
 from ant_cli.reconcile.records import edited_keys, recorded_pin
-from ant_cli.values import JsonObject, value_at
+from ant_cli.values import value_at
 
 _MINIMAL_ENVIRONMENT = "`config: {type: cloud, networking: {type: limited}}`"
 
@@ -50,14 +49,6 @@ class Subject:
     id: str
     key: str | None = None
     version: int | str | None = None
-
-
-def user_message(text: str) -> JsonObject:
-    return Message(text).event
-
-
-def budget_of(dollars: str) -> JsonObject:
-    return budget_in_cents(parse_cents(dollars))
 
 
 async def find_subject(connection: Connection, name: str) -> Subject:

@@ -17,11 +17,10 @@ from ant_cli.commands.sessions.lookup import (
 )
 from ant_cli.commands.sessions.starting import (
     SessionFlags,
-    budget_of,
     find_subject,
     start_session,
-    user_message,
 )
+from ant_cli.driver.request import Message, budget_of
 from ant_cli.follow import follower
 from ant_cli.follow.state import SessionState
 from ant_cli.kinds import AGENT, DEPLOYMENT
@@ -32,9 +31,12 @@ from ant_cli.views.sessions import show_session, show_sessions, show_thread, sho
 from ant_cli.views.text import money
 
 _LAST_WORDS: Query = {
-    "types[]": ["session.status_idle", "session.status_running", "user.interrupt", "user.message"],
+    "types[]": [
+        *("session.status_idle", "session.status_running", "session.error", "span.outcome_evaluation_end"),
+        *("user.interrupt", "user.message", "agent.message"),
+    ],
     "order": "desc",
-    "limit": 4,
+    "limit": 6,
 }
 _ARCHIVE_TRIES = 4
 
@@ -99,7 +101,7 @@ async def send(connection: Connection, session_name: str, message: str) -> None:
     session = open_session(connection, session_name)
     why = "a session takes no message while a call waits, at its budget, or once archived"
     with about_session(connection, "send the message", {400: f"{why}; {_see_state(connection, session)}"}):
-        echo = await session.send(user_message(message))
+        echo = await session.send(Message(message).event)
     follow = connection.options.command("sessions", "tail", session.id)
     connection.screen.report(echo, f"Sent. `{follow}` follows the reply.")
 
@@ -131,7 +133,8 @@ async def interrupt(connection: Connection, session_name: str, thread_name: str 
 
 @connected
 async def set_budget(connection: Connection, session_name: str, dollars: str | None) -> None:
-    session, budget = open_session(connection, session_name), budget_of(dollars) if dollars else None
+    session = open_session(connection, session_name)
+    budget = budget_of(parse_cents(dollars)) if dollars else None
     rules = "a cap must be above what has been spent, and only a session that started with one can have one"
     with about_session(connection, "change the budget", {400: f"{rules}; {_see_state(connection, session)}"}):
         updated = await session.update({"budget": budget})

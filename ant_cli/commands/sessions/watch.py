@@ -26,6 +26,7 @@ _EXIT_CODES = {
     Ending.FINISHED: ExitCode.DONE,
     Ending.WAITING: ExitCode.WAITING_FOR_ANSWER,
     Ending.OVER_BUDGET: ExitCode.OVER_BUDGET,
+    Ending.UNSATISFIED: ExitCode.UNSATISFIED,
 }
 
 
@@ -76,7 +77,9 @@ def conclude(context: Context, state: SessionState, ending: Ending) -> ExitCode:
     if ending is Ending.OVER_BUDGET:
         command = context.options.command("sessions", "budget", session_id, "DOLLARS")
         screen.problems([notice("the session is paused at its budget", f"`{command}` lets it carry on")])
-    elif ending in (Ending.FAILED, Ending.REFUSED, Ending.TERMINATED) and state.stop_detail:
+    elif (
+        ending in (Ending.FAILED, Ending.REFUSED, Ending.UNSATISFIED, Ending.TERMINATED) and state.stop_detail
+    ):
         screen.problems([Problem(state.stop_detail)])
     return _EXIT_CODES.get(ending, ExitCode.TURN_FAILED)
 
