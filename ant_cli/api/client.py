@@ -14,7 +14,7 @@ import httpx
 
 from ant_cli.api.credentials import Credentials
 from ant_cli.api.errors import WORKSPACE_REMEDY, ApiError
-from ant_cli.api.retry import CREATES_A_MINUTE, READS_A_MINUTE, Pace, Retries
+from ant_cli.api.retry import CREATES_A_MINUTE, FILE_REQUESTS_A_MINUTE, READS_A_MINUTE, Pace, Retries
 from ant_cli.api.tokens import OAUTH_BETA
 from ant_cli.api.transport import (
     NETWORK_ERRORS,
@@ -88,7 +88,7 @@ class Api:
         self._observe = observe
         # Apart, so that no write, an interrupt above all, waits behind reads that are paced or being retried.
         self._read_slots, self._write_slots = asyncio.Semaphore(concurrency), asyncio.Semaphore(concurrency)
-        self._read_pace = Pace(READS_A_MINUTE)
+        self._read_pace, self._file_pace = Pace(READS_A_MINUTE), Pace(FILE_REQUESTS_A_MINUTE)
         # An emulator has no limit, and a large project would take minutes to rehearse.
         self._create_pace = None if is_loopback(credentials.base_url) else Pace(CREATES_A_MINUTE)
         self._server_date = "", 0.0
@@ -201,6 +201,8 @@ class Api:
                 return response
 
     def _pace_of(self, request: Request) -> Pace | None:
+        if request.path.startswith("/v1/files"):
+            return self._file_pace
         if request.method == "GET":
             return self._read_pace
         # A message to a session is sent only once, like a create, but does not count as one.

@@ -19,6 +19,8 @@ _SHORTEST_WAIT_SECONDS = 0.01
 # The documented limits are 1,200 and 300 for the whole organization. The rest is left for its other clients.
 READS_A_MINUTE = 1100
 CREATES_A_MINUTE = 275
+# Files have a limit of their own, of about 500, for requests of every sort.
+FILE_REQUESTS_A_MINUTE = 450
 
 
 @dataclass
