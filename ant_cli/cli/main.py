@@ -10,6 +10,7 @@ import typer
 
 from ant_cli import __version__
 from ant_cli.cli.options import with_options
+from ant_cli.cli.plain_values import pass_plain_values
 from ant_cli.cli.typos import Group, usage_message
 from ant_cli.commands.exits import ExitCode
 from ant_cli.commands.official import hand_off, official_command
@@ -68,6 +69,7 @@ class _LazyGroup(Group):
         return super().resolve_command(ctx, args)
 
 
+pass_plain_values()
 app = typer.Typer(
     cls=_LazyGroup,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
