@@ -10,6 +10,8 @@ from ant_cli.kinds.types import MANAGED_AGENTS_BETA
 from ant_cli.values import JsonObject
 
 _FILES = "/v1/files"
+# A session mounts a copy of its own, so an upload is needed only until the session starts.
+_UPLOAD_SECONDS = 24 * 3600
 
 
 def content_type(name: str) -> str:
@@ -17,7 +19,12 @@ def content_type(name: str) -> str:
 
 
 async def upload(api: Api, name: str, content: IO[bytes]) -> str:
-    request = Request("POST", _FILES, files=[("file", (name, content, content_type(name)))], creates=True)
+    parts, form = (
+        [("file", (name, content, content_type(name)))],
+        {"expires_in_seconds": str(_UPLOAD_SECONDS)},
+    )
+    # A second copy would just expire, but a pipe cannot be read twice.
+    request = Request("POST", _FILES, form=form, files=parts, creates=not content.seekable())
     return str(with_id(await api.call(request))["id"])
 
 

@@ -1,6 +1,5 @@
 """`ant run`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -29,21 +28,34 @@ def run(
     title: flag.Title = None,
     model: flag.Model = None,
     system: flag.System = None,
-    allow: Annotated[
-        list[str] | None,
-        typer.Option(metavar="TOOL", help="Approve this tool's calls: bash, github.* or *. Repeatable."),
-    ] = None,
-    save: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Export the session to this file as it goes.")
-    ] = None,
+    repo: flag.Repos = None,
+    repo_token_env: flag.RepoTokenEnv = None,
+    stdin: flag.Stdin = False,
+    rubric: flag.Rubric = None,
+    max_iterations: flag.MaxIterations = None,
+    allow: flag.Allow = None,
+    tool: flag.Tools = None,
+    tool_timeout: flag.ToolTimeout = None,
+    save: flag.Save = None,
     timeout: flag.Timeout = None,
     verbose: flag.Verbose = False,
 ) -> int:
     """Start a session, follow it on stderr, and print its answer."""
-    from ant_cli.commands.sessions.run import RunFlags, run
+    from ant_cli.commands.sessions.flags import MessageFlags, RunFlags
+    from ant_cli.commands.sessions.run import run
     from ant_cli.commands.sessions.starting import SessionFlags
 
     session_flags = SessionFlags(
-        environment, vault or (), memory or (), file or (), budget, title, model, system
+        environment,
+        vault or (),
+        memory or (),
+        file or (),
+        budget,
+        title,
+        model,
+        system,
+        repo or (),
+        repo_token_env,
     )
-    return run(options, agent, message, session_flags, RunFlags(allow or (), timeout, verbose, save))
+    flags = RunFlags(allow or (), tool or (), tool_timeout, timeout, verbose, save)
+    return run(options, agent, MessageFlags(message, stdin, rubric, max_iterations), session_flags, flags)

@@ -1,5 +1,6 @@
 """Arguments and flags that the commands about sessions share."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -43,8 +44,8 @@ Vaults = Annotated[
 Memory = Annotated[
     list[str] | None,
     typer.Option(
-        metavar="NAME",
-        help="Attach a memory store. Repeatable.",
+        metavar="NAME[:ro|:rw]",
+        help="Attach a memory store, read-write unless :ro. Repeatable.",
         autocompletion=tracked_names("memory_store"),
     ),
 ]
@@ -56,6 +57,46 @@ Budget = Annotated[str | None, typer.Option(metavar="DOLLARS", help="Pause the s
 Title = Annotated[str | None, typer.Option(metavar="TEXT", help="The session's title.")]
 Model = Annotated[str | None, typer.Option(metavar="ID", help="Override the agent's model.")]
 System = Annotated[str | None, typer.Option(metavar="TEXT", help="Override the agent's system prompt.")]
+
+Repos = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--repo", metavar="URL[#REF]", help="Mount a GitHub repository, at a branch or a commit. Repeatable."
+    ),
+]
+RepoTokenEnv = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="The variable that holds a token for --repo. Else none is sent."),
+]
+
+Stdin = Annotated[bool, typer.Option("--stdin", help="Add stdin after the message.")]
+Rubric = Annotated[
+    str | None,
+    typer.Option(metavar="FILE", help="Have the agent revise its work until it meets this rubric."),
+]
+MaxIterations = Annotated[
+    int | None,
+    typer.Option(min=1, max=20, metavar="N", help="How many times --rubric is graded at most; 3 by default."),
+]
+
+Allow = Annotated[
+    list[str] | None,
+    typer.Option(metavar="TOOL", help="Approve this tool's calls: bash, github.* or *. Repeatable."),
+]
+Tools = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--tool",
+        metavar="NAME=COMMAND",
+        help="Answer a custom tool: JSON on the command's stdin, the result from its stdout. Repeatable.",
+    ),
+]
+ToolTimeout = Annotated[
+    str | None, typer.Option(metavar="TIME", help="How long each --tool call may take; 60s by default.")
+]
+Save = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Export the session to this file as it goes.")
+]
 
 Types = Annotated[
     list[str] | None,

@@ -22,10 +22,15 @@ class ExitCode(IntEnum):
 
 
 @contextmanager
-def on_interrupt(handle: Callable[[], object]) -> Iterator[None]:
+def on_interrupt(
+    handle: Callable[[], object], on_hangup: Callable[[], object] | None = None
+) -> Iterator[None]:
     # A signal that is being ignored, as under nohup, stays ignored.
     heeded = [number for number in _SIGNALS if signal.getsignal(number) is not signal.SIG_IGN]
-    previous = {number: signal.signal(number, lambda *_: handle()) for number in heeded}
+    special = {getattr(signal, "SIGHUP", None): on_hangup or handle}
+    previous = {
+        number: signal.signal(number, lambda sent, _: special.get(sent, handle)()) for number in heeded
+    }
     try:
         yield
     finally:

@@ -1,13 +1,10 @@
-"""Text from the user: piped in, or typed while other work goes on."""
+"""Text from the user that is piped in."""
 
-import asyncio
 import os
-import select
 import sys
 from contextlib import suppress
 
 from ant_cli.problems import failure
-from ant_cli.views.screen import Stream
 
 MAX_PIPED_BYTES = 16 * 2**20
 
@@ -34,31 +31,17 @@ def given_or_piped(text: str | None, what: str) -> str:
     return text
 
 
-async def ask(out: Stream, prompt: str) -> str | None:
-    """A line from the terminal, or None at the end of input. A timeout or a signal can cut it short."""
-    out.prompt(prompt)
-    loop = asyncio.get_running_loop()
-    readable = asyncio.Event()
-    loop.add_reader(sys.stdin, readable.set)
-    try:
-        await readable.wait()
-    finally:
-        loop.remove_reader(sys.stdin)
-    typed = _read_typed()
-    if not typed.endswith(b"\n"):
-        out.say()
-    return typed.decode(errors="replace").strip() if typed else None
+def is_data_waiting() -> bool:
+    """Whether stdin has something to read, found without taking any of it: a shell loop may own it."""
+    if not sys.stdin or stdin_is_terminal():
+        return False
+    with suppress(OSError, ImportError):
+        stream = sys.stdin.buffer
+        if stream.seekable():
+            position, end = stream.tell(), stream.seek(0, os.SEEK_END)
+            return stream.seek(position) < end
+        import fcntl
+        import termios
 
-
-def _read_typed() -> bytes:
-    """All that is waiting, so that a paste of several lines is one message."""
-    typed = b""
-    with suppress(OSError):
-        while select.select([sys.stdin], [], [], 0)[0] and (chunk := os.read(sys.stdin.fileno(), 65536)):
-            typed += chunk
-    return typed
-
-
-def discard_typeahead() -> None:
-    """What was typed before a question was asked is no answer to it."""
-    _read_typed()
+        return any(fcntl.ioctl(stream, termios.FIONREAD, bytes(4)))
+    return False

@@ -1,28 +1,60 @@
 """What a session is to be, in plain values: ids and amounts, with no names or flags left to look up."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ant_cli.values import JsonObject
+
+MAX_RUBRIC_CHARACTERS = 262_144
+_COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Message:
     text: str
+    # With a rubric it is an outcome: the agent revises its work until a grader finds the rubric met.
+    rubric: str | None = None
+    max_iterations: int | None = None
 
     @property
     def event(self) -> JsonObject:
-        return {"type": "user.message", "content": [{"type": "text", "text": self.text}]}
+        if self.rubric is None:
+            return {"type": "user.message", "content": [{"type": "text", "text": self.text}]}
+        limit = {"max_iterations": self.max_iterations} if self.max_iterations else {}
+        rubric = {"type": "text", "content": self.rubric}
+        return {"type": "user.define_outcome", "description": self.text, "rubric": rubric, **limit}
 
 
 @dataclass(frozen=True)
 class Memory:
     store_id: str
+    read_only: bool = False
 
     @property
     def resource(self) -> JsonObject:
-        return {"type": "memory_store", "memory_store_id": self.store_id}
+        access = "read_only" if self.read_only else "read_write"
+        return {"type": "memory_store", "memory_store_id": self.store_id, "access": access}
+
+
+@dataclass(frozen=True)
+class Repository:
+    url: str
+    # A branch, or a commit's whole hash.
+    ref: str = ""
+    token: str = field(default="", repr=False)
+
+    @property
+    def resource(self) -> JsonObject:
+        is_commit = _COMMIT.fullmatch(self.ref)
+        checkout = {"type": "commit", "sha": self.ref} if is_commit else {"type": "branch", "name": self.ref}
+        return {
+            "type": "github_repository",
+            "url": self.url,
+            **({"checkout": checkout} if self.ref else {}),
+            **({"authorization_token": self.token} if self.token else {}),
+        }
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,11 +68,15 @@ class SessionRequest:
     memory: Sequence[Memory] = ()
     # A path is uploaded, and text is the id of a file that has been.
     files: Sequence[Path | str] = ()
+    repositories: Sequence[Repository] = ()
     budget_cents: int | None = None
     title: str | None = None
     # Overrides. An empty `system` removes the agent's prompt.
     model: str | None = None
     system: str | None = None
+    metadata: Mapping[str, str] = field(default_factory=dict)
+    # What `find_tagged` finds the session by. It must be unique, and is made up if it is not given.
+    tag: str | None = None
 
 
 def budget_of(cents: int) -> JsonObject:

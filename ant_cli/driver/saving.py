@@ -2,7 +2,8 @@
 
 import asyncio
 import io
-from collections.abc import Callable, Iterator
+import json
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -12,16 +13,22 @@ from ant_cli.follow.events import Event
 from ant_cli.follow.follower import read_history, read_state
 from ant_cli.follow.state import SessionState
 from ant_cli.problems import Location, Problem, failure, warning
+from ant_cli.redaction import MASK, SHORTEST_SECRET
 from ant_cli.trace.export import FORMAT, ExportWriter
 
 # After a signal, whoever sent it will not wait for long.
-_SECONDS_TO_FINISH = 10
+_SECONDS_TO_CATCH_UP = 5
 
 
 class Saver:
     """A fault in the file does not stop the run."""
 
-    def __init__(self, file: io.FileIO, path: Path, warn: Callable[[Problem], object]) -> None:
+    def __init__(
+        self, file: io.FileIO, path: Path, warn: Callable[[Problem], object], secrets: Sequence[str]
+    ) -> None:
+        # As JSON spells them, and longest first, in case one holds another.
+        spelled = (json.dumps(secret)[1:-1] for secret in secrets if len(secret) >= SHORTEST_SECRET)
+        self._secrets = sorted(spelled, key=len, reverse=True)
         self._file, self._path, self._warn = file, path, warn
         self._writer: ExportWriter | None = None
 
@@ -29,23 +36,26 @@ class Saver:
         """Returns what to give each batch of events to."""
         return self._started(state).add
 
-    async def finish(self, session: SessionApi, *, catch_up: bool) -> None:
-        """Costs are final only now. `catch_up` adds the events that came after following stopped."""
+    def end(self) -> None:
+        """For when the session has been followed to its end, which is also when its costs are final."""
+        if self._writer:
+            self._writer.end()
+
+    async def catch_up(self, session: SessionApi) -> None:
+        """Adds what has come since following stopped, and then ends."""
         try:
-            async with asyncio.timeout(_SECONDS_TO_FINISH):
+            async with asyncio.timeout(_SECONDS_TO_CATCH_UP):
                 state = await read_state(session)
                 writer = self._writer or self._started(state)
                 writer.start_over(state)
-                if catch_up:
-                    await read_history(session, state, writer.add)
+                await read_history(session, state, writer.add)
         except TimeoutError:
-            return self._give_up("the server took too long")
+            return self.give_up("the server took too long")
         except ApiError as error:
             # A deleted session has nothing more to add.
             if error.status != 404 or self._writer is None:
-                return self._give_up(str(error))
-            writer = self._writer
-        return writer.end()
+                return self.give_up(str(error))
+        return self.end()
 
     def _started(self, state: SessionState) -> ExportWriter:
         if self._path.is_file():
@@ -54,21 +64,25 @@ class Saver:
         return self._writer
 
     def _write(self, text: str) -> None:
+        for secret in self._secrets:
+            text = text.replace(secret, MASK)
         rest = memoryview(text.encode())
         try:
             while rest and not self._file.closed:
                 rest = rest[self._file.write(rest) :]
         except OSError as error:
-            self._give_up(str(error.strerror))
+            self.give_up(str(error.strerror))
 
-    def _give_up(self, reason: str) -> None:
+    def give_up(self, reason: str) -> None:
         self._file.close()
         remedy = "it opens as far as it goes, and `ant sessions export` makes a whole one"
         self._warn(warning(f"the export is cut off: {reason}", remedy, Location(self._path)))
 
 
 @contextmanager
-def saving(path: Path | None, warn: Callable[[Problem], object]) -> Iterator[Saver | None]:
+def saving(
+    path: Path | None, warn: Callable[[Problem], object], secrets: Sequence[str] = ()
+) -> Iterator[Saver | None]:
     """Opens the file before a session is paid for, and empties it only once there is one."""
     if path is None:
         yield None
@@ -84,7 +98,7 @@ def saving(path: Path | None, warn: Callable[[Problem], object]) -> Iterator[Sav
             f"cannot be written: {error.strerror}", "give --save another name", Location(path)
         ) from None
     try:
-        yield Saver(file, path, warn)
+        yield Saver(file, path, warn, secrets)
     finally:
         file.close()
         with suppress(OSError):

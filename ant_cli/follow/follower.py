@@ -111,20 +111,24 @@ class Follower:
     def is_caught_up(self) -> bool:
         return self.is_live and self._logs.is_caught_up
 
+    @property
+    def closed_as(self) -> Ending | None:
+        """How the session itself ended, if it has been archived, terminated or deleted."""
+        return final_ending(self.state, self._snapshot)
+
+    def wake(self) -> None:
+        self._logs.stirred.set()
+
     def expect_more(self) -> None:
         """For when this client has sent an event: silence counts from now."""
         self._logs.heard_at = clock()
-        self._logs.stirred.set()
+        self.wake()
 
     def expect_turn(self, *, is_first: bool = False) -> None:
         """For when this client sends a message: nothing is over until that has had its turn."""
         self._turns = 1 if is_first else self.state.turns + 1
         self.state.begin_turn()
         self.expect_more()
-
-    @property
-    def has_seen_message(self) -> bool:
-        return self.state.turns >= self._turns or self._is_message_queued or bool(self.state.stop_reason)
 
     @property
     def _is_message_queued(self) -> bool:

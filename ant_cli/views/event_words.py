@@ -193,7 +193,10 @@ WORDS: dict[str, Callable[[Event, SessionState], Words]] = {
     "span.outcome_evaluation_start": lambda event, state: Words("· grading the outcome"),
     "span.outcome_evaluation_ongoing": _routine("still grading"),
     "span.outcome_evaluation_end": lambda event, state: Words(
-        f"◆ outcome {event.field('result')}:", "magenta", event.field("explanation"), brief=3
+        f"◆ outcome {event.field('result').replace('_', ' ')}:",
+        "magenta",
+        event.field("explanation"),
+        brief=3,
     ),
     "workflow_run.created": _run_created,
     "workflow_run.status_running": _routine("workflow running"),

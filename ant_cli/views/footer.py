@@ -28,9 +28,14 @@ class Footer:
         self._started = parse_time(state.session.get("created_at")) or time.time()
         self._live: Live | None = None
         self._drawn_at = 0.0
+        self._is_hidden = False
 
     def draw(self) -> None:
-        if self._log is None or time.monotonic() - self._drawn_at < _SECONDS_BETWEEN_REDRAWS:
+        if (
+            self._log is None
+            or self._is_hidden
+            or time.monotonic() - self._drawn_at < _SECONDS_BETWEEN_REDRAWS
+        ):
             return
         self._drawn_at = time.monotonic()
         text = Text("\n", no_wrap=True, overflow="crop").join([*self._previews(self._log), self._vitals()])
@@ -52,6 +57,16 @@ class Footer:
         finally:
             self.erase()
 
+    @contextmanager
+    def hidden(self) -> Iterator[None]:
+        """While a prompt has its place."""
+        self.erase()
+        self._is_hidden = True
+        try:
+            yield
+        finally:
+            self._is_hidden = False
+
     def _previews(self, log: EventLog) -> Iterator[Text]:
         typing = [(thread, preview.text) for thread, preview in self._state.previews.items() if preview.text]
         for thread, text in typing[:_MOST_PREVIEWS]:
@@ -66,7 +81,7 @@ class Footer:
     def _vitals(self) -> Text:
         state = self._state
         threads = Counter(thread.status in WORKING for thread in state.threads)
-        waiting = len(state.calls.waiting)
+        waiting = sum(not call.is_for_worker for call in state.calls.waiting)
         parts = (
             f"{threads[True]} of {count(threads.total(), 'thread')} working",
             f"{count(waiting, 'call')} waiting" if waiting else "",

@@ -9,9 +9,9 @@ from ant_cli.follow.state import SessionState
 from ant_cli.follow.threads import WORKING, Thread
 from ant_cli.follow.usage import Usage
 from ant_cli.values import Json, JsonObject, as_list, as_object, value_at
-from ant_cli.views.screen import Screen, Stream
+from ant_cli.views.screen import Stream
 from ant_cli.views.tables import Cell, branches, show_fields, show_table
-from ant_cli.views.text import duration, harmless, local_time, money
+from ant_cli.views.text import duration, local_time, money
 
 ENDINGS: dict[Ending, tuple[str, str]] = {
     Ending.FINISHED: ("finished", "green"),
@@ -35,15 +35,6 @@ def standing(state: SessionState) -> tuple[str, str]:
     if status == "idle" and (stop := stop_of(state)):
         return ENDINGS[stop]
     return status, "cyan" if status in WORKING else "red" if status == "terminated" else ""
-
-
-def show_result(screen: Screen, session_id: str, outcome: str, answer: str | None) -> None:
-    """What `run` prints on stdout when a turn ends."""
-    if screen.format == "json":
-        screen.out.json({"format_version": 1, "session_id": session_id, "outcome": outcome, "answer": answer})
-    # At a terminal that shows both streams, the log has just shown it.
-    elif answer and screen.wants_text and not (screen.out.is_terminal and screen.err.is_terminal):
-        screen.out.write(harmless(answer).rstrip("\n") + "\n")
 
 
 def show_sessions(out: Stream, states: list[SessionState]) -> None:

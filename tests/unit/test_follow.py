@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ant_cli.api.sse import FrameDecoder
-from ant_cli.commands.sessions.outputs import safe_names
+from ant_cli.driver.outputs import safe_names
 from ant_cli.follow.calls import Need
 from ant_cli.follow.cursor import Cursor
 from ant_cli.follow.events import Event

@@ -14,10 +14,14 @@ from ant_cli.project.names import join_names
 
 def how_to_answer(options: Options, state: SessionState, call: Call) -> Problem:
     ids = (str(state.session.get("id")), call.id)
+    if call.is_for_worker:
+        said = f"{state.threads[call.thread].label} is waiting for the environment's worker: {call.label}"
+        return Problem(said, severity=Severity.NOTICE)
     if call.need is Need.APPROVAL:
         remedy = f"`{options.command('sessions', 'approve', *ids)}` allows it, and `deny` refuses it"
     else:
         remedy = f"`{options.command('sessions', 'result', *ids, '--text', 'RESULT')}` gives it"
+        remedy += f"; `--tool {call.name}=COMMAND` answers every such call"
     wants = "approval" if call.need is Need.APPROVAL else "a result"
     message = f"{state.threads[call.thread].label} is waiting for {wants}: {call.label}"
     return Problem(message, remedy, severity=Severity.NOTICE)

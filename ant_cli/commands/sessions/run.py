@@ -1,146 +1,219 @@
-"""`ant run`: start a session, follow it, answer its calls, and print its answer."""
+"""`ant run` and `ant sessions resume`: follow a session, answer its calls, and print its answer."""
 
-import glob
-from collections.abc import Sequence
-from dataclasses import dataclass
-from fnmatch import fnmatchcase
-from pathlib import Path
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import replace
 
-from ant_cli.commands.context import Connection, connected
+from ant_cli.api import resources
+from ant_cli.api.errors import ApiError
+from ant_cli.commands.context import Connection, Context
 from ant_cli.commands.exits import ExitCode
-from ant_cli.commands.sessions.lookup import about_session
-from ant_cli.commands.sessions.starting import SessionFlags, find_subject, start_session
-from ant_cli.commands.sessions.watch import ReaderGone, Stop, Watch, conclude, scope_for, watching
-from ant_cli.commands.typed_input import ask, discard_typeahead, given_or_piped, stdin_is_terminal
-from ant_cli.driver import answers
+from ant_cli.commands.options import Options
+from ant_cli.commands.sessions.asking import Person
+from ant_cli.commands.sessions.flags import MessageFlags, RunFlags, notice_unread_stdin
+from ant_cli.commands.sessions.lookup import about_session, open_session, remember_session
+from ant_cli.commands.sessions.starting import SessionFlags, Subject, find_subject, start_session
+from ant_cli.commands.sessions.watch import ReaderGone, Watch, conclude, scope_for, watching
+from ant_cli.commands.stopping import Stop
+from ant_cli.commands.typed_input import stdin_is_terminal
+from ant_cli.driver.agents import custom_tools
+from ant_cli.driver.answers import Rules
 from ant_cli.driver.request import Message
-from ant_cli.driver.saving import saving
-from ant_cli.driver.session import Driver
-from ant_cli.follow.calls import Call, Need
+from ant_cli.driver.saving import Saver, saving
+from ant_cli.driver.session import Driver, Turn
 from ant_cli.follow.ending import Ending
-from ant_cli.follow.state import SessionState
+from ant_cli.follow.threads import WORKING
 from ant_cli.kinds import DEPLOYMENT
-from ant_cli.problems import Failure, Problem, notice, warning
-from ant_cli.quantities import parse_seconds
-from ant_cli.values import JsonObject
+from ant_cli.problems import Failure, Problem, Severity, closest, failure, notice, warning
+from ant_cli.project.names import join_names
+from ant_cli.values import JsonObject, as_object, value_at
+from ant_cli.views.endings import show_result
 from ant_cli.views.event_log import Display
-from ant_cli.views.event_words import call_input
-from ant_cli.views.sessions import show_result
-from ant_cli.views.text import printable, shorten
+from ant_cli.views.text import printable
 
-# After these, a conversation has nothing more to say to the session.
+# After these, the session takes no message.
 _NO_NEXT_TURN = (Ending.WAITING, Ending.OVER_BUDGET, Ending.TERMINATED, Ending.DELETED)
 
 
-@dataclass(frozen=True)
-class RunFlags:
-    allow: Sequence[str]
-    timeout: str | None
-    verbose: bool
-    save: Path | None
-
-
-@connected
-async def run(
-    connection: Connection, name: str, message: str | None, session_flags: SessionFlags, flags: RunFlags
+def run(
+    options: Options, name: str, message: MessageFlags, session_flags: SessionFlags, flags: RunFlags
 ) -> ExitCode:
-    seconds = parse_seconds(flags.timeout) if flags.timeout else None
-    subject = await find_subject(connection, name)
-    at_terminal = stdin_is_terminal() and connection.screen.err.is_terminal
-    converse = message is None and at_terminal and subject.kind is not DEPLOYMENT
-    if not converse and subject.kind is not DEPLOYMENT:
-        message = given_or_piped(message, "message")
+    return _drive(options, flags, lambda job: job.start(name, message, session_flags))
 
-    stop, screen = Stop(seconds), connection.screen
-    display = Display(screen, flags.verbose, is_the_result=False)
 
-    def warn(problem: Problem) -> None:
-        screen.problems([problem])
+def resume(options: Options, session_name: str, message: MessageFlags, flags: RunFlags) -> ExitCode:
+    return _drive(options, flags, lambda job: job.resume(session_name, message))
 
-    with saving(flags.save, warn) as saver, stop.listening():
-        async with Driver(connection.api, scope_for(display), saver=saver, warn=warn) as driver:
-            await start_session(connection, subject, session_flags, message, driver)
-            screen.err.say(f"Started {driver.session_id}.", "dim")
-            return await _Run(connection, driver, flags, at_terminal).see_through(stop, display, converse)
+
+def _drive(options: Options, flags: RunFlags, steps: Callable[["_Run"], Awaitable[ExitCode]]) -> ExitCode:
+    context, stop = Context(options), Stop(flags.seconds)
+
+    async def see_through(connection: Connection) -> ExitCode:
+        secrets = connection.api.credentials.secrets
+        with saving(flags.save, lambda problem: context.screen.problems([problem]), secrets) as saver:
+            return await _Run(connection, flags, stop, saver).see_through(steps)
+
+    with stop.listening(), context.connect() as connection:
+        return connection.run(see_through(connection))
 
 
 class _Run:
-    def __init__(self, connection: Connection, driver: Driver, flags: RunFlags, at_terminal: bool) -> None:
-        self._connection, self._driver, self._at_terminal = connection, driver, at_terminal
-        self._screen = connection.screen
-        self._allowed = [pattern.strip() for patterns in flags.allow for pattern in patterns.split(",")]
+    def __init__(self, connection: Connection, flags: RunFlags, stop: Stop, saver: Saver | None) -> None:
+        self._connection, self._screen, self._stop = connection, connection.screen, stop
+        self._display = Display(self._screen, flags.verbose, is_the_result=False)
+        self._driver = Driver(connection.api, scope_for(self._display), saver=saver, warn=self._warn)
+        self._rules = Rules(flags.allowed, flags.commands, warn=self._warn)
+        self._at_terminal = stdin_is_terminal() and self._screen.err.is_terminal
+        self._person: Person | None = None
+        # Whether a create may be on its way, or a turn of ours at work.
+        self._may_be_running = False
+        self._is_trial = False
+        self._unsent: Message | None = None
+        stop.last_words = self._last_words
 
-    async def see_through(self, stop: Stop, display: Display, converse: bool) -> ExitCode:
-        session_id = self._driver.session_id
-        try:
-            async with stop.work():
-                watch = await watching(self._connection, self._driver, display)
-                ending = await (self._converse(watch) if converse else self._turn(watch))
-                return conclude(self._connection.context, watch.state, ending)
-        except ReaderGone:
-            stop.code = ExitCode.INTERRUPTED
-        except Failure as error:
-            again = self._connection.options.command("sessions", "tail", session_id)
-            raise Failure(
-                *error.problems, notice(f"{session_id} carries on", f"`{again}` follows it")
-            ) from None
-        await self._interrupt("timed_out" if stop.code is ExitCode.TIMED_OUT else "interrupted")
-        return stop.code or ExitCode.INTERRUPTED
+    async def see_through(self, steps: Callable[["_Run"], Awaitable[ExitCode]]) -> ExitCode:
+        async with self._driver as driver:
+            try:
+                async with self._stop.work():
+                    code = await steps(self)
+                    # An answer that nobody would read has not been given.
+                    return (self._stop.code if self._stop.has_dropped_output else None) or code
+            except ReaderGone:
+                self._stop.interrupt()
+            except Failure as error:
+                if not (driver.session_id and driver.is_in_own_turn):
+                    raise
+                again = self._command("resume")
+                left = notice(f"{driver.session_id} may still be running", f"`{again}` carries on with it")
+                raise Failure(*error.problems, left) from None
+            return await self._stop_early()
 
-    async def _interrupt(self, why: str) -> None:
-        """Stops the session's work, and says what state that leaves it in."""
-        driver, session_id, status = self._driver, self._driver.session_id, "is idle"
-        self._screen.err.say()
-        with about_session(self._connection, f"interrupt {session_id}"):
-            if driver.is_in_own_turn:
-                status = f"was interrupted and is {await driver.interrupt()}"
-        again = self._connection.options.command("sessions", "send", session_id, "MESSAGE")
-        because = "the time limit passed, so " if why == "timed_out" else ""
-        problems = [notice(f"{because}{session_id} {status}", f"`{again}` carries on with it")]
+    async def start(self, name: str, wanted: MessageFlags, flags: SessionFlags) -> ExitCode:
+        subject = await find_subject(self._connection, name)
+        is_deployment = subject.kind is DEPLOYMENT
+        converse = self._at_terminal and not wanted.any_given and not is_deployment
+        message = self._read(wanted) if wanted.any_given or not (converse or is_deployment) else None
+        with suppress(ApiError):
+            if self._rules.tools:
+                await self._check_tools(await self._agent_of(subject))
+        self._may_be_running, self._is_trial = True, is_deployment
+        await start_session(self._connection, subject, flags, message, self._driver)
+        self._screen.err.say(f"Started {self._driver.session_id}.", "dim")
+        watch = await self._watch()
+        return await self._end(watch, None if converse else await watch.turn(self._rules), converse)
+
+    async def resume(self, session_name: str, wanted: MessageFlags) -> ExitCode:
+        self._driver.resume(open_session(self._connection, session_name).id)
+        converse = self._at_terminal and not wanted.any_given
+        message = self._read(wanted) if wanted.any_given else None
+        if message is None:
+            notice_unread_stdin(self._screen)
+        watch = await self._watch()
+        with suppress(ApiError):
+            if self._rules.tools:
+                await self._check_tools(as_object(watch.state.session.get("agent")))
+        if message and watch.state.session.get("status") in WORKING:
+            self._screen.err.say("The message will be sent when the turn under way has ended.", "dim")
+        self._unsent = message
+        turn = await watch.turn(self._rules)
+        if message and turn.ending not in _NO_NEXT_TURN:
+            turn = await self._send(watch, message)
+        elif message:
+            self._warn(warning("the message was not sent, since the session cannot take one now"))
+        elif watch.state.never_started and not converse:
+            raise failure("there is no message, and the session has had none", "give one as an argument")
+        return await self._end(watch, turn, converse)
+
+    async def _end(self, watch: Watch, turn: Turn | None, converse: bool) -> ExitCode:
+        """Has the conversation, if there is to be one, and reports the last turn."""
+        ending = turn.ending if turn else Ending.FINISHED
+        if turn and (not converse or ending in _NO_NEXT_TURN):
+            show_result(self._screen, turn)
+        elif self._person:
+            self._screen.err.say("Type a message and press Enter. Ctrl-D ends the conversation.", "dim")
+            while ending not in _NO_NEXT_TURN and (text := await self._person.message()) is not None:
+                if text:
+                    turn = await self._send(watch, Message(text))
+                    show_result(self._screen, turn)
+                    ending = turn.ending
+            ending = self._driver.closed_as or ending
+        return conclude(self._connection.context, watch.state, ending)
+
+    async def _send(self, watch: Watch, message: Message) -> Turn:
+        self._unsent, self._may_be_running = None, True
+        with about_session(self._connection, "send the message"):
+            await self._driver.send(message)
+        return await watch.turn(self._rules)
+
+    async def _watch(self) -> Watch:
+        watch = await watching(self._connection, self._driver, self._display)
+        if self._at_terminal:
+            self._person = Person(watch, self._rules, self._stop.interrupt)
+        self._rules.otherwise = self._person.answer if self._person else watch.explain
+        return watch
+
+    def _read(self, message: MessageFlags) -> Message:
+        with self._stop.blocking():
+            return message.read(self._screen)
+
+    async def _agent_of(self, subject: Subject) -> JsonObject:
+        if subject.kind is DEPLOYMENT:
+            return as_object(
+                value_at(await resources.read(self._connection.api, DEPLOYMENT, subject.id), "agent")
+            )
+        return {"id": subject.id, "version": subject.version}
+
+    async def _check_tools(self, agent: JsonObject) -> None:
+        names = await custom_tools(self._connection.api, agent)
+        for name in sorted(self._rules.tools.keys() - names):
+            known = f"its custom tools are {join_names(sorted(names))}" if names else "it has no custom tool"
+            near = closest(name, names)
+            said = f"--tool {name} names no custom tool of this agent or its team"
+            self._warn(warning(said, f"did you mean {near}?" if near else known))
+
+    async def _stop_early(self) -> ExitCode:
+        """Interrupts first and prints later, since the terminal may be gone."""
+        driver, code = self._driver, self._stop.code or ExitCode.INTERRUPTED
+        had_id = bool(driver.session_id)
+        left = await driver.stop()
+        if self._is_trial and not had_id:
+            left = warning(
+                "the trial run may have started a session", "`ant deployments runs` shows it if so"
+            )
+        self._may_be_running = left.severity is Severity.WARNING
+        if driver.session_id:
+            if not had_id:
+                remember_session(self._connection.context, driver.session_id)
+            stops, resumes = (
+                f"`{self._command('interrupt')}` stops it",
+                f"`{self._command('resume')}` carries on with it",
+            )
+            left = replace(left, remedy=stops if self._may_be_running else resumes)
+        because = "the time limit passed, so " if code is ExitCode.TIMED_OUT else ""
+        problems = [replace(left, message=because + left.message)]
+        if self._unsent:
+            problems.append(warning("the message was not sent"))
         if driver.state and driver.state.has_open_run:
             problems.append(
                 warning("an interrupt does not end a workflow run", "ask the agent to stop the run")
             )
+        self._screen.err.say()
         self._screen.problems(problems)
-        show_result(self._screen, session_id, why, None)
+        ending = Ending.TIMED_OUT if code is ExitCode.TIMED_OUT else Ending.INTERRUPTED
+        show_result(self._screen, driver.cut_short(ending))
+        return code
 
-    async def _converse(self, watch: Watch) -> Ending:
-        ending = Ending.FINISHED
-        self._screen.err.say("Type a message and press Enter. Ctrl-D ends the conversation.", "dim")
-        while ending not in _NO_NEXT_TURN and (message := await ask(self._screen.err, ">")) is not None:
-            if message:
-                with about_session(self._connection, "send the message"):
-                    await self._driver.send(Message(message))
-                ending = await self._turn(watch)
-        return ending
-
-    async def _turn(self, watch: Watch) -> Ending:
-        turn = await watch.turn(lambda call, state: self._respond(watch, call, state))
-        show_result(self._screen, self._driver.session_id, turn.ending, turn.answer)
-        return turn.ending
-
-    async def _respond(self, watch: Watch, call: Call, state: SessionState) -> JsonObject | None:
-        # An MCP tool's label is `server.tool`, so allowing `bash` allows no server's tool of that name.
-        if call.need is Need.APPROVAL and any(fnmatchcase(call.label, pattern) for pattern in self._allowed):
-            return answers.confirmation(call, allow=True)
-        watch.footer.erase()
-        if self._at_terminal and (answer := await self._ask_about(call, state.threads[call.thread].label)):
-            return answer
-        await watch.explain(call, state)
-        return None
-
-    async def _ask_about(self, call: Call, agent: str) -> JsonObject | None:
-        discard_typeahead()
-        self._screen.err.say(
-            f"{agent} calls {call.label}: {shorten(printable(call_input(call.input)), 200)}", "yellow"
+    def _last_words(self) -> str:
+        if not self._may_be_running:
+            return ""
+        if not self._driver.session_id:
+            return "a session may have been created, and may be running; `ant sessions list` shows it if so"
+        return printable(
+            f"{self._driver.session_id} may still be running; `{self._command('interrupt')}` stops it"
         )
-        if call.need is Need.RESULT:
-            text = await ask(self._screen.err, "Its result, or Enter to leave it waiting:")
-            return answers.result(call, text) if text else None
-        while (typed := await ask(self._screen.err, "Allow it? [y]es, [a]lways, [n]o [reason]:")) is not None:
-            word, _, reason = typed.partition(" ")
-            if word.lower() in ("a", "always"):
-                self._allowed.append(glob.escape(call.label))
-            if word.lower() in ("y", "yes", "a", "always", "n", "no"):
-                return answers.confirmation(call, allow=word[0].lower() != "n", reason=reason.strip())
-        return None
+
+    def _command(self, verb: str) -> str:
+        return self._connection.options.command("sessions", verb, self._driver.session_id)
+
+    def _warn(self, problem: Problem) -> None:
+        self._screen.problems([problem])

@@ -2,17 +2,19 @@
 
 import posixpath
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
 from ant_cli.api import resources
-from ant_cli.api.errors import explained
+from ant_cli.api.errors import ApiError, explained
 from ant_cli.commands.context import Connection
+from ant_cli.commands.sessions.flags import doubts_about_system, refuse_blanks, repositories
 from ant_cli.commands.sessions.lookup import remember_session
 from ant_cli.driver.request import Memory, Message, SessionRequest
 from ant_cli.driver.session import Driver
 from ant_cli.kinds import AGENT, DEPLOYMENT, ENVIRONMENT, MEMORY_STORE, VAULT, Kind, kind_of_id
-from ant_cli.problems import Failure, Location, failure, warning
+from ant_cli.problems import Failure, Location, Problem, UnsetVariable, failure, has_errors, warning
 from ant_cli.project.lockfile import Origin, read_lockfile
 from ant_cli.project.names import Tracked, find_key, join_names
 from ant_cli.quantities import parse_cents
@@ -35,10 +37,17 @@ class SessionFlags:
     title: str | None = None
     model: str | None = None
     system: str | None = None
+    repos: Sequence[str] = ()
+    repo_token_env: str | None = None
+    # What a --memory with neither `:ro` nor `:rw` gets.
+    read_only_memory: bool = False
 
     @property
     def any_given(self) -> bool:
-        return any(astuple(self))
+        return any(value not in (None, (), [], False) for value in astuple(self))
+
+    def check(self) -> None:
+        refuse_blanks(environment=self.environment, budget=self.budget, model=self.model)
 
 
 @dataclass(frozen=True)
@@ -67,15 +76,17 @@ async def find_subject(connection: Connection, name: str) -> Subject:
 
 
 def session_request(
-    tracked: Tracked, subject: Subject, flags: SessionFlags, message: str | None
+    tracked: Tracked, subject: Subject, flags: SessionFlags, message: Message | None
 ) -> SessionRequest:
+    flags.check()
     return SessionRequest(
         agent_id=subject.id,
         agent_version=subject.version,
         environment_id=_environment(tracked, subject, flags.environment),
-        message=None if message is None else Message(message),
+        message=message,
         vault_ids=[tracked.id_of(vault, VAULT) for vault in flags.vaults],
-        memory=[Memory(tracked.id_of(name, MEMORY_STORE)) for name in flags.memory],
+        memory=[_memory(tracked, spec, flags.read_only_memory) for spec in flags.memory],
+        repositories=repositories(flags.repos, flags.repo_token_env),
         files=[
             name if name.startswith("file_") and not Path(name).exists() else Path(name)
             for name in flags.files
@@ -91,7 +102,7 @@ async def start_session(
     connection: Connection,
     subject: Subject,
     flags: SessionFlags,
-    message: str | None,
+    message: Message | None,
     driver: Driver | None = None,
 ) -> str:
     driver = driver or Driver(connection.api)
@@ -99,6 +110,7 @@ async def start_session(
         driver.resume(await _start_trial(connection, subject, flags, message), own_turn=True)
     else:
         request = session_request(connection.tracked, subject, flags, message)
+        connection.screen.problems(doubts_about_system(flags.system))
         gone = f"`{connection.options.command('apply', '--dry-run')}` shows whether the server still has it"
         with explained("start the session", {404: gone}):
             await driver.start(request)
@@ -107,19 +119,35 @@ async def start_session(
 
 
 async def _start_trial(
-    connection: Connection, subject: Subject, flags: SessionFlags, message: str | None
+    connection: Connection, subject: Subject, flags: SessionFlags, message: Message | None
 ) -> str:
     if flags.any_given or message is not None:
         remedy = "it runs as its file says; edit the file, or run its agent in its place"
         raise failure("a deployment takes no message and no session flags", remedy)
     with explained("start a trial run"):
-        run = await resources.operate_deployment(connection.api, subject.id, "run")
+        try:
+            run = await resources.operate_deployment(connection.api, subject.id, "run")
+        except ApiError as error:
+            if not error.in_doubt:
+                raise
+            runs = connection.options.command("deployments", "runs", subject.id)
+            doubt = warning(
+                "its session may have been created, and may be running", f"`{runs}` shows it if so"
+            )
+            raise Failure(Problem(f"could not start a trial run: {error}"), doubt) from None
     if not run.get("session_id"):
         why = f"{value_at(run, 'error', 'message')} ({value_at(run, 'error', 'type')})"
         raise failure(
             f"the trial run started no session: {why}", "correct what it names, apply, and run again"
         )
     return str(run["session_id"])
+
+
+def _memory(tracked: Tracked, spec: str, read_only: bool) -> Memory:
+    name, _, access = spec.rpartition(":")
+    if access in ("ro", "rw") and name:
+        return Memory(tracked.id_of(name, MEMORY_STORE), access == "ro")
+    return Memory(tracked.id_of(spec, MEMORY_STORE), read_only)
 
 
 def _environment(tracked: Tracked, subject: Subject, named: str | None) -> str:
@@ -142,15 +170,18 @@ def _environment(tracked: Tracked, subject: Subject, named: str | None) -> str:
 
 async def _warn_of_unapplied_edits(connection: Connection, key: str) -> None:
     context = connection.context
-    try:
-        lock, project = context.load([str(context.layout.path_for(key))], with_tracked=False)
-        edited = sorted(edited_keys(project.resources, lock.entries))
-        # A hash also changes with the way a file is written, so only a plan can be sure.
-        if edited:
-            known = await read_known(connection.api, project, lock, force=False)
-            edited = [change.key for change in make_plan(project, known, prune=False).changes]
-    except Failure:
+    lock, project = context.read([str(context.layout.path_for(key))], with_tracked=False)
+    if has_errors(problem for problem in project.problems if not isinstance(problem, UnsetVariable)):
         edited = [key]
+    else:
+        # Running needs no variable, and without its value there is no telling whether a file has changed.
+        unknown = {key for key, it in project.resources.items() if not all(v.is_set for v in it.variables)}
+        edited = sorted(edited_keys(project.resources, lock.entries) - unknown)
+        # A hash also changes with the way a file is written, so only a plan can be sure.
+        with suppress(Failure):
+            if edited and not unknown:
+                known = await read_known(connection.api, project, lock, force=False)
+                edited = [change.key for change in make_plan(project, known, prune=False).changes]
     if edited:
         message = f"this runs what was last applied, without the edits to {join_names(edited)}"
         context.screen.problems([warning(message, f"`{context.options.command('apply')}` applies them")])

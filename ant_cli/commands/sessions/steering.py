@@ -80,7 +80,9 @@ async def _last_state(connection: Connection, session: JsonObject) -> SessionSta
 
 @connected
 async def create(connection: Connection, name: str, message: str | None, flags: SessionFlags) -> None:
-    session_id = await start_session(connection, await find_subject(connection, name), flags, message)
+    session_id = await start_session(
+        connection, await find_subject(connection, name), flags, Message(message) if message else None
+    )
     if connection.screen.wants_text:
         connection.screen.out.say(session_id)
     else:

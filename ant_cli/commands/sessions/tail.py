@@ -16,9 +16,10 @@ from ant_cli.commands.sessions.lookup import (
     names_session,
     open_session,
 )
-from ant_cli.commands.sessions.watch import ReaderGone, Stop, conclude, scope_for, watching
+from ant_cli.commands.sessions.watch import ReaderGone, conclude, scope_for, watching
+from ant_cli.commands.stopping import Stop
 from ant_cli.driver.session import Driver
-from ant_cli.follow.ending import recorded_ending
+from ant_cli.follow.ending import Ending, recorded_ending
 from ant_cli.follow.events import Event
 from ant_cli.follow.filters import Filter, is_called
 from ant_cli.follow.state import SessionState
@@ -46,7 +47,9 @@ class Selection:
         tracked = context.tracked
         agents = [alias for name in self.agents for alias in tracked.agent_aliases(name)]
         types = [pattern.strip() for patterns in self.types for pattern in patterns.split(",")]
-        return Filter(agents, types, parse_moment(self.since, time.time()) if self.since else None)
+        return Filter(
+            agents, types, parse_moment(self.since, time.time()) if self.since is not None else None
+        )
 
     def display(self, context: Context) -> Display:
         return Display(context.screen, self.verbose, self.as_filter(context))
@@ -58,7 +61,9 @@ class Selection:
 
 def tail(options: Options, selection: Selection, *, forever: bool, timeout: str | None) -> ExitCode:
     if names_session(selection.session):
-        return _tail_session(options, selection, forever, timeout)
+        stop = Stop(None if timeout is None else parse_seconds(timeout))
+        with stop.listening():
+            return _tail_session(options, selection, forever, stop)
     context = Context(options)
     with opened_export(context, selection.session) as export:
         if forever:
@@ -79,25 +84,28 @@ def events(options: Options, selection: Selection, limit: int | None) -> ExitCod
 
 
 @connected
-async def _tail_session(
-    connection: Connection, selection: Selection, forever: bool, timeout: str | None
-) -> ExitCode:
-    context, stop = connection.context, Stop(parse_seconds(timeout) if timeout else None)
+async def _tail_session(connection: Connection, selection: Selection, forever: bool, stop: Stop) -> ExitCode:
+    context, screen = connection.context, connection.screen
     display, session = selection.display(context), open_session(connection, selection.session)
-    with stop.listening():
-        scope = scope_for(display, children=selection.thread is None)
-        async with stop.work(), Driver(connection.api, scope) as driver:
-            driver.resume(session.id)
-            watch = await watching(connection, driver, display)
-            selection.focus(context, watch.state)
-            try:
-                turn = await watch.turn(forever=forever)
-            except ReaderGone:
-                return ExitCode.DONE
-            _warn_of_unknown_agents(context, turn.state, display.filter)
-            return conclude(context, turn.state, turn.ending)
+    scope = scope_for(display, children=selection.thread is None)
+    async with stop.work(), Driver(connection.api, scope, warn=lambda it: screen.problems([it])) as driver:
+        driver.resume(session.id)
+        watch = await watching(connection, driver, display)
+        state = watch.state
+        selection.focus(context, state)
+        try:
+            ending = await watch.follow(forever=forever)
+        except ReaderGone:
+            return ExitCode.DONE
+        if not stop.has_dropped_output:
+            _warn_of_unknown_agents(context, state, display.filter)
+            if ending is Ending.FINISHED and state.owes_answer:
+                screen.problems(
+                    [warning("there is no answer: the agent's last message is not in the history")]
+                )
+            return conclude(context, state, ending)
     if stop.code is ExitCode.TIMED_OUT:
-        context.screen.problems([notice(f"stopped following after {timeout}; {session.id} is not affected")])
+        screen.problems([notice(f"stopped following at the time limit; {session.id} is not affected")])
     return stop.code or ExitCode.DONE
 
 

@@ -1,12 +1,11 @@
 """Showing a session as it runs, for `tail` and for `run`."""
 
-import asyncio
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 from ant_cli.commands.context import Connection, Context
-from ant_cli.commands.exits import ExitCode, on_interrupt
+from ant_cli.commands.exits import ExitCode
 from ant_cli.commands.sessions.answers import how_to_answer
 from ant_cli.commands.sessions.lookup import about_session
 from ant_cli.driver.answers import Answerer
@@ -16,11 +15,10 @@ from ant_cli.follow.ending import Ending
 from ant_cli.follow.events import Event
 from ant_cli.follow.follower import Scope
 from ant_cli.follow.state import SessionState
-from ant_cli.problems import Problem, notice
+from ant_cli.problems import Problem, notice, warning
+from ant_cli.views.endings import show_ending
 from ant_cli.views.event_log import Display, EventLog
 from ant_cli.views.footer import Footer
-from ant_cli.views.sessions import ENDINGS
-from ant_cli.views.text import count, money
 
 _EXIT_CODES = {
     Ending.FINISHED: ExitCode.DONE,
@@ -46,9 +44,19 @@ class Watch:
         self._view = view = display.view(state)
         self.footer = Footer(display.out, state, view if isinstance(view, EventLog) else None)
 
-    async def turn(self, answer: Answerer | None = None, *, forever: bool = False) -> Turn:
+    async def turn(self, answer: Answerer) -> Turn:
+        with self._following():
+            return await self._driver.turn(answer, self._see)
+
+    async def follow(self, *, forever: bool) -> Ending:
+        """Only looks on: a call that waits is explained, not answered."""
+        with self._following():
+            return await self._driver.follow(self.explain, self._see, forever=forever)
+
+    @contextmanager
+    def _following(self) -> Iterator[None]:
         with self.footer.shown(), about_session(self._connection, f"follow {self._driver.session_id}"):
-            return await self._driver.turn(answer or self.explain, self._see, forever=forever)
+            yield
 
     async def explain(self, call: Call, state: SessionState) -> None:
         self.footer.erase()
@@ -69,11 +77,7 @@ async def watching(connection: Connection, driver: Driver, display: Display) -> 
 
 def conclude(context: Context, state: SessionState, ending: Ending) -> ExitCode:
     screen, session_id = context.screen, str(state.session.get("id"))
-    words, style = ENDINGS[ending]
-    sizes = () if state.focus else (count(len(list(state.threads)), "thread"), money(state.cents))
-    screen.err.say(
-        " · ".join(filter(None, (f"{state.focus or session_id} {words}", *sizes))), f"bold {style}"
-    )
+    show_ending(screen.err, state, ending)
     if ending is Ending.OVER_BUDGET:
         command = context.options.command("sessions", "budget", session_id, "DOLLARS")
         screen.problems([notice("the session is paused at its budget", f"`{command}` lets it carry on")])
@@ -81,37 +85,8 @@ def conclude(context: Context, state: SessionState, ending: Ending) -> ExitCode:
         ending in (Ending.FAILED, Ending.REFUSED, Ending.UNSATISFIED, Ending.TERMINATED) and state.stop_detail
     ):
         screen.problems([Problem(state.stop_detail)])
+    elif ending is Ending.WAITING and not state.calls.waiting:
+        show = context.options.command("sessions", "events", session_id, "-v")
+        said = "the session says that it waits for an answer, but no call needs one"
+        screen.problems([warning(said, f"`{show}` lists its events; an interrupt ends the wait")])
     return _EXIT_CODES.get(ending, ExitCode.TURN_FAILED)
-
-
-class Stop:
-    """Ends a block of work when --timeout passes or a signal comes, and says which it was."""
-
-    def __init__(self, seconds: float | None) -> None:
-        self.code: ExitCode | None = None
-        self._loop = asyncio.get_running_loop()
-        self._deadline = None if seconds is None else self._loop.time() + seconds
-        self._timeout: asyncio.Timeout | None = None
-
-    @contextmanager
-    def listening(self) -> Iterator[None]:
-        """A signal that comes before `work` is kept for it, so that a session being created is not lost."""
-        with on_interrupt(lambda: self._loop.call_soon_threadsafe(self._signalled)):
-            yield
-
-    @asynccontextmanager
-    async def work(self) -> AsyncIterator[None]:
-        try:
-            async with asyncio.timeout_at(0 if self.code else self._deadline) as self._timeout:
-                yield
-        except TimeoutError:
-            self.code = self.code or ExitCode.TIMED_OUT
-        else:
-            self.code = None
-        finally:
-            self._timeout = None
-
-    def _signalled(self) -> None:
-        self.code = ExitCode.INTERRUPTED
-        if self._timeout and not self._timeout.expired():
-            self._timeout.reschedule(0)
