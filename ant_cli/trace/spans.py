@@ -114,7 +114,8 @@ class Recorder:
         yield from self._spans
         for call in self.state.calls:
             thread, order = self.state.threads[call.thread].id, self._call_orders.get(call.id, 0)
-            unanswered = Outcome.WAITING if call.need and takes_answers else Outcome.UNFINISHED
+            waits = takes_answers and call.need and not call.is_for_worker
+            unanswered = Outcome.WAITING if waits else Outcome.UNFINISHED
             yield from _spans_of(call, thread, order, unanswered)
 
     def _thread(self, event: Event) -> str:

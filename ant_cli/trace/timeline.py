@@ -69,11 +69,7 @@ class Trace:
     @property
     def never_ran(self) -> bool:
         """Following takes such a session for finished, since there is nothing to wait for."""
-        return (
-            self.ending is Ending.FINISHED
-            and not self.is_cut_off
-            and not (self.state.status or self.state.turns)
-        )
+        return self.ending is Ending.FINISHED and not self.is_cut_off and self.state.never_started
 
     def run_name(self, run: Period) -> str:
         return self.state.runs.get(run.id, Run()).name

@@ -80,3 +80,24 @@ def test_spans_that_start_together_are_in_log_order(project):
     began = [begin(0, 0, LEAD) for begin in (session.request, session.call) * 2]
 
     assert [span["id"] for span in session.figures(project)["threads"][0]["spans"]] == began
+
+
+@pytest.mark.parametrize(
+    ("kind", "fields", "outcome"),
+    [
+        ("session.error", {"error": {"message": "Why.", "retry_status": {"type": "exhausted"}}}, "failed"),
+        (
+            "span.outcome_evaluation_end",
+            {"result": "max_iterations_reached", "explanation": "Why."},
+            "unsatisfied",
+        ),
+    ],
+)
+def test_a_turn_that_ends_without_success_says_why(project, kind, fields, outcome):
+    session = Recording()
+    session.turn(0, 2)
+    session.emit(1, kind, **fields)
+
+    figures = session.figures(project)
+
+    assert (figures["outcome"], figures["reason"]) == (outcome, "Why.")

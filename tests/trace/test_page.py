@@ -33,6 +33,7 @@ def test_a_click_shows_a_thread_s_messages_or_a_call_s_input_and_result(show):
     page.locator("button.label", has_text="worker").click()
     expect(panel).to_contain_text("All green.")
     expect(panel).not_to_contain_text("Go.")
+    expect(panel.locator(".badge")).to_have_text("finished")
     page.keyboard.press("Escape")
     expect(panel).to_be_hidden()
     for wait in ("#waits .item", ".waited .band"):

@@ -104,6 +104,7 @@ def _lane(trace: Trace, lane: Lane, transcripts: Transcripts, results: dict[str,
     return {
         "id": thread.id,
         "agent": printable(thread.name),
+        "standing": _cells(words.lane_standing(trace, lane)),
         "cells": _cells(words.totals_row(thread.label, lane.totals)),
         **_measures(lane.totals),
         "spans": [_span(trace, span, results) for span in lane.spans],

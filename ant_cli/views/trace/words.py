@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from ant_cli.follow.ending import Ending
 from ant_cli.redaction import mask_text
-from ant_cli.trace.lanes import Totals
+from ant_cli.trace.lanes import Lane, Totals
 from ant_cli.trace.spans import Activity, Outcome, Span
 from ant_cli.trace.timeline import Trace
 from ant_cli.trace.waits import Pause, Wait
 from ant_cli.views.event_words import call_input
-from ant_cli.views.sessions import ENDINGS
+from ant_cli.views.sessions import ENDINGS, thread_standing
 from ant_cli.views.text import count, duration, money
 
 UNKNOWN = "?"
@@ -45,6 +45,10 @@ def standing(trace: Trace) -> tuple[str, str]:
     if trace.never_ran:
         return "not started", "dim"
     return ENDINGS[trace.ending] if trace.ending else ("still running", "cyan")
+
+
+def lane_standing(trace: Trace, lane: Lane) -> tuple[str, str]:
+    return standing(trace) if lane is trace.lanes[0] else thread_standing(lane.thread)
 
 
 def reason(trace: Trace) -> str:
