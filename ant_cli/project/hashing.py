@@ -11,6 +11,7 @@ from ant_cli.values import Json, JsonObject, is_empty
 _COMPUTED = (("id",), ("type",), ("created_at",), ("updated_at",), ("archived_at",))
 _GO_ESCAPES = {ord(character): f"\\u{ord(character):04x}" for character in "<>&\u2028\u2029"}
 _DIGITS = 32
+_encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def body_hash(body: Json) -> str:
@@ -50,7 +51,7 @@ def _compact(value: Json) -> str:
             return "[" + ",".join(map(_compact, value)) + "]"
         case float():
             return _go_float(value)
-    return json.dumps(value, ensure_ascii=False)
+    return _encode(value)
 
 
 def _go_float(number: float) -> str:

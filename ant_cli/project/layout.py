@@ -87,13 +87,15 @@ def absolute(base: Path, path: str | Path) -> Path:
 
 def _reached_from(base: Path, path: Path) -> Path:
     """Resolves only the symlinks that lead to `base`, as those in $PWD do, or into it from outside."""
+    if path.is_relative_to(base):
+        return path
     reached = Path(path.anchor)
-    for part in () if path.is_relative_to(base) else path.parts[1:]:
+    for part in path.parts[1:]:
         is_outside, reached = not reached.is_relative_to(base), reached / part
         if is_outside and not base.is_relative_to(reached) and os.path.islink(reached):
             real = Path(os.path.realpath(reached))
             reached = real if base.is_relative_to(real) or real.is_relative_to(base) else reached
-    return path if path.is_relative_to(base) else reached
+    return reached
 
 
 def is_url(text: str) -> bool:

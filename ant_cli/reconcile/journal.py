@@ -5,7 +5,7 @@ import json
 import os
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ant_cli.atomic import write_atomically
@@ -107,5 +107,5 @@ class Journal:
 
 def _lines(intents: Iterable[Intent]) -> bytes:
     return "".join(
-        json.dumps({"format_version": FORMAT_VERSION, **asdict(i)}) + "\n" for i in intents
+        json.dumps({"format_version": FORMAT_VERSION, **vars(i)}) + "\n" for i in intents
     ).encode()

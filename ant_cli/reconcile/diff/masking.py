@@ -72,6 +72,8 @@ class Concealer:
 
     @cached_property
     def _hidden_in_any_place(self) -> set[str]:
+        if not (self.variables or self.lost):
+            return set()
         return self._hidden(
             self.lost | {place for _, place in variable_places(self.settings, self.variables)}
         )
