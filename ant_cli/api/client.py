@@ -33,6 +33,8 @@ API_VERSION = "2026-10-21"
 PAGE_SIZE = 100
 
 _LONGEST_MESSAGE = 2000
+# Requests that start together leave within this time of each other.
+_SPREAD_SECONDS = 0.003
 _MODELS = "/v1/models"
 Upload = tuple[str, tuple[str, bytes | IO[bytes], str]]
 Query = Mapping[str, str | int | list[str]]
@@ -92,11 +94,17 @@ class Api:
         # An emulator has no limit, and a large project would take minutes to rehearse.
         self._create_pace = None if is_loopback(credentials.base_url) else Pace(CREATES_A_MINUTE)
         self._server_date = "", 0.0
+        self._has_sent = asyncio.Event()
         headers = {"anthropic-version": API_VERSION, **credentials.headers}
         self._lanes = Lanes(credentials.base_url, headers)
 
     async def close(self) -> None:
         await self._lanes.close()
+
+    async def until_requests_have_left(self) -> None:
+        """From then on, work that blocks the event loop costs nothing for as long as the server takes."""
+        await self._has_sent.wait()
+        await asyncio.sleep(_SPREAD_SECONDS)
 
     def server_time(self) -> float:
         """The time by the server's clock, which stamps its resources, going by its last response."""
@@ -255,7 +263,7 @@ class Api:
         except UnicodeEncodeError:
             raise ApiError(NOT_UTF8.message, fix=NOT_UTF8.remedy) from None
         try:
-            response = await send(http, prepared, stream=stream)
+            response = await send(http, prepared, stream=stream, sent=self._has_sent)
             self._server_date = response.headers.get("date", ""), asyncio.get_running_loop().time()
             if response.is_success:
                 self.has_answered = True

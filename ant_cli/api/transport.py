@@ -75,11 +75,20 @@ def make_client(client_type: type[Client], base_url: str, headers: dict[str, str
         raise failure(f"cannot set up a connection: {error}", "check the base URL") from None
 
 
-async def send(http: httpx.AsyncClient, request: httpx.Request, *, stream: bool = False) -> httpx.Response:
-    """httpx puts no time limit on a SOCKS proxy's greeting, which a dead tunnel never gives."""
+async def send(
+    http: httpx.AsyncClient,
+    request: httpx.Request,
+    *,
+    stream: bool = False,
+    sent: asyncio.Event | None = None,
+) -> httpx.Response:
+    """`sent` is set once there is nothing left to do but wait for the response."""
 
     async def trace(event: str, details: object) -> None:
-        if event.endswith("setup_socks5_connection.started"):
+        if sent and event.endswith("receive_response_headers.started"):
+            sent.set()
+        # httpx puts no time limit on a SOCKS proxy's greeting, which a dead tunnel never gives.
+        elif event.endswith("setup_socks5_connection.started"):
             deadline.reschedule(asyncio.get_running_loop().time() + CONNECT_SECONDS)
         elif event.endswith("setup_socks5_connection.complete") and not deadline.expired():
             deadline.reschedule(None)

@@ -5,7 +5,8 @@ import os
 from collections.abc import Callable, Coroutine, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
@@ -31,11 +32,11 @@ from ant_cli.project.references import with_ids_as_references
 from ant_cli.project.resources import Resource
 from ant_cli.values import EnvValue
 from ant_cli.views.requests import RequestLog
-from ant_cli.views.screen import Screen
 from ant_cli.views.text import display_path
 
 if TYPE_CHECKING:
     from ant_cli.project.targets import Target
+    from ant_cli.views.screen import Screen
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
@@ -55,18 +56,28 @@ class Connection:
         return self.context.options
 
     @property
-    def screen(self) -> Screen:
+    def screen(self) -> "Screen":
         return self.context.screen
 
-    def run(self, step: Coroutine[None, None, Result]) -> Result:
+    def run(self, step: Coroutine[None, None, Result], importing: Sequence[str] = ()) -> Result:
+        """`importing` are modules for later steps, loaded while the server answers the first requests."""
         # Restoring the SIGINT handler makes Python 3.11 repr() the task's result, however large.
         results = []
 
         async def without_result() -> None:
-            results.append(await step)
+            meanwhile = asyncio.create_task(self._import_when_idle(importing))
+            try:
+                results.append(await step)
+            finally:
+                meanwhile.cancel()
 
         self.runner.run(without_result())
         return results[0]
+
+    async def _import_when_idle(self, modules: Sequence[str]) -> None:
+        for module in modules:
+            await self.api.until_requests_have_left()
+            import_module(module)
 
     @property
     def tracked(self) -> Tracked:
@@ -88,7 +99,6 @@ def connected(
 class Context:
     def __init__(self, options: Options) -> None:
         self.options = options
-        self.screen = Screen(options.format, cache(self._variables))
         self.layout: Layout = find_layout(
             Path.cwd(), lock_file=options.lock_file, local=options.local, target=options.target
         )
@@ -98,6 +108,12 @@ class Context:
 
             self.target = find_target(self.layout.root, options.target)
         self.tracked = Tracked(self.layout, self.target.suffix if self.target else "", self._rehearsed_keys)
+
+    @cached_property
+    def screen(self) -> "Screen":
+        from ant_cli.views.screen import Screen
+
+        return Screen(self.options.format, cache(self._variables))
 
     def _variables(self) -> list[EnvValue]:
         resources = self.read([], offline=True)[1].resources.values()
@@ -205,7 +221,7 @@ class Context:
                     os.environ, self.options.base_url, profile, self.options.workspace_id
                 )
             runner = stack.enter_context(asyncio.Runner())
-            api = Api(credentials, concurrency, RequestLog(self.screen, debug=self.options.debug))
+            api = Api(credentials, concurrency, RequestLog(lambda: self.screen, debug=self.options.debug))
             stack.callback(lambda: runner.run(api.close()))
             if project:
                 know_of(project)

@@ -106,6 +106,4 @@ class Journal:
 
 
 def _lines(intents: Iterable[Intent]) -> bytes:
-    return "".join(
-        json.dumps({"format_version": FORMAT_VERSION, **vars(i)}) + "\n" for i in intents
-    ).encode()
+    return "".join(json.dumps({"format_version": FORMAT_VERSION, **vars(i)}) + "\n" for i in intents).encode()

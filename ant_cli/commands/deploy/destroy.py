@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ant_cli.commands.context import Context
-from ant_cli.commands.deploy.apply import carry_out
+from ant_cli.commands.deploy.writing import carry_out
 from ant_cli.commands.exits import ExitCode
 from ant_cli.commands.options import Options
 from ant_cli.problems import Location, failure

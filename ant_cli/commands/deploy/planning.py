@@ -23,7 +23,6 @@ from ant_cli.reconcile.plan.adoption import Duplicates
 from ant_cli.reconcile.plan.planner import Plan, make_plan
 from ant_cli.reconcile.read.survey import Survey, survey
 from ant_cli.reconcile.variable_history import VariableHistory
-from ant_cli.views.plan_reports import report_plan
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,7 +53,7 @@ class CheckedFiles:
             remedy = "name the files, as in `ant apply agents/*.md`"
             raise Failure(*self.project.problems, Problem("there is nothing to apply", remedy))
 
-    def read_server(self, connection: Connection, *, lenient: bool) -> Survey:
+    def read_server(self, connection: Connection, *, lenient: bool, importing: Sequence[str]) -> Survey:
         context, flags = self.context, self.flags
         reading = survey(
             connection.api,
@@ -67,7 +66,7 @@ class CheckedFiles:
             # The emulator's port is new every time, so its lockfile records no origin.
             check_origin=not context.options.local,
         )
-        found = connection.run(reading)
+        found = connection.run(reading, importing)
         if not self.lock.entries and not context.options.local:
             context.screen.problems([_first_use(connection.api.credentials.source, found.origin)])
         return found
@@ -131,7 +130,9 @@ def run_plan(options: Options, paths: Sequence[str], flags: PlanFlags, *, exit_c
     files = check_files(context, paths, flags)
     files.require_resources()
     with context.connect(files.project, flags.concurrency) as connection:
-        found = files.read_server(connection, lenient=False)
+        found = files.read_server(connection, lenient=False, importing=["ant_cli.views.plan_reports"])
+    from ant_cli.views.plan_reports import report_plan
+
     plan = files.plan(found)
     report_plan(context.screen, plan, files.digest(found, plan), verbose=flags.verbose)
     if not exit_code or not plan.changes:

@@ -12,11 +12,11 @@ from ant_cli.project.loader import Project
 from ant_cli.project.lockfile import Lockfile
 from ant_cli.reconcile.records import edited_keys
 from ant_cli.validation import validate
-from ant_cli.views.problem_reports import show_report
 
 
 def run_validate(options: Options, paths: Sequence[str], *, strict: bool) -> ExitCode:
     from ant_cli.commands.evals.cases import split_off_cases, validate_cases
+    from ant_cli.views.problem_reports import show_report
 
     context = Context(options)
     named, case_files = split_off_cases(context, paths)
