@@ -24,7 +24,7 @@ _SECTIONS = {
         **dict.fromkeys(("init", "import", "pull", "mv", "migrate"), "edit"),
         **dict.fromkeys(("validate", "schema"), "deploy"),
     },
-    "Try": {"run": "running", "drafts": "drafts", "emulator": "emulator"},
+    "Try": {"run": "running", "eval": "evals", "drafts": "drafts", "emulator": "emulator"},
     "Release": dict.fromkeys(("plan", "apply", "status", "id", "destroy"), "deploy"),
     "Operate": {
         name: name for name in ("sessions", "threads", "usage", "deployments", "agents", "memories", "vaults")

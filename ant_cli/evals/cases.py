@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ant_cli.driver.request import MAX_RUBRIC_CHARACTERS
 from ant_cli.evals.check_syntax import read_agent, read_check
 from ant_cli.evals.checks import Check, Who
 from ant_cli.evals.rows import read_rows
@@ -28,6 +29,7 @@ KEYS = (
     *("environment", "vaults", "memory", "files", "repo", "rubric"),
 )
 _EXAMPLE_AGENT = "add a line such as `agent: ../agents/lead.md`"
+_EXAMPLE_REPO = "write `repo: {url: https://github.com/OWNER/NAME#REF, token_env: VARIABLE}`"
 _MOST_BAD_ROWS = 10
 
 
@@ -42,8 +44,8 @@ class Named:
 
 @dataclass(frozen=True)
 class Repo:
-    # URL#REF
-    address: str
+    url: str
+    ref: str
     token_variable: str | None
     location: Location
 
@@ -181,13 +183,18 @@ def _files(fields: Fields) -> Sequence[Path]:
 
 def _repo(written: Written) -> Repo:
     fields = written.fields("url", "token_env", short="url")
-    address = fields.require("url", example="write `repo: https://github.com/OWNER/NAME#REF`").text()
-    return Repo(address, fields.get("token_env", Written.text, None), written.location)
+    given = fields.require("url", example=_EXAMPLE_REPO)
+    url, _, ref = given.text().partition("#")
+    if not re.fullmatch(r"https://[^/@\s]+/[^/\s]+/[^/?\s]+/?", url):
+        raise given.wrong("is not a repository's https URL, with no token in it", _EXAMPLE_REPO)
+    return Repo(url, ref, fields.get("token_env", Written.text, None), written.location)
 
 
 def _rubric(written: Written) -> str:
     if not (text := read_text(written.path()).strip()):
         raise written.wrong("names an empty file", "write in it what a good result is")
+    if len(text) > MAX_RUBRIC_CHARACTERS:
+        raise written.wrong(f"is over the API's limit of {MAX_RUBRIC_CHARACTERS:,} characters", "shorten it")
     return text
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from ant_cli.follow.events import CALLS, MESSAGES_BETWEEN_THREADS, RESULTS, Event
+from ant_cli.follow.events import CALLS, MESSAGES_BETWEEN_THREADS, RESULTS, TURN_STARTS, Event
 from ant_cli.follow.threads import Thread
 from ant_cli.follow.usage import sum_known
 from ant_cli.kinds.remote import without_draft_suffix
@@ -15,7 +15,7 @@ from ant_cli.trace.spans import Recorder, ReportedError
 from ant_cli.trace.timeline import Trace, build_trace
 from ant_cli.values import JsonObject
 
-_SAID = frozenset({"user.message", "agent.message", *MESSAGES_BETWEEN_THREADS, *CALLS, *RESULTS})
+_SAID = frozenset({"agent.message", *MESSAGES_BETWEEN_THREADS, *CALLS, *RESULTS})
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,10 @@ class Evidence:
     @property
     def session_id(self) -> str:
         return str(self.trace.state.session.get("id"))
+
+    @property
+    def task(self) -> str:
+        return next((e.field("description") or e.text for e in self.events if e.type in TURN_STARTS), "")
 
     @property
     def answer(self) -> str:
@@ -99,11 +103,7 @@ class Evidence:
                 sender, receiver = (agent_of(state.threads[thread]) for thread in event.route)
                 yield {"agent": sender, "to": receiver, "says": event.text}
             else:
-                yield (
-                    {"user": event.text}
-                    if event.type == "user.message"
-                    else {"agent": agent, "says": event.text}
-                )
+                yield {"agent": agent, "says": event.text}
 
 
 def agent_of(thread: Thread) -> str:

@@ -31,8 +31,10 @@ class Manifest:
 
     # From the project's root.
     paths: Sequence[str] = ()
-    tags: Sequence[str] = ()
-    runs: int | None = None
+    # By the name of each case that was chosen.
+    runs: Mapping[str, int] = field(default_factory=dict)
+    # Those that are also run against what is deployed.
+    deployed_cases: Sequence[str] = ()
     subject: str = WORKING_TREE
     against: str | None = None
     max_cost_cents: int | None = None
@@ -61,7 +63,7 @@ class RunRecord:
     cost_cents: int | None = None
     # Blank until the export and the outputs are whole.
     ending: str = ""
-    # What went wrong, if it has no ending.
+    # What the server said of the ending, or why there is none.
     trouble: str = ""
 
 
@@ -117,13 +119,8 @@ class ResultsFolder:
     def run(self, side: str, case: str, number: int) -> RunFolder:
         return RunFolder(self.path / side / _folder_name(case) / str(number))
 
-    def stored_runs(self, side: str, case: str) -> int:
-        """The highest number among them."""
-        numbers = (path.name for path in self.run(side, case, 1).path.parent.glob("*"))
-        return max((int(name) for name in numbers if re.fullmatch("[0-9]{1,4}", name)), default=0)
-
-    def records(self, side: str) -> Iterator[RunRecord]:
-        return (_read_as(RunRecord, path) for path in self.path.glob(f"{side}/*/*/run.json"))
+    def relative(self, run: RunFolder) -> str:
+        return run.path.relative_to(self.path).as_posix()
 
     def manifest(self) -> Manifest:
         if not (self.path / RESULTS_MARKER).is_file():

@@ -1,8 +1,7 @@
 """Asking a model whether a run meets criteria in words."""
 
-import asyncio
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ant_cli.api.client import Api
@@ -14,11 +13,8 @@ from ant_cli.evals.results import JudgeUsage
 from ant_cli.follow.usage import Usage
 from ant_cli.values import JsonObject, as_list, as_object
 
-DEFAULT_MODEL = "claude-sonnet-5-5"
 # About 100,000 tokens, which every current model takes.
 MOST_CHARACTERS = 400_000
-# Few enough that they never hold all of the client's slots, which an interrupt needs.
-_AT_ONCE = 8
 _INSTRUCTIONS = """\
 You grade the work of an AI agent against the criteria below.
 
@@ -53,9 +49,9 @@ class Question:
     caveat: str
 
 
-def question_for(check: JudgeCheck, task: str, evidence: Evidence, model: str) -> Question:
+def question_for(check: JudgeCheck, evidence: Evidence, model: str) -> Question:
     transcript = evidence.transcript() if check.sees == "transcript" else ()
-    record, left_out = _fitted([{"task": task}, *transcript, {"answer": evidence.answer}])
+    record, left_out = _fitted([{"task": evidence.task}, *transcript, {"answer": evidence.answer}])
     body = {
         "model": model,
         # The model may think before it replies.
@@ -99,16 +95,21 @@ def ruling_in(reply: JsonObject) -> Ruling:
 
 
 class Judge:
-    def __init__(self, api: Callable[[], Api], model: str) -> None:
-        """`api` is called only if there is something to ask, so stored rulings need no credentials."""
+    def __init__(self, api: Api | None, model: str) -> None:
         self._api = api
-        self._slots = asyncio.Semaphore(_AT_ONCE)
         self.usage = JudgeUsage(model)
+        self.failures = 0
 
     async def ask(self, question: Question) -> Ruling:
+        ruling = await self._ask(question)
+        self.failures += ruling.passed is None
+        return ruling
+
+    async def _ask(self, question: Question) -> Ruling:
+        if self._api is None:
+            return Ruling(None, "there are no credentials to ask the judge with")
         try:
-            async with self._slots:
-                reply = await create_message(self._api(), question.body)
+            reply = await create_message(self._api, question.body)
         except ApiError as error:
             return Ruling(None, f"could not ask the judge: {error}")
         tokens = Usage.read(reply.get("usage"))

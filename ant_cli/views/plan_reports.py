@@ -15,7 +15,7 @@ from ant_cli.views.screen import Screen, problem_lines
 from ant_cli.views.text import printable
 
 # GitHub refuses a comment of more than 65,536 characters.
-_MOST_CHARACTERS = 60_000
+MOST_COMMENT_CHARACTERS = 60_000
 
 
 def report_plan(screen: Screen, plan: Plan, digest: str, *, verbose: bool) -> None:
@@ -37,11 +37,10 @@ def plan_as_json(plan: Plan) -> JsonObject:
     }
 
 
-def plan_as_markdown(plan: Plan, *, verbose: bool) -> str:
-    """Outside text appears only inside code blocks, where it can be neither markup nor a mention."""
+def change_lines(plan: Plan, *, verbose: bool) -> list[str]:
     details = Details(plan.pins, plan.known.keys_by_id, verbose, colour=False)
     width = key_width(change.key for change in plan.changes)
-    rows = [
+    return [
         line
         for change in plan.changes
         for line in (
@@ -49,24 +48,32 @@ def plan_as_markdown(plan: Plan, *, verbose: bool) -> str:
             *(f"    {text.plain}" for text in details.of(change)),
         )
     ]
+
+
+def plan_as_markdown(plan: Plan, *, verbose: bool) -> str:
+    """Outside text appears only inside code blocks, where it can be neither markup nor a mention."""
     blocks = [line.plain for problem in plan.blocks for line in problem_lines(problem, "blocked")]
     warnings = [line.plain for problem in plan.warnings for line in problem_lines(problem)]
     sections = [
         ("**Blocked**\n\n", "text", blocks),
         ("**Needs a close look**\n\n", "text", list(_call_outs(plan))),
-        ("", "diff", rows),
+        ("", "diff", change_lines(plan, verbose=verbose)),
         ("**Warnings**\n\n", "text", warnings),
     ]
     shown = [(title, language, lines) for title, language, lines in sections if lines]
-    room = _MOST_CHARACTERS // max(len(shown), 1)
-    parts = (title + _fenced(language, lines, room) for title, language, lines in shown)
+    room = MOST_COMMENT_CHARACTERS // max(len(shown), 1)
+    parts = (title + fenced(language, lines, room) for title, language, lines in shown)
     return "\n\n".join([f"### {summary(plan).plain}", *parts]) + "\n"
 
 
-def _fenced(language: str, lines: list[str], room: int) -> str:
-    fitting = sum(total <= room for total in accumulate(len(line) + 1 for line in lines))
-    cut = [f"… and {len(lines) - fitting:,} more lines"] if fitting < len(lines) else []
-    text = "\n".join([*lines[:fitting], *cut])
+def fitting(lines: list[str], room: int) -> list[str]:
+    return lines[: sum(total <= room for total in accumulate(len(line) + 1 for line in lines))]
+
+
+def fenced(language: str, lines: list[str], room: int) -> str:
+    shown = fitting(lines, room)
+    cut = [f"… and {len(lines) - len(shown):,} more lines"] if len(shown) < len(lines) else []
+    text = "\n".join([*shown, *cut])
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}{language}\n{text}\n{fence}"
 

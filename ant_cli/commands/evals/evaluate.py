@@ -1,0 +1,131 @@
+"""`ant eval`: check everything, say what it may cost, ask, run, and report."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from ant_cli.commands.context import Context
+from ant_cli.commands.evals import stored
+from ant_cli.commands.evals.cases import chosen_cases, default_paths
+from ant_cli.commands.evals.execution import Execution
+from ant_cli.commands.evals.flags import DEFAULT_JUDGE_MODEL, EvalFlags
+from ant_cli.commands.evals.regrade import regrade
+from ant_cli.commands.evals.subjects import Subjects, find_subjects
+from ant_cli.commands.exits import ExitCode
+from ant_cli.commands.options import Options
+from ant_cli.evals.cases import MAX_RUNS, Case
+from ant_cli.evals.folder import DEPLOYED, WORKING_TREE, Manifest, ResultsFolder
+from ant_cli.evals.schedule import interleaved
+from ant_cli.problems import Location, failure, notice
+from ant_cli.project.layout import absolute
+from ant_cli.project.names import join_names
+from ant_cli.quantities import parse_cents
+from ant_cli.views.evals.ceiling import Ceiling, show_ceiling, show_dry_run
+from ant_cli.views.plan_reports import change_lines
+from ant_cli.views.text import money
+
+
+def evaluate(options: Options, flags: EvalFlags) -> ExitCode:
+    flags.check()
+    context = Context(options)
+    if flags.regrade:
+        return regrade(context, flags.regrade, flags)
+    folder, manifest, cases, subjects = (
+        _resumed(context, flags.resume) if flags.resume else _new(context, flags)
+    )
+    manifest = _with_limits(manifest, flags)
+    earlier = None
+    if flags.against and flags.against != DEPLOYED:
+        earlier = stored.read_earlier(context, flags.against, cases)
+        manifest = replace(manifest, changes=stored.changed_files(earlier.files, manifest.files))
+    jobs = list(interleaved(cases, manifest.deployed_cases, folder))
+    ceiling = Ceiling.of(jobs, manifest)
+    if flags.dry_run:
+        show_dry_run(context.screen, ceiling)
+        return ExitCode.DONE
+
+    with context.connect() as connection:
+        show_ceiling(context.screen.err, ceiling)
+        if not (flags.yes or options.local) and ceiling.cents:
+            context.screen.confirm(f"Spend up to {money(ceiling.cents)}?")
+        if plan := connection.run(subjects.check_server(connection, compare=flags.against == DEPLOYED)):
+            manifest = replace(manifest, changes=change_lines(plan, verbose=False))
+        execution = Execution(connection, folder, manifest, subjects, jobs)
+        with stored.holding(context, folder), execution.stop.listening():
+            if flags.against and earlier:
+                folder.keep_baseline(stored.folder_at(flags.against), earlier)
+            folder.begin(manifest)
+            connection.run(execution.run(flags.concurrency, is_resumed=bool(flags.resume)))
+            code = stored.conclude(context, folder, manifest, cases, execution.graded, execution.judge_usage)
+    if execution.was_interrupted:
+        stored.suggest_resuming(context, folder, "the eval was interrupted")
+        return ExitCode.INTERRUPTED
+    if execution.was_capped:
+        stored.suggest_resuming(context, folder, "--max-cost stopped the eval", "--max-cost", "DOLLARS")
+    elif execution.has_loose_ends:
+        stored.suggest_resuming(context, folder, "some runs could not be started, followed or judged")
+    return code
+
+
+def _new(context: Context, flags: EvalFlags) -> tuple[ResultsFolder, Manifest, list[Case], Subjects]:
+    if (flags.runs or 0) > MAX_RUNS:
+        raise failure(f"--runs is over the limit of {MAX_RUNS:,}", "more cases say more than more runs")
+    name, layout = stored.new_name(), context.layout
+    paths = flags.paths or default_paths(layout)
+    cases = chosen_cases(context, paths, flags.tags, flags.runs)
+    draft = None if flags.deployed else f"eval-{name}"
+    subjects = find_subjects(context, cases, draft)
+    manifest = Manifest(
+        paths=[layout.key_for(absolute(Path.cwd(), path)) for path in paths],
+        runs={case.name: case.runs for case in cases},
+        deployed_cases=_deployed_cases(context, subjects, cases) if flags.against == DEPLOYED else (),
+        subject=DEPLOYED if flags.deployed else WORKING_TREE,
+        against=flags.against,
+        judge_model=DEFAULT_JUDGE_MODEL,
+        local=context.options.local,
+        lockfile=layout.lockfile.name,
+        started_at=datetime.now(UTC).isoformat(timespec="seconds"),
+        draft=draft or "",
+        agents_digest=subjects.digest(with_files=bool(draft)),
+        files=subjects.file_digests if draft else {},
+    )
+    return stored.new_folder(context, flags.out, name), manifest, cases, subjects
+
+
+def _resumed(context: Context, path: str) -> tuple[ResultsFolder, Manifest, list[Case], Subjects]:
+    folder = stored.folder_at(path)
+    manifest = folder.manifest()
+    if manifest.lockfile != context.layout.lockfile.name:
+        used = "with --local" if manifest.local else f"without --local, for {manifest.lockfile}"
+        remedy = "give the --local, --target or --lock-file that it began with"
+        raise failure(f"this eval began {used}", remedy, Location(folder.path))
+    cases = stored.stored_cases(context, folder, manifest, (), ())
+    subjects = find_subjects(context, cases, manifest.draft or None)
+    if subjects.digest(with_files=bool(manifest.draft)) != manifest.agents_digest:
+        regrade = context.options.command("eval", "--regrade", os.path.relpath(folder.path))
+        remedy = f"put the files and the lockfile back; or `{regrade}` reports what it has"
+        if manifest.draft:
+            remedy += f", and `{context.options.command('drafts', 'discard', manifest.draft)}` tidies up"
+        raise failure(
+            "the agents have changed since this eval began, so its runs would be of two versions", remedy
+        )
+    return folder, manifest, cases, subjects
+
+
+def _deployed_cases(context: Context, subjects: Subjects, cases: Sequence[Case]) -> list[str]:
+    new = {case.name: keys for case in cases if (keys := subjects.unapplied(case))}
+    missing = join_names(sorted({key for keys in new.values() for key in keys}))
+    if len(new) == len(cases):
+        raise failure(f"there is nothing to compare with: {missing} has not been applied", "drop --against")
+    if new:
+        said = f"{missing} has not been applied, so these cases have no baseline: {join_names(new)}"
+        context.screen.problems([notice(said)])
+    return [case.name for case in cases if case.name not in new]
+
+
+def _with_limits(manifest: Manifest, flags: EvalFlags) -> Manifest:
+    """A resumed eval keeps its cap and its judge, unless it is given others."""
+    cap = parse_cents(flags.max_cost) if flags.max_cost else manifest.max_cost_cents
+    return replace(manifest, max_cost_cents=cap, judge_model=flags.judge_model or manifest.judge_model)

@@ -1,0 +1,134 @@
+"""The part of an eval that costs money, and leaving nothing behind however it ends."""
+
+import asyncio
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
+from ant_cli.api.errors import explained
+from ant_cli.commands.context import Connection
+from ant_cli.commands.drafts.discarding import discard_draft
+from ant_cli.commands.drafts.pushing import push_draft
+from ant_cli.commands.evals.subjects import Subjects
+from ant_cli.commands.stopping import Stop
+from ant_cli.evals.folder import DEPLOYED, RUNS, Manifest, ResultsFolder
+from ant_cli.evals.grading import Grader
+from ant_cli.evals.judge import Judge
+from ant_cli.evals.results import JudgeUsage, RunResult
+from ant_cli.evals.running import Job, Run
+from ant_cli.evals.schedule import run_all
+from ant_cli.problems import Failure, warning
+from ant_cli.project.resources import Pin
+from ant_cli.views.evals.live import LiveProgress
+
+_CAPPED = "not started: what was left of --max-cost did not cover its budget"
+_INTERRUPTED = "the eval was interrupted"
+# After a signal, for the draft's writes in flight to land, so that they can be found and discarded.
+_SECONDS_TO_LAND = 3
+
+
+class Execution:
+    def __init__(
+        self,
+        connection: Connection,
+        folder: ResultsFolder,
+        manifest: Manifest,
+        subjects: Subjects,
+        jobs: Sequence[Job],
+    ) -> None:
+        self.graded: dict[Job, RunResult] = {}
+        self.stop = Stop()
+        self.stop.last_words = self._last_words
+        self._connection, self._manifest, self._subjects, self._jobs = connection, manifest, subjects, jobs
+        self._secrets = {*subjects.secrets([job.case for job in jobs]), *connection.api.credentials.secrets}
+        self._judge = None if connection.options.local else Judge(connection.api, manifest.judge_model)
+        self._grader = Grader(folder, self._judge, self._secrets)
+        self._folder = folder
+        self._runs: dict[Job, Run] = {}
+        self._tried: set[Job] = set()
+        self._has_draft = subjects.needs_draft
+
+    @property
+    def was_interrupted(self) -> bool:
+        return self.stop.code is not None
+
+    @property
+    def judge_usage(self) -> JudgeUsage | None:
+        return self._judge.usage if self._judge else None
+
+    @property
+    def was_capped(self) -> bool:
+        return any(not run.is_over and job not in self._tried for job, run in self._runs.items())
+
+    @property
+    def has_loose_ends(self) -> bool:
+        """Whether resuming could give more verdicts."""
+        return any(not run.is_over for run in self._runs.values()) or bool(
+            self._judge and self._judge.failures
+        )
+
+    async def run(self, at_once: int, *, is_resumed: bool) -> None:
+        """However the work ends, its sessions are interrupted and then the draft is discarded."""
+        try:
+            async with self.stop.work():
+                await self._work(at_once, is_resumed)
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from None
+        finally:
+            if self._has_draft:
+                await self._discard()
+        for job in self._jobs:
+            if job not in self.graded:
+                self.graded[job] = self._grader.ungraded(job, _INTERRUPTED)
+
+    async def _work(self, at_once: int, is_resumed: bool) -> None:
+        connection, subjects, manifest = self._connection, self._subjects, self._manifest
+        deployed = subjects.deployed
+        own = await self._push(is_new=not is_resumed) if manifest.draft else deployed
+        for job in self._jobs:
+            pins, label = (own, manifest.subject) if job.side == RUNS else (deployed, DEPLOYED)
+            self._runs[job] = Run(connection.api, job, subjects.of(job.case, pins, label), self._secrets)
+
+        async def carry_out(job: Job) -> None:
+            self._tried.add(job)
+            progress.started(job)
+            await self._runs[job].carry_out(progress.warn)
+
+        async def finish(job: Job) -> None:
+            self.graded[job] = await self._grader.grade(job, _CAPPED)
+            progress.finished(job, self.graded[job])
+
+        progress = LiveProgress(connection.screen, self._runs, lambda: self.was_interrupted)
+        async with progress.shown():
+            await run_all(self._runs, carry_out, finish, at_once=at_once, cap_cents=manifest.max_cost_cents)
+
+    async def _push(self, *, is_new: bool) -> Mapping[str, Pin]:
+        subjects = self._subjects
+        pushing = asyncio.create_task(
+            push_draft(self._connection, subjects.lock, subjects.project, self._manifest.draft, is_new=is_new)
+        )
+        try:
+            return (await asyncio.shield(pushing)).pins
+        except asyncio.CancelledError:
+            with suppress(TimeoutError, Failure):
+                await asyncio.wait_for(pushing, _SECONDS_TO_LAND)
+            raise
+
+    async def _discard(self) -> None:
+        name = self._manifest.draft
+        try:
+            with explained("discard the draft"):
+                await discard_draft(self._connection, name)
+        except Failure as error:
+            said = f"the draft {name} may be left behind: {error.problems[0].message}"
+            self._connection.screen.problems([warning(said, f"`{self._discard_command}` removes it")])
+        self._has_draft = False
+
+    @property
+    def _discard_command(self) -> str:
+        return self._connection.options.command("drafts", "discard", self._manifest.draft)
+
+    def _last_words(self) -> str:
+        resume = self._connection.options.command("eval", "--resume", os.path.relpath(self._folder.path))
+        draft = f", and `{self._discard_command}` removes its draft" if self._has_draft else ""
+        return f"sessions may still be running, within their budgets; `{resume}` carries the eval on{draft}"

@@ -1,0 +1,154 @@
+"""An eval's results folder: choosing and holding it, picking up its cases again, and ending in it."""
+
+import os
+import secrets
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from ant_cli.commands.context import Context
+from ant_cli.commands.evals.cases import chosen_cases
+from ant_cli.commands.exits import ExitCode
+from ant_cli.evals.cases import Case
+from ant_cli.evals.folder import BASELINE, DEPLOYED, REPORT, RUNS, Manifest, ResultsFolder, writing
+from ant_cli.evals.grading import case_results
+from ant_cli.evals.results import Attempts, JudgeUsage, Results, RunResult, Verdict
+from ant_cli.evals.running import Job
+from ant_cli.problems import Location, failure, notice, warning
+from ant_cli.project.layout import STATE_FOLDER, absolute
+from ant_cli.project.names import join_names
+from ant_cli.project.places import RESULTS_MARKER
+from ant_cli.views.evals.page import report_page
+from ant_cli.views.evals.reports import show_results
+
+_EXITS = {Verdict.PASS: ExitCode.DONE, Verdict.FAIL: ExitCode.UNSATISFIED, Verdict.NONE: ExitCode.TURN_FAILED}
+
+
+def folder_at(path: str) -> ResultsFolder:
+    return ResultsFolder(absolute(Path.cwd(), path))
+
+
+def new_name() -> str:
+    return f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
+
+
+def new_folder(context: Context, out: str | None, name: str) -> ResultsFolder:
+    """Nothing is overwritten, since runs that are stored were paid for."""
+    folder = folder_at(out) if out else ResultsFolder(context.layout.root / STATE_FOLDER / "evals" / name)
+    with writing(folder.path):
+        if (folder.path / RESULTS_MARKER).exists():
+            remedy = f"give --out another folder, or carry that eval on with `ant eval --resume {out}`"
+            raise failure("this holds an earlier eval", remedy, Location(folder.path))
+        if folder.path.exists() and (not folder.path.is_dir() or any(folder.path.iterdir())):
+            raise failure("this is not an empty folder", "give --out a new one", Location(folder.path))
+    return folder
+
+
+@contextmanager
+def holding(context: Context, folder: ResultsFolder) -> Iterator[None]:
+    """Two commands that resumed one eval would each start its runs."""
+    if folder.path.is_relative_to(context.layout.root / STATE_FOLDER):
+        context.layout.make_state_folder()
+    with ExitStack() as stack:
+        with writing(folder.path):
+            folder.path.mkdir(parents=True, exist_ok=True)
+            try:
+                stack.enter_context(FileLock(folder.path / ".lock", blocking=False))
+            except Timeout:
+                raise failure("another ant is at work here", "let it finish", Location(folder.path)) from None
+        yield
+
+
+def stored_cases(
+    context: Context, folder: ResultsFolder, manifest: Manifest, paths: Sequence[str], tags: Sequence[str]
+) -> list[Case]:
+    """Today's version of the cases that the eval began with."""
+    root = context.layout.root
+    todays = chosen_cases(context, paths or [str(absolute(root, key)) for key in manifest.paths], tags, None)
+    cases = [case.repeated(manifest.runs[case.name]) for case in todays if case.name in manifest.runs]
+    if not cases:
+        remedy = f"it has {join_names(manifest.runs)}; run this from the project that it was made in"
+        raise failure("this eval has none of today's cases", remedy, Location(folder.path))
+    gone = [] if paths or tags else sorted(manifest.runs.keys() - {case.name for case in cases})
+    records = ((case, folder.run(RUNS, case.name, 1).read()) for case in cases)
+    edited = [case.name for case, it in records if it and it.input_digest not in ("", case.input_digest)]
+    if gone:
+        context.screen.problems([warning(f"left out, since they are no longer cases: {join_names(gone)}")])
+    if edited:
+        said = f"the stored runs were given another message, canned result or rubric: {join_names(edited)}"
+        context.screen.problems([warning(said, "a new eval runs them as they are now")])
+    return cases
+
+
+def read_earlier(context: Context, against: str, cases: Sequence[Case]) -> Results:
+    earlier = folder_at(against).results()
+    digests = {case.name: case.digest for case in earlier.cases}
+    if digests.keys().isdisjoint(case.name for case in cases):
+        remedy = f"it has {join_names(digests)}; a case is named after its path"
+        raise failure(f"{against} has none of these cases, so there is nothing to compare", remedy)
+    if edited := [case.name for case in cases if digests.get(case.name) not in (None, "", case.digest)]:
+        remedy = f"`{context.options.command('eval', '--regrade', against)}` gives it today's checks"
+        context.screen.problems([warning(f"edited since {against} was graded: {join_names(edited)}", remedy)])
+    if earlier.local != context.options.local:
+        context.screen.problems(
+            [warning("only one of the two evals is of the emulator, which runs no model")]
+        )
+    return earlier
+
+
+def changed_files(before: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
+    """An eval of what is deployed records no files, and another eval may have had other agents."""
+    return [f"{'~' if key in before else '+'} {key}" for key in now if before and before.get(key) != now[key]]
+
+
+def conclude(
+    context: Context,
+    folder: ResultsFolder,
+    manifest: Manifest,
+    cases: Sequence[Case],
+    graded: Mapping[Job, RunResult],
+    judge: JudgeUsage | None,
+) -> ExitCode:
+    is_live = manifest.against == DEPLOYED
+    own = (run for job, run in graded.items() if job.side == RUNS or is_live)
+    results = Results(
+        case_results(cases, graded, recorded_baseline(folder, manifest), context.layout),
+        sum(run.cost_cents or 0 for run in own),
+        manifest.subject,
+        manifest.against,
+        manifest.local,
+        manifest.started_at,
+        judge if judge and (judge.requests or judge.reused) else None,
+        manifest.changes,
+        manifest.files,
+    )
+    try:
+        folder.finish(results, report_page(results, cases, folder))
+    finally:
+        show_results(context.screen, results)
+    context.screen.err.say(f"Report: {os.path.relpath(folder.path / REPORT)}")
+    return _EXITS[results.verdict]
+
+
+def suggest_resuming(context: Context, folder: ResultsFolder, why: str, *flags: str) -> None:
+    command = context.options.command("eval", "--resume", os.path.relpath(folder.path), *flags)
+    context.screen.problems([notice(why, f"`{command}` carries on, and pays for no run twice")])
+
+
+def recorded_baseline(folder: ResultsFolder, manifest: Manifest) -> dict[str, Attempts]:
+    """An earlier eval's verdicts, each run pointing at its copy in this folder if there is one."""
+
+    def located(name: str, number: int, run: RunResult) -> RunResult:
+        copy = folder.run(BASELINE, name, number)
+        return replace(run, folder=folder.relative(copy) if copy.export.exists() else None)
+
+    return {
+        case.name: replace(
+            case.attempts, runs=[located(case.name, n, run) for n, run in enumerate(case.attempts.runs, 1)]
+        )
+        for case in (folder.baseline.results().cases if manifest.against not in (None, DEPLOYED) else ())
+    }

@@ -1,0 +1,158 @@
+"""One run's session: started at most once, followed to its end, and stored."""
+
+import asyncio
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from ant_cli.api.client import Api
+from ant_cli.api.errors import ApiError
+from ant_cli.atomic import write_atomically
+from ant_cli.driver.answers import Rules, refuse
+from ant_cli.driver.outputs import download_outputs, list_outputs
+from ant_cli.driver.request import SessionRequest
+from ant_cli.driver.saving import saving
+from ant_cli.driver.session import Driver
+from ant_cli.driver.start import find_tagged, new_tag
+from ant_cli.driver.tools import ToolCommand
+from ant_cli.evals.cases import Case
+from ant_cli.evals.folder import RunFolder, RunRecord, writing
+from ant_cli.follow import follower
+from ant_cli.follow.ending import Ending
+from ant_cli.follow.waiting import patiently
+from ant_cli.problems import Failure, Problem
+from ant_cli.redaction import MASK, SHORTEST_SECRET, mask_credentials, mask_text
+from ant_cli.values import Json, JsonObject
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    case: Case
+    # RUNS or BASELINE.
+    side: str
+    number: int
+    folder: RunFolder
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A case's session against one version of the agents."""
+
+    request: SessionRequest
+    agent_ids: Mapping[str, str]
+
+
+class Run:
+    def __init__(self, api: Api, job: Job, subject: Subject, secrets: Collection[str]) -> None:
+        self._api, self._case, self._folder = api, job.case, job.folder
+        self._subject, self._secrets = subject, secrets
+        self._record = job.folder.read() or RunRecord()
+        self._driver: Driver | None = None
+
+    @property
+    def is_over(self) -> bool:
+        return bool(self._record.ending)
+
+    @property
+    def may_have_session(self) -> bool:
+        return bool(self._record.tag)
+
+    @property
+    def cents(self) -> int | None:
+        """So far."""
+        state = self._driver and self._driver.state
+        return state.cents if state else self._record.cost_cents
+
+    @property
+    def most_cents(self) -> int:
+        """What it has cost or, where that is not known, may yet."""
+        if self.is_over and self.cents is not None:
+            return self.cents
+        return max(self._case.budget_cents, self.cents or 0) if self.may_have_session else 0
+
+    async def carry_out(self, warn: Callable[[Problem], object]) -> None:
+        """What goes wrong with the session is recorded. Only a fault in the folder is raised."""
+        ending, trouble = "", ""
+        try:
+            with saving(self._folder.export, warn, list(self._secrets)) as saver:
+                async with Driver(self._api, saver=saver, warn=warn) as self._driver:
+                    await self._begin(self._driver)
+                    turn = await self._driver.turn(self._rules(), timeout=self._case.timeout)
+            if turn.ending is not Ending.DELETED:
+                await self._save_outputs(turn.state.session, turn.state.answer)
+            ending, trouble = turn.ending, turn.state.stop_detail
+        except ApiError as error:
+            doing = "follow" if self._record.session_id else "start"
+            trouble = f"could not {doing} the session: {error}"
+        except Failure as error:
+            trouble = error.problems[0].message
+        finally:
+            # Also after a cancel, which may have found a session whose create was in flight.
+            session_id = (self._driver and self._driver.session_id) or self._record.session_id
+            said, cents, self._driver = mask_text(trouble, self._secrets), self.cents, None
+            with writing(self._folder.path):
+                for path in filter(Path.is_file, (self._folder.answer, *self._folder.outputs.rglob("*"))):
+                    _mask_secrets_in(path, self._secrets)
+            self._keep(session_id=session_id, cost_cents=cents, ending=ending, trouble=said)
+
+    async def _begin(self, driver: Driver) -> None:
+        if session_id := self._record.session_id or await self._find_lost_session():
+            driver.resume(session_id, own_turn=True)
+        else:
+            request = replace(self._subject.request, tag=new_tag())
+            self._keep(
+                input_digest=self._case.input_digest,
+                agent_ids=self._subject.agent_ids,
+                tag=request.tag,
+                agent_id=request.agent_id,
+                since=self._api.server_time(),
+            )
+            try:
+                await driver.start(request)
+            except ApiError:
+                # The driver raises a Failure where there is any doubt.
+                self._keep(tag="")
+                raise
+        self._keep(session_id=driver.session_id)
+
+    async def _find_lost_session(self) -> str | None:
+        """A create can land after its sender has died, so one look shows nothing."""
+        record, patience = self._record, follower.PATIENCE
+        look = partial(find_tagged, self._api, record.agent_id, record.tag, record.since)
+        for delay in (0, patience.late / 5, patience.late) if record.tag else ():
+            await asyncio.sleep(delay)
+            if session := await patiently(self._api, patience, look):
+                return str(session["id"])
+        return None
+
+    def _rules(self) -> Rules:
+        tools: dict[str, ToolCommand | str] = {
+            name: ToolCommand(tool.argv, cwd=self._case.path.parent) if tool.argv else tool.result
+            for name, tool in self._case.tools.items()
+        }
+        # A command's error is a result like any other, which a case may be there to test.
+        return Rules(allow=list(self._case.allow), tools=tools, otherwise=refuse)
+
+    async def _save_outputs(self, session: JsonObject, answer: str) -> None:
+        async def download() -> None:
+            found = await list_outputs(self._api, session)
+            await download_outputs(self._api, found, self._folder.outputs, force=True)
+
+        with writing(self._folder.path):
+            self._folder.outputs.mkdir(exist_ok=True)
+            self._folder.answer.write_text(answer, "utf-8", "replace")
+        await patiently(self._api, follower.PATIENCE, download)
+
+    def _keep(self, **changes: Json) -> None:
+        self._record = replace(self._record, **changes)
+        self._folder.write(self._record)
+
+
+def _mask_secrets_in(path: Path, secrets: Collection[str]) -> None:
+    """An agent can repeat whatever it is given. Any other byte stays as it is."""
+    text = masked = path.read_bytes().decode(errors="surrogateescape")
+    for secret in sorted(secrets, key=len, reverse=True):
+        masked = masked.replace(secret, MASK) if len(secret) >= SHORTEST_SECRET else masked
+    if (masked := mask_credentials(masked)) != text:
+        write_atomically(path, masked.encode(errors="surrogateescape"))

@@ -1,0 +1,1 @@
+"""An eval at the terminal, in a pull request, in CI and in a browser."""

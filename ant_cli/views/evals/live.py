@@ -1,0 +1,120 @@
+"""An eval's progress on stderr: redrawn at a terminal, and a line for each case in a log."""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from contextlib import asynccontextmanager
+
+from rich.cells import cell_len
+from rich.live import Live
+from rich.text import Text
+
+from ant_cli.evals.folder import BASELINE, RUNS
+from ant_cli.evals.results import RunResult, Verdict
+from ant_cli.evals.running import Job, Run
+from ant_cli.problems import Problem
+from ant_cli.views.evals.words import MARKS
+from ant_cli.views.screen import Screen
+from ant_cli.views.text import count, cut_to, duration, money, printable
+
+_SECONDS_BETWEEN_REDRAWS = 0.2
+_SECONDS_BETWEEN_LINES = 30
+_MOST_ROWS = 20
+_MOST_MARKS = 10
+_WIDEST_NAME = 40
+_WORKING, _WAITING = ("●", "cyan"), ("·", "dim")
+
+
+class LiveProgress:
+    def __init__(self, screen: Screen, runs: Mapping[Job, Run], is_stopping: Callable[[], bool]) -> None:
+        self._screen, self._err, self._runs, self._is_stopping = screen, screen.err, runs, is_stopping
+        self._jobs: dict[str, list[Job]] = {}
+        for job in runs:
+            self._jobs.setdefault(job.case.name, []).append(job)
+        self._width = min(max(cell_len(printable(name)) for name in self._jobs), _WIDEST_NAME)
+        self._working: set[Job] = set()
+        self._verdicts: dict[Job, Verdict] = {}
+        self._warned: set[str] = set()
+        self._began = time.monotonic()
+
+    def started(self, job: Job) -> None:
+        self._working.add(job)
+
+    def finished(self, job: Job, result: RunResult) -> None:
+        self._working.discard(job)
+        self._verdicts[job] = result.verdict
+        if not self._err.is_interactive and all(it in self._verdicts for it in self._jobs[job.case.name]):
+            self._err.lines([self._row(job.case.name)])
+
+    def warn(self, problem: Problem) -> None:
+        """Once, however many sessions meet it."""
+        if problem.message not in self._warned:
+            self._warned.add(problem.message)
+            self._screen.problems([problem])
+
+    @asynccontextmanager
+    async def shown(self) -> AsyncIterator[None]:
+        drawing = asyncio.create_task(self._redraw() if self._err.is_interactive else self._log())
+        try:
+            yield
+        finally:
+            drawing.cancel()
+            await asyncio.wait([drawing])
+
+    async def _redraw(self) -> None:
+        # stderr's own writes are redirected, so that a notice goes above what is redrawn.
+        with Live(console=self._err, auto_refresh=False, transient=True, redirect_stdout=False) as live:
+            # A second Ctrl-C exits at once, with no chance to bring the cursor back.
+            self._err.show_cursor()
+            while True:
+                text = Text("\n", no_wrap=True, overflow="crop").join([Text(), *self._rows(), self._totals()])
+                text.plain = self._err.fitted(text.plain)
+                live.update(text, refresh=True)
+                await asyncio.sleep(_SECONDS_BETWEEN_REDRAWS)
+
+    async def _log(self) -> None:
+        while True:
+            await asyncio.sleep(_SECONDS_BETWEEN_LINES)
+            self._err.lines([self._totals()])
+
+    def _rows(self) -> Iterator[Text]:
+        """If not all fit, those that have gone wrong and those at work."""
+        room = max(min(self._err.height - 5, _MOST_ROWS), 1)
+        failing = (job.case.name for job, verdict in self._verdicts.items() if verdict is not Verdict.PASS)
+        wanted = dict.fromkeys(
+            [*list(dict.fromkeys(failing))[: room // 2], *(j.case.name for j in self._working)]
+        )
+        shown = set(list(wanted | self._jobs)[:room])
+        yield from (self._row(name) for name in self._jobs if name in shown)
+        if len(self._jobs) > room:
+            yield Text(f"  and {count(len(self._jobs) - room, 'more case')}", "dim")
+        yield Text()
+
+    def _row(self, name: str) -> Text:
+        row = Text(f"  {cut_to(printable(name), self._width)}", no_wrap=True)
+        for side, label in ((RUNS, "  "), (BASELINE, "   deployed ")):
+            if marks := [self._mark(job) for job in self._jobs[name] if job.side == side]:
+                if len(marks) > _MOST_MARKS:
+                    marks = [(f"{glyph}{times}", style) for (glyph, style), times in Counter(marks).items()]
+                row.append(label, "dim").append(Text(" ").join(Text(*mark) for mark in marks))
+        return row
+
+    def _mark(self, job: Job) -> tuple[str, str]:
+        if job in self._verdicts:
+            return MARKS[self._verdicts[job]]
+        return _WORKING if job in self._working else _WAITING
+
+    def _totals(self) -> Text:
+        if self._is_stopping():
+            return Text(f"Interrupting {count(len(self._working), 'session')}…", "yellow")
+        counts = Counter(self._verdicts.values())
+        parts = (
+            (f"{len(self._verdicts):,} of {count(len(self._runs), 'run')}", "bold"),
+            (f"{len(self._working)} at work", "cyan"),
+            (counts[Verdict.FAIL] and f"{counts[Verdict.FAIL]} failed", "red"),
+            (counts[Verdict.NONE] and f"{counts[Verdict.NONE]} with no verdict", "yellow"),
+            (money(sum(run.cents or 0 for run in self._runs.values())), ""),
+            (duration(time.monotonic() - self._began), "dim"),
+        )
+        return Text(" · ").join(Text(str(said), style) for said, style in parts if said)
