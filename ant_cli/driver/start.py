@@ -152,7 +152,11 @@ async def _mounted(api: Api, wanted: Sequence[Path | str], patience: Patience) -
         ids = await asyncio.gather(
             *(
                 patiently(
-                    api, patience, partial(files.upload, api, name, content), repeatable=content.seekable()
+                    api,
+                    patience,
+                    partial(files.upload, api, name, content),
+                    repeatable=content.seekable(),
+                    is_upload=True,
                 )
                 for name, content in zip(names, contents, strict=True)
             )

@@ -151,7 +151,7 @@ class Follower:
                 self._end(ending)
                 return
             # After a long silence no short wait is left to run out, and only a live display needs ticks.
-            is_dormant = clock() - self._logs.heard_at > self._patience.stall and not self._scope.previews
+            is_dormant = clock() - self._logs.heard_at > self._patience.late and not self._scope.previews
             await wait_for(
                 self._logs.stirred, self._patience.poll if is_dormant else self._patience.first_retry
             )

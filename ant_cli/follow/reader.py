@@ -65,7 +65,7 @@ class Reader:
         self._patience, self._previews = patience, previews
         self._mode, self._history = Mode.RESTING, _History.READ_DUE
         self._closing_checked: float | None = None
-        # Until when a stopped thread's history may still be catching up with its end.
+        # Until when a stopped thread's history may lag. Only a read that begins later is the last word.
         self._lag_ends_at: float | None = None
         # Since when reads of history have been tried without success.
         self._failing_since: float | None = None
@@ -79,7 +79,7 @@ class Reader:
         """Whether the server has events, as far as we know, that are not yet in the buffer."""
         if self._history is not _History.CURRENT:
             return True
-        may_lag = self._lag_ends_at is not None and clock() < self._lag_ends_at
+        may_lag = self._lag_ends_at is not None and (self.read_at or 0) < self._lag_ends_at
         return may_lag and not self._streaming and not self.activity.is_covered_by(self.cursor)
 
     @property
@@ -120,10 +120,15 @@ class Reader:
                 delays = backoff(self._patience)
             if streaming == self._streaming and (streaming or self.is_behind):
                 self._nudged.clear()
-                await wait_for(self._nudged, next(delays))
+                await wait_for(self._nudged, self._pause(next(delays)))
             while not (self._streaming or self.is_behind):
                 self._notify(self, [])
                 await wait_for(self._nudged, None)
+
+    def _pause(self, delay: float) -> float:
+        """Cut short so that the last read of a lagging thread is not put off."""
+        left = (self._lag_ends_at or 0) - clock()
+        return min(delay, left) if left > 0 else delay
 
     def _raise_if_hopeless(self, error: ApiError) -> None:
         """Only history counts towards an outage: while it can be read, no stream is needed."""

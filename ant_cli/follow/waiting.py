@@ -60,16 +60,30 @@ async def wait_to_poll(
 
 
 async def patiently(
-    api: Api, patience: Patience, attempt: Callable[[], Awaitable[Result]], *, repeatable: bool = True
+    api: Api,
+    patience: Patience,
+    attempt: Callable[[], Awaitable[Result]],
+    *,
+    repeatable: bool = True,
+    is_upload: bool = False,
 ) -> Result:
     """Outlasts an outage. What is not `repeatable` is tried again only if it certainly did nothing."""
     deadline, delays = clock() + patience.outage, backoff(patience)
     while True:
+        is_last = clock() >= deadline
+        # A silent network gives no error for minutes.
+        limit = max(deadline - clock(), patience.late) if repeatable and not is_upload else None
         try:
-            return await attempt()
+            async with asyncio.timeout(limit):
+                return await attempt()
+        except TimeoutError:
+            if is_last:
+                raise ApiError(
+                    f"no answer from {api.credentials.base_url}: it timed out", in_doubt=True
+                ) from None
         except ApiError as error:
             # A 429 that the client gave up on may be a spend cap, which would refuse new work for good.
             is_final = not repeatable and (error.in_doubt or error.status == 429)
-            if is_final or not (error.is_passing and api.has_answered) or clock() >= deadline:
+            if is_last or is_final or not (error.is_passing and api.has_answered):
                 raise
         await asyncio.sleep(next(delays))

@@ -127,15 +127,16 @@ class _Run:
     async def _end(self, watch: Watch, turn: Turn | None, converse: bool) -> ExitCode:
         """Has the conversation, if there is to be one, and reports the last turn."""
         ending = turn.ending if turn else Ending.FINISHED
-        if turn and (not converse or ending in _NO_NEXT_TURN):
+        if turn and not (converse and watch.state.never_started):
             show_result(self._screen, turn)
-        elif self._person:
+        if converse and self._person and ending not in _NO_NEXT_TURN:
             self._screen.err.say("Type a message and press Enter. Ctrl-D ends the conversation.", "dim")
             while ending not in _NO_NEXT_TURN and (text := await self._person.message()) is not None:
                 if text:
                     turn = await self._send(watch, Message(text))
                     show_result(self._screen, turn)
-                    ending = turn.ending
+                    if (ending := turn.ending) is Ending.FAILED and not watch.state.turn.has_failed:
+                        self._warn(Problem(watch.state.stop_detail or "the turn failed"))
             ending = self._driver.closed_as or ending
         return conclude(self._connection.context, watch.state, ending)
 
