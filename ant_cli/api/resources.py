@@ -65,10 +65,6 @@ async def operate_deployment(api: Api, deployment_id: str, verb: str) -> JsonObj
     return await api.call(Request("POST", path, DEPLOYMENT.beta, creates=verb == "run"))
 
 
-async def deployment_runs(api: Api, query: Query, limit: int | None) -> list[JsonObject]:
-    return await api.listing("/v1/deployment_runs", DEPLOYMENT.beta, query, limit)
-
-
 def deployment_run_pages(api: Api, query: Query) -> AsyncIterator[list[JsonObject]]:
     return api.pages("/v1/deployment_runs", DEPLOYMENT.beta, query)
 

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from ant_cli.cli import session_filters as only
 from ant_cli.cli.completion import tracked_names
 from ant_cli.cli.options import LISTING, OBJECT, Archived, Limit, with_options
 from ant_cli.commands.options import Options
@@ -45,7 +46,7 @@ def unpause(options: Options, deployment: Deployment) -> int:
     return deployments.switch(options, deployment, "unpause")
 
 
-@app.command(epilog="Example: ant deployments runs weekly --limit 5")
+@app.command(epilog="Example: ant deployments runs weekly --state failed")
 @with_options(LISTING)
 def runs(
     options: Options,
@@ -56,9 +57,11 @@ def runs(
         ),
     ] = None,
     failed: Annotated[bool, typer.Option("--failed", help="Only runs that started no session.")] = False,
+    state: only.States = None,
+    since: only.Since = None,
     limit: Limit = None,
 ) -> int:
-    """List runs, each with its session or its error."""
+    """List runs, each with its session and how that ended, or its error."""
     from ant_cli.commands.stored import deployments
 
-    return deployments.runs(options, deployment, failed, limit)
+    return deployments.runs(options, deployment, failed, state or (), since, limit)

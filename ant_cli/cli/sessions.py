@@ -1,11 +1,11 @@
 """`ant sessions`."""
 
-from enum import StrEnum, auto
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from ant_cli.cli import session_filters as only
 from ant_cli.cli import session_flags as flag
 from ant_cli.cli.completion import tracked_names
 from ant_cli.cli.options import LISTING, OBJECT, Limit, Yes, with_options
@@ -17,39 +17,26 @@ app = typer.Typer(name="sessions", help="Start, follow and steer sessions.")
 All = Annotated[bool, typer.Option("--all", help="Answer every call that waits for approval.")]
 
 
-class Status(StrEnum):
-    RUNNING = auto()
-    IDLE = auto()
-    RESCHEDULING = auto()
-    TERMINATED = auto()
-
-
-@app.command("list", epilog="Example: ant sessions list --agent lead --limit 10")
+@app.command("list", epilog="Example: ant sessions list --state failed --since 1d")
 @with_options(LISTING)
 def list_sessions(
     options: Options,
-    agent: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="Only this agent's.", autocompletion=tracked_names("agent")),
-    ] = None,
-    deployment: Annotated[
-        str | None,
-        typer.Option(
-            metavar="NAME", help="Only this deployment's.", autocompletion=tracked_names("deployment")
-        ),
-    ] = None,
-    status: Annotated[
-        list[Status] | None, typer.Option(help="Only those with this status. Repeatable.")
-    ] = None,
+    agent: only.Agent = None,
+    deployment: only.Deployment = None,
+    state: only.States = None,
+    status: only.Statuses = None,
+    since: only.Since = None,
+    older_than: only.OlderThan = None,
+    grep: only.Grep = None,
     archived: Annotated[bool, typer.Option("--archived", help="Include archived sessions.")] = False,
     limit: Limit = None,
 ) -> int:
     """List sessions, newest first, with how each one stopped."""
-    from ant_cli.commands.sessions import steering
+    from ant_cli.commands.sessions import inspecting
+    from ant_cli.commands.sessions.finding import Filters
 
-    return steering.list_sessions(
-        options, agent, deployment, [str(name) for name in status or ()], archived, limit
-    )
+    filters = Filters(agent, deployment, state or (), status or (), since, older_than, grep, archived)
+    return inspecting.list_sessions(options, filters, limit)
 
 
 @app.command(epilog='Example: ant sessions create lead "Fix the failing test" --budget 2')
@@ -86,9 +73,9 @@ def create(
 @with_options(OBJECT)
 def show(options: Options, session: flag.Session) -> int:
     """Show a session's state, cost, and any calls that wait."""
-    from ant_cli.commands.sessions import steering
+    from ant_cli.commands.sessions import inspecting
 
-    return steering.show(options, session)
+    return inspecting.show(options, session)
 
 
 @app.command(epilog='Example: ant sessions send last "Now add a test"')
@@ -256,19 +243,36 @@ def files(
     return outputs.session_files(options, session, download, force, limit)
 
 
-@app.command(epilog="Example: ant sessions archive last")
+@app.command(epilog="Example: ant sessions archive --older-than 30d --state finished")
 @with_options(OBJECT)
-def archive(options: Options, session: flag.Session) -> int:
-    """Close a session for good, keeping its history."""
-    from ant_cli.commands.sessions import steering
+def archive(
+    options: Options,
+    sessions: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="SESSION...", help="Ids, or `last`. Else choose by the filters."),
+    ] = None,
+    agent: only.Agent = None,
+    deployment: only.Deployment = None,
+    state: only.States = None,
+    status: only.Statuses = None,
+    since: only.Since = None,
+    older_than: only.OlderThan = None,
+    grep: only.Grep = None,
+    yes: Yes = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="List them, and archive nothing.")] = False,
+) -> int:
+    """Close sessions for good, keeping their history. Unless one is named alone, it lists them and asks."""
+    from ant_cli.commands.sessions import cleanup
+    from ant_cli.commands.sessions.finding import Filters
 
-    return steering.archive(options, session, None)
+    filters = Filters(agent, deployment, state or (), status or (), since, older_than, grep)
+    return cleanup.archive_sessions(options, sessions or (), filters, yes=yes, dry_run=dry_run)
 
 
 @app.command(epilog="Example: ant sessions delete last --yes")
 @with_options(OBJECT)
 def delete(options: Options, session: flag.Session, yes: Yes = False) -> int:
     """Delete a session, its events and its output files."""
-    from ant_cli.commands.sessions import steering
+    from ant_cli.commands.sessions import cleanup
 
-    return steering.delete(options, session, yes)
+    return cleanup.delete(options, session, yes)

@@ -13,18 +13,18 @@ app = typer.Typer(name="threads", help="Look at and steer the threads of a sessi
 @with_options(LISTING)
 def list_threads(options: Options, session: flag.Session, limit: Limit = None) -> int:
     """Show a session's threads as a tree."""
-    from ant_cli.commands.sessions import steering
+    from ant_cli.commands.sessions import inspecting
 
-    return steering.list_threads(options, session, limit)
+    return inspecting.list_threads(options, session, limit)
 
 
 @app.command(epilog="Example: ant threads show last reviewer")
 @with_options(OBJECT)
 def show(options: Options, session: flag.Session, thread: flag.Thread) -> int:
     """Show a thread's agent, status and usage."""
-    from ant_cli.commands.sessions import steering
+    from ant_cli.commands.sessions import inspecting
 
-    return steering.show_one_thread(options, session, thread)
+    return inspecting.show_one_thread(options, session, thread)
 
 
 @app.command(epilog="Example: ant threads events last reviewer --format jsonl")
@@ -76,6 +76,6 @@ def interrupt(options: Options, session: flag.Session, thread: flag.Thread) -> i
 @with_options(OBJECT)
 def archive(options: Options, session: flag.Session, thread: flag.Thread) -> int:
     """Close an idle thread, which frees its place among the session's 25."""
-    from ant_cli.commands.sessions import steering
+    from ant_cli.commands.sessions import cleanup
 
-    return steering.archive(options, session, thread)
+    return cleanup.archive(options, session, thread)

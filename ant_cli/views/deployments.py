@@ -4,8 +4,11 @@ from collections.abc import Mapping
 
 from ant_cli.values import Json, JsonObject, as_list, as_object, value_at
 from ant_cli.views.screen import Stream
+from ant_cli.views.sessions import standing
 from ant_cli.views.tables import Cell, show_table
 from ant_cli.views.text import local_time
+
+RUN_HEADINGS = ("started", "deployment", "trigger", "state", "session or error")
 
 
 def show_deployments(out: Stream, deployments: list[JsonObject], names: Mapping[str, str]) -> None:
@@ -23,17 +26,14 @@ def show_deployments(out: Stream, deployments: list[JsonObject], names: Mapping[
     show_table(out, ("id", "name", "status", "schedule", "next run", "tracked as"), rows)
 
 
-def show_runs(out: Stream, runs: list[JsonObject], names: Mapping[str, str]) -> None:
-    rows = (
-        (
-            local_time(run.get("created_at")),
-            names.get(str(run.get("deployment_id")), str(run.get("deployment_id"))),
-            str(value_at(run, "trigger_context", "type")),
-            str(run["session_id"]) if run.get("session_id") else (_error(run.get("error")), "red"),
-        )
-        for run in runs
-    )
-    show_table(out, ("started", "deployment", "trigger", "session or error"), rows)
+def run_row(run: JsonObject, names: Mapping[str, str]) -> list[Cell]:
+    return [
+        local_time(run.get("created_at")),
+        names.get(str(run.get("deployment_id")), str(run.get("deployment_id"))),
+        str(value_at(run, "trigger_context", "type")),
+        standing(run["ant"]["state"]),
+        str(run["session_id"]) if run.get("session_id") else (_error(run.get("error")), "red"),
+    ]
 
 
 def _status(deployment: JsonObject) -> Cell:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from ant_cli.follow.ending import Ending, ending_for, stop_of
 from ant_cli.follow.events import number
+from ant_cli.follow.standing import ARCHIVED, state_word
 from ant_cli.follow.state import SessionState
 from ant_cli.follow.threads import WORKING, Thread
 from ant_cli.follow.usage import Usage
@@ -27,29 +28,10 @@ ENDINGS: dict[Ending, tuple[str, str]] = {
 }
 
 
-def standing(state: SessionState) -> tuple[str, str]:
-    """The API calls a session `idle` however it stopped; its last events tell the ways apart."""
-    status = str(state.session.get("status"))
-    if state.session.get("archived_at"):
-        return "archived", "dim"
-    if status == "idle" and (stop := stop_of(state)):
-        return ENDINGS[stop]
-    return status, "cyan" if status in WORKING else "red" if status == "terminated" else ""
-
-
-def show_sessions(out: Stream, states: list[SessionState]) -> None:
-    rows = (
-        (
-            str(state.session.get("id")),
-            standing(state),
-            state.threads.primary.agent,
-            local_time(state.session.get("created_at")),
-            money(Usage.read(state.session.get("usage")).cents),
-            str(state.session.get("title") or ""),
-        )
-        for state in states
-    )
-    show_table(out, ("id", "state", "agent", "started", "cost", "title"), rows)
+def standing(word: str) -> tuple[str, str]:
+    """A state as it is printed, and its colour."""
+    plain = word, "cyan" if word in WORKING else "dim" if word == ARCHIVED else ""
+    return next((worded for ending, worded in ENDINGS.items() if ending == word), plain)
 
 
 def show_session(out: Stream, state: SessionState, names: Mapping[str, str]) -> None:
@@ -61,7 +43,7 @@ def show_session(out: Stream, state: SessionState, names: Mapping[str, str]) -> 
     fields: list[tuple[str, Cell]] = [
         ("id", str(session.get("id"))),
         ("title", str(session.get("title") or "")),
-        ("state", standing(state)),
+        ("state", standing(state_word(state))),
         (
             "reason",
             state.stop_detail

@@ -7,7 +7,8 @@ from typing import TypeVar
 from rich.cells import cell_len
 from rich.text import Text
 
-from ant_cli.views.screen import Stream
+from ant_cli.values import JsonObject
+from ant_cli.views.screen import Screen, Stream
 from ant_cli.views.text import printable
 
 # Text, or text and its style.
@@ -17,20 +18,57 @@ _FOLD = "    "
 
 
 def show_table(out: Stream, headings: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
+    Table(out, headings).add(rows)
+
+
+class Table:
     """No cell is cut, since an id is of use only whole. A column with nothing in it is left out."""
-    body = [[_text(cell) for cell in row] for row in rows]
-    used = [index for index in range(len(headings)) if any(row[index] for row in body)]
-    table = [[Text(heading.upper(), "bold") for heading in headings], *body]
-    widths = {index: max(row[index].cell_len for row in table) for index in used}
-    bands = _bands(widths, out.width if out.is_terminal else math.inf)
-    lines = []
-    for row in table:
-        for band in bands:
-            cells = (row[index] + " " * (widths[index] - row[index].cell_len) for index in band)
-            line = Text("" if band is bands[0] else _FOLD, no_wrap=len(band) > 1) + Text("  ").join(cells)
-            line.rstrip()
-            lines.append(line)
-    out.lines(filter(None, lines))
+
+    def __init__(self, out: Stream, headings: Sequence[str]) -> None:
+        self._out = out
+        self._headings = [Text(heading.upper(), "bold") for heading in headings]
+        self._widths: dict[int, int] = {}
+
+    def add(self, rows: Iterable[Sequence[Cell]]) -> None:
+        """Later rows keep to the columns of earlier ones. If they need more, the headings come again."""
+        table = [[_text(cell) for cell in row] for row in rows]
+        used = sorted({*self._widths, *(index for row in table for index, text in enumerate(row) if text)})
+        # In a pipe, a second line of headings would pass for a row.
+        if not self._widths or (self._out.is_terminal and len(used) > len(self._widths)):
+            table.insert(0, self._headings)
+        self._widths = widths = {
+            index: max([self._widths.get(index, 0), *(row[index].cell_len for row in table)])
+            for index in used
+        }
+        bands = _bands(widths, self._out.width if self._out.is_terminal else math.inf)
+        lines = []
+        for row in table:
+            for band in bands:
+                cells = (row[index] + " " * (widths[index] - row[index].cell_len) for index in band)
+                line = Text("" if band is bands[0] else _FOLD, no_wrap=len(band) > 1) + Text("  ").join(cells)
+                line.rstrip()
+                lines.append(line)
+        self._out.lines(filter(None, lines))
+
+
+class GrowingListing:
+    """Printed as its items come, in every format but JSON, whose array is either whole or absent."""
+
+    def __init__(self, screen: Screen, headings: Sequence[str]) -> None:
+        self._screen, self._table = screen, Table(screen.out, headings)
+        self._held: list[JsonObject] = []
+        self._is_empty = True
+
+    def add(self, items: Iterable[JsonObject], rows: Iterable[Sequence[Cell]]) -> None:
+        self._is_empty = False
+        if self._screen.format == "json":
+            self._held.extend(items)
+        else:
+            self._screen.show(list(items), lambda: self._table.add(rows))
+
+    def end(self, noun: str) -> None:
+        if self._held or self._is_empty:
+            self._screen.listing(self._held, noun, lambda: None)
 
 
 def _bands(widths: Mapping[int, int], room: float) -> list[list[int]]:

@@ -39,7 +39,8 @@ def test_an_export_holds_the_session_its_threads_and_every_event(crew):
     # Its stats include its age.
     ageless = {"stats": None}
     assert (
-        session["session"] | ageless == crew.ant("sessions", "show", "last", "--format=json").json() | ageless
+        session["session"] | ageless | {"ant": {"state": "finished", "waiting": []}}
+        == crew.ant("sessions", "show", "last", "--format=json").json() | ageless
     )
     threads = [record["thread"] for record in records if "thread" in record]
     listed = crew.ant("threads", "list", "last", "--format=json").json()

@@ -1,16 +1,9 @@
-"""`ant sessions` and `ant threads`: listing, showing and steering."""
+"""`ant sessions` and `ant threads`: starting a session, and steering it."""
 
-import asyncio
-from collections.abc import Awaitable, Callable, Sequence
-
-from ant_cli.api.client import Query
-from ant_cli.api.errors import ApiError, explained
-from ant_cli.api.sessions import SessionApi, find_sessions
+from ant_cli.api.sessions import SessionApi
 from ant_cli.commands.context import Connection, connected
-from ant_cli.commands.sessions.answers import how_to_answer
 from ant_cli.commands.sessions.lookup import (
     about_session,
-    absorb_page,
     current_state,
     find_thread,
     open_session,
@@ -21,61 +14,9 @@ from ant_cli.commands.sessions.starting import (
     start_session,
 )
 from ant_cli.driver.request import Message, budget_of
-from ant_cli.follow import follower
-from ant_cli.follow.state import SessionState
-from ant_cli.kinds import AGENT, DEPLOYMENT
 from ant_cli.problems import notice
 from ant_cli.quantities import parse_cents
-from ant_cli.values import JsonObject, value_at
-from ant_cli.views.sessions import show_session, show_sessions, show_thread, show_thread_tree
 from ant_cli.views.text import money
-
-_LAST_WORDS: Query = {
-    "types[]": [
-        *("session.status_idle", "session.status_running", "session.error", "span.outcome_evaluation_end"),
-        *("user.interrupt", "user.message", "agent.message"),
-    ],
-    "order": "desc",
-    "limit": 6,
-}
-_ARCHIVE_TRIES = 4
-
-
-@connected
-async def list_sessions(
-    connection: Connection,
-    agent: str | None,
-    deployment: str | None,
-    statuses: Sequence[str],
-    archived: bool,
-    limit: int | None,
-) -> None:
-    tracked, screen = connection.tracked, connection.screen
-    query: Query = {
-        **({"agent_id": tracked.id_of(agent, AGENT)} if agent else {}),
-        **({"deployment_id": tracked.id_of(deployment, DEPLOYMENT)} if deployment else {}),
-        **({"include_archived": "true"} if archived else {}),
-        "statuses[]": list(statuses),
-    }
-    with explained("list sessions"):
-        sessions = await find_sessions(connection.api, query, limit)
-        worded = sessions if screen.wants_text else []
-        states = await asyncio.gather(*(_last_state(connection, session) for session in worded))
-    screen.listing(sessions, "sessions", lambda: show_sessions(screen.out, states))
-
-
-async def _last_state(connection: Connection, session: JsonObject) -> SessionState:
-    state = SessionState(session, [])
-    if session.get("status") == "idle" and not session.get("archived_at"):
-        try:
-            newest = await anext(SessionApi(connection.api, session["id"]).history(None, _LAST_WORDS))
-        except ApiError as error:
-            # It was deleted after it was listed.
-            if error.status != 404:
-                raise
-        else:
-            absorb_page(state, newest[::-1])
-    return state
 
 
 @connected
@@ -88,14 +29,6 @@ async def create(connection: Connection, name: str, message: str | None, flags: 
     else:
         with about_session(connection, f"read {session_id}"):
             connection.screen.report(await SessionApi(connection.api, session_id).read(), "")
-
-
-@connected
-async def show(connection: Connection, session_name: str) -> None:
-    screen = connection.screen
-    state = await current_state(connection, open_session(connection, session_name), history=screen.wants_text)
-    screen.show(state.session, lambda: show_session(screen.out, state, connection.tracked.keys_by_id))
-    screen.problems(how_to_answer(connection.options, state, call) for call in state.calls.waiting)
 
 
 @connected
@@ -144,81 +77,6 @@ async def set_budget(connection: Connection, session_name: str, dollars: str | N
     connection.screen.report(
         updated, f"The budget of {session.id} is {f'now {cap}' if cap else 'removed for good'}."
     )
-
-
-@connected
-async def archive(connection: Connection, session_name: str, thread_name: str | None) -> None:
-    session, thread = open_session(connection, session_name), None
-    if thread_name:
-        thread = find_thread(
-            connection.context, await current_state(connection, session, history=False), thread_name
-        ).id
-    with about_session(connection, f"archive {thread or session.id}", _must_be_idle(connection, session)):
-        archived = await _once_status_settles(lambda: session.archive(thread))
-    connection.screen.report(archived, f"Archived {thread or session.id}.")
-
-
-@connected
-async def delete(connection: Connection, session_name: str, yes: bool) -> None:
-    session = open_session(connection, session_name)
-    with about_session(connection, f"delete {session.id}", _must_be_idle(connection, session)):
-        agent = value_at(await session.read(), "agent", "name")
-        if not yes:
-            connection.screen.confirm(
-                f"Delete {session.id} of {agent}, with its events and output files, for good?"
-            )
-        deleted = await _once_status_settles(session.delete)
-    connection.screen.report(deleted, f"Deleted {session.id}.")
-
-
-@connected
-async def list_threads(connection: Connection, session_name: str, limit: int | None) -> None:
-    session, screen = open_session(connection, session_name), connection.screen
-    with about_session(connection, f"list the threads of {session.id}"):
-        resource, threads = await asyncio.gather(session.read(), session.threads(limit))
-        state = SessionState(resource, threads)
-        # Only events name the workflow runs, and say why a thread is idle.
-        if screen.wants_text:
-            async for page in session.history(
-                None, {"types[]": ["workflow_run.created", "session.thread_status_idle"]}
-            ):
-                absorb_page(
-                    state, [raw for raw in page if raw.get("session_thread_id", state.root) in state.threads]
-                )
-            state.threads.add_listed(threads)
-    screen.listing(threads, "threads", lambda: show_thread_tree(screen.out, state))
-
-
-@connected
-async def show_one_thread(connection: Connection, session_name: str, thread_name: str) -> None:
-    session = open_session(connection, session_name)
-    thread = find_thread(
-        connection.context, await current_state(connection, session, history=False), thread_name
-    )
-    with about_session(connection, f"read {thread.id}"):
-        resource = await session.read(thread.id)
-    screen = connection.screen
-    screen.show(resource, lambda: show_thread(screen.out, thread, resource, connection.tracked.keys_by_id))
-
-
-async def _once_status_settles(action: Callable[[], Awaitable[JsonObject]]) -> JsonObject:
-    """The status can still say `running` just after the idle event, and is then a reason to refuse."""
-    for attempt in range(1, _ARCHIVE_TRIES):
-        try:
-            return await action()
-        except ApiError as error:
-            if error.status != 400 or error.code:
-                raise
-        await asyncio.sleep(follower.PATIENCE.first_retry * attempt)
-    return await action()
-
-
-def _must_be_idle(connection: Connection, session: SessionApi) -> dict[int | str, str]:
-    stop = connection.options.command("sessions", "interrupt", session.id)
-    return {
-        400: f"it must be idle first: wait, or `{stop}`",
-        "workflow_run_open": "wait for the workflow run to end, or ask the agent to stop it",
-    }
 
 
 def _see_state(connection: Connection, session: SessionApi) -> str:

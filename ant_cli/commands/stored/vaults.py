@@ -98,7 +98,8 @@ def remove_credential(
             raise failure(
                 f"{vault} has {found}", f"`{options.command('vaults', 'credentials', vault)}` gives ids"
             )
-        described = f"{matches[0]['id']} ({credential_subject(mask_stored(matches[0], screen.variables))}) from {vault}"
+        purpose = credential_subject(mask_stored(matches[0], screen.variables))
+        described = f"{matches[0]['id']} ({purpose}) from {vault}"
         if not yes:
             screen.confirm(f"Remove {described}, and destroy its secret?")
         removed = connection.run(archive_credential(connection.api, vault_id, matches[0]["id"]))

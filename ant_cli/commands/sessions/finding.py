@@ -1,0 +1,164 @@
+"""The sessions that match some filters. The server applies those that it can."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
+from dataclasses import dataclass
+from typing import TypeVar
+
+from ant_cli.api.client import PAGE_SIZE, Query
+from ant_cli.api.parallel import read_each
+from ant_cli.api.resources import unless_missing
+from ant_cli.api.sessions import SessionApi, session_pages
+from ant_cli.commands.context import Connection
+from ant_cli.commands.sessions.lookup import absorb_page, period
+from ant_cli.follow.ending import Ending, stop_of
+from ant_cli.follow.events import TURN_STARTS
+from ant_cli.follow.search import Search
+from ant_cli.follow.standing import ARCHIVED, STATES, STATUSES, STOPS, state_word
+from ant_cli.follow.state import SessionState
+from ant_cli.follow.threads import WORKING, primary_id
+from ant_cli.kinds import AGENT, DEPLOYMENT
+from ant_cli.problems import closest, failure
+from ant_cli.values import JsonObject
+from ant_cli.views.progress import Progress
+from ant_cli.views.session_lists import Found
+
+Match = TypeVar("Match")
+
+# Enough to tell how the last turn stopped, unless it had an error.
+_LAST_WORDS: Query = {
+    "types[]": [
+        *("session.status_idle", "session.status_running", "session.error", "span.outcome_evaluation_end"),
+        *("user.interrupt", *sorted(TURN_STARTS)),
+    ],
+    "order": "desc",
+    "limit": 10,
+}
+
+
+@dataclass(frozen=True)
+class Filters:
+    agent: str | None = None
+    deployment: str | None = None
+    states: Sequence[str] = ()
+    statuses: Sequence[str] = ()
+    since: str | None = None
+    older_than: str | None = None
+    grep: str | None = None
+    archived: bool = False
+
+    def query(self, connection: Connection, states: set[str]) -> Query | None:
+        """None if no session can match."""
+        for flag, text in (("--agent", self.agent), ("--deployment", self.deployment), ("--grep", self.grep)):
+            if text is not None and not text.strip():
+                raise failure(f"{flag} is empty", "give it a value, or leave it out")
+        statuses = set(map(_checked_status, self.statuses))
+        if states and ARCHIVED not in states:
+            implied = {"idle" if state in STOPS else state for state in states}
+            statuses = implied & (statuses or implied)
+            if not statuses:
+                return None
+        tracked = connection.tracked
+        return {
+            **({"agent_id": tracked.id_of(self.agent, AGENT)} if self.agent else {}),
+            **({"deployment_id": tracked.id_of(self.deployment, DEPLOYMENT)} if self.deployment else {}),
+            **({"include_archived": "true"} if self.archived or ARCHIVED in states else {}),
+            **period(self.since, self.older_than),
+            "statuses[]": sorted(statuses),
+        }
+
+
+def named_states(texts: Sequence[str], known: Sequence[str] = STATES) -> set[str]:
+    """A state may also be spelled as a table prints it."""
+    states = set()
+    for text in texts:
+        state = text.lower().removesuffix(" for an answer").replace(" ", "_").replace("-", "_")
+        if state not in known:
+            near = closest(state, known)
+            remedy = f"did you mean {near}?" if near else f"use {', '.join(known)}"
+            raise failure(f"{text or 'an empty value'} is not a state", remedy)
+        states.add(state)
+    return states
+
+
+def _checked_status(text: str) -> str:
+    if text in STATUSES:
+        return text
+    how = f"`--state {text}`" if text in STATES else f"{', '.join(STATUSES)}; or `--state`"
+    raise failure(
+        f"{text} is not a status: the API calls a session idle however its work ended",
+        f"use {how} to choose by how it ended",
+    )
+
+
+async def find_sessions(
+    connection: Connection, filters: Filters, limit: int | None, progress: Progress, *, with_calls: bool
+) -> AsyncGenerator[list[Found], None]:
+    """Newest first, in batches as they are found."""
+    api, states = connection.api, named_states(filters.states)
+    query, search = filters.query(connection, states), Search(filters.grep) if filters.grep else None
+    if query is None:
+        return
+    if limit and not (states or search):
+        query = {**query, "limit": min(limit, PAGE_SIZE)}
+
+    async def examine(session: JsonObject) -> Found | None:
+        session_api, state = SessionApi(api, session["id"]), SessionState(session, [])
+        if not session.get("archived_at"):
+            state = await last_state(session_api, session, with_calls=with_calls)
+        if states and state_word(state) not in states:
+            return None
+        match = await _search(session_api, session, search) if search else ""
+        return Found(state, match) if match or not search else None
+
+    # A session can be deleted after it is listed.
+    batches = read_each(session_pages(api, query), lambda it: unless_missing(examine(it)), api.concurrency)
+    async with aclosing(matches(batches, limit, progress)) as found:
+        async for batch in found:
+            yield batch
+
+
+async def matches(
+    batches: AsyncGenerator[list[Match | None], None], limit: int | None, progress: Progress
+) -> AsyncGenerator[list[Match], None]:
+    """The first `limit` results that are not None. The terminal is clear for printing each batch."""
+    async with aclosing(batches):
+        async for batch in batches:
+            if found := [match for match in batch if match is not None][:limit]:
+                progress.erase()
+                yield found
+            if limit is not None and (limit := limit - len(found)) == 0:
+                return
+            progress.advance(len(batch))
+
+
+async def last_state(api: SessionApi, session: JsonObject, *, with_calls: bool = False) -> SessionState:
+    """How a session stands, in one request for most. `with_calls` also finds the calls that wait."""
+    state, is_working = SessionState(session, []), session.get("status") in WORKING
+    newest = []
+    if session.get("status") == "idle" or session.get("archived_at"):
+        newest = await anext(api.history(None, _LAST_WORDS))
+        absorb_page(state, newest[::-1])
+    # Whether the agent got past an error shows only in all that followed it.
+    had_error = any(event.get("type") == "session.error" for event in newest)
+    if had_error or (with_calls and (is_working or stop_of(state) is Ending.WAITING)):
+        state = SessionState(session, await api.threads())
+        async for page in api.history(None):
+            absorb_page(state, page)
+    return state
+
+
+async def _search(api: SessionApi, session: JsonObject, search: Search) -> str:
+    async def in_log(thread: str | None) -> str:
+        async for page in api.history(thread):
+            if match := next(filter(None, map(search.in_event, page)), ""):
+                return match
+        return ""
+
+    if match := search.in_text(str(session.get("title") or "")) or await in_log(None):
+        return match
+    threads = await api.threads()
+    primary = primary_id(session, threads)
+    children = (thread["id"] for thread in threads if thread["id"] != primary)
+    return next(filter(None, await asyncio.gather(*map(in_log, children))), "")

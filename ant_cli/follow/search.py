@@ -1,0 +1,43 @@
+"""Finding a text in what a session's threads said and did."""
+
+import re
+from collections.abc import Iterator
+
+from ant_cli.redaction import MASK, mask_text
+from ant_cli.values import Json, JsonObject
+
+# The fields of an event that hold words, and those within them that do not.
+_SEARCHED = ("content", "name", "input", "description", "explanation", "deny_message", "error")
+_SKIPPED = ("type", "source", "retry_status")
+_CONTEXT_CHARACTERS = 30
+
+
+class Search:
+    def __init__(self, text: str) -> None:
+        self._pattern = re.compile(re.escape(text), re.IGNORECASE)
+
+    def in_event(self, event: JsonObject) -> str:
+        """The first match with a little around it, or nothing."""
+        texts = (text for name in _SEARCHED for text in _texts(event.get(name), name == "input"))
+        return next(filter(None, map(self.in_text, texts)), "")
+
+    def in_text(self, text: str) -> str:
+        if not self._pattern.search(text):
+            return ""
+        # Masked before it is cut, or half of a token would get through.
+        text = mask_text(text)
+        match = self._pattern.search(text)
+        if match is None:
+            return MASK
+        start, end = max(match.start() - _CONTEXT_CHARACTERS, 0), match.end() + _CONTEXT_CHARACTERS
+        return f"{'…' * bool(start)}{' '.join(text[start:end].split())}{'…' * (end < len(text))}"
+
+
+def _texts(value: Json, is_input: bool) -> Iterator[str]:
+    if isinstance(value, dict):
+        value = [member for name, member in value.items() if is_input or name not in _SKIPPED]
+    if isinstance(value, list):
+        for item in value:
+            yield from _texts(item, is_input)
+    elif value is not None:
+        yield str(value)
