@@ -90,6 +90,7 @@ class Driver:
         self._scope = replace(scope or Scope(), final_usage=saver is not None)
         self._patience, self._began_at = self._scope.patience, clock()
         self._start: Start | None = None
+        self._sending: asyncio.Task[JsonObject] | None = None
         # The session as its create gave it, which spares a read.
         self._created: JsonObject | None = None
         self._follower: Follower | None = None
@@ -150,8 +151,9 @@ class Driver:
         follower = await self._following()
         self.is_in_own_turn, self._began_at = True, clock()
         send = partial(self._session.send, message.event)
+        self._sending = asyncio.create_task(patiently(self._api, self._patience, send, repeatable=False))
         try:
-            await patiently(self._api, self._patience, send, repeatable=False)
+            await asyncio.shield(self._sending)
         except ApiError as error:
             # Sent twice it would be worked on twice. If it never arrived, the turn fails for want of it.
             if not error.in_doubt:
@@ -214,6 +216,8 @@ class Driver:
         interrupt = partial(self._session.send, {"type": "user.interrupt"})
         try:
             async with asyncio.timeout(self._patience.stop):
+                # An interrupt that overtook the message would stop nothing.
+                await asyncio.gather(*filter(None, [self._sending]), return_exceptions=True)
                 await patiently(self._api, self._patience, interrupt)
         except (ApiError, TimeoutError) as error:
             why = str(error) or "the server did not take it in time"

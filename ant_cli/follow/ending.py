@@ -53,7 +53,7 @@ class Patience:
     # For a stream's headers, which a buffering proxy holds back.
     headers: float = 2
     # For each step of stopping a session, when the user is waiting to leave.
-    stop: float = 2
+    stop: float = 3
     # For advice, which can come after its thread has ended.
     advice: float = 3
     # For another client to answer a call, and for an interrupted run to carry on.

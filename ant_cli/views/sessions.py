@@ -1,7 +1,7 @@
 """Sessions, threads and their files, as listings and as fields."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from ant_cli.follow.ending import Ending, ending_for, stop_of
 from ant_cli.follow.events import number
@@ -34,7 +34,9 @@ def standing(word: str) -> tuple[str, str]:
     return next((worded for ending, worded in ENDINGS.items() if ending == word), plain)
 
 
-def show_session(out: Stream, state: SessionState, names: Mapping[str, str]) -> None:
+def show_session(
+    out: Stream, state: SessionState, names: Mapping[str, str], overridden: Sequence[str]
+) -> None:
     session, threads = state.session, list(state.threads)
     working = sum(thread.status in WORKING for thread in threads)
     mounts = (
@@ -50,7 +52,7 @@ def show_session(out: Stream, state: SessionState, names: Mapping[str, str]) -> 
             if stop_of(state) in (Ending.FAILED, Ending.REFUSED, Ending.UNSATISFIED)
             else "",
         ),
-        *_agent_fields(as_object(session.get("agent")), names),
+        *_agent_fields(as_object(session.get("agent")), names, overridden),
         ("environment", _named(session.get("environment_id"), names)),
         ("deployment", _named(session.get("deployment_id"), names)),
         ("vaults", ", ".join(_named(vault, names) for vault in as_list(session.get("vault_ids")))),
@@ -115,10 +117,14 @@ def thread_standing(thread: Thread) -> tuple[str, str]:
     return thread.status, "cyan" if thread.status in WORKING else "dim"
 
 
-def _agent_fields(agent: JsonObject, names: Mapping[str, str]) -> Iterator[tuple[str, Cell]]:
+def _agent_fields(
+    agent: JsonObject, names: Mapping[str, str], overridden: Sequence[str] = ()
+) -> Iterator[tuple[str, Cell]]:
     pin = f" ({_named(agent['id'], names)} v{agent.get('version')})" if agent.get("id") else ""
     yield "agent", f"{agent.get('name')}{pin}"
-    yield "model", str(value_at(agent, "model", "id") or agent.get("model") or "")
+    model = str(value_at(agent, "model", "id") or agent.get("model") or "")
+    yield "model", (f"{model} (overridden)", "yellow") if "model" in overridden else model
+    yield from ((name, ("(overridden)", "yellow")) for name in overridden if name != "model")
 
 
 def _usage_fields(resource: JsonObject) -> Iterator[tuple[str, Cell]]:

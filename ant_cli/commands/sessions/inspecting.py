@@ -1,9 +1,9 @@
 """`list` and `show`, for sessions and for threads."""
 
 import asyncio
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 
-from ant_cli.api.errors import explained
+from ant_cli.api.errors import ApiError, explained
 from ant_cli.commands.context import Connection, connected
 from ant_cli.commands.sessions.answers import how_to_answer
 from ant_cli.commands.sessions.finding import Filters, find_sessions
@@ -14,7 +14,9 @@ from ant_cli.commands.sessions.lookup import (
     find_thread,
     open_session,
 )
+from ant_cli.driver.agents import overrides
 from ant_cli.follow.state import SessionState
+from ant_cli.values import as_object
 from ant_cli.views.progress import Progress
 from ant_cli.views.session_lists import HEADINGS, session_as_json, session_row
 from ant_cli.views.sessions import show_session, show_thread, show_thread_tree
@@ -39,9 +41,13 @@ async def list_sessions(connection: Connection, filters: Filters, limit: int | N
 async def show(connection: Connection, session_name: str) -> None:
     screen = connection.screen
     state = await current_state(connection, open_session(connection, session_name), history=True)
-    screen.show(
-        session_as_json(state), lambda: show_session(screen.out, state, connection.tracked.keys_by_id)
-    )
+    overridden: list[str] = []
+    # The session is worth showing even if its agent cannot be read.
+    with suppress(ApiError):
+        if screen.wants_text:
+            overridden = await overrides(connection.api, as_object(state.session.get("agent")))
+    names = connection.tracked.keys_by_id
+    screen.show(session_as_json(state), lambda: show_session(screen.out, state, names, overridden))
     screen.problems(how_to_answer(connection.options, state, call) for call in state.calls.waiting)
 
 
