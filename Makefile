@@ -4,9 +4,15 @@ BIN := $(abspath $(VENV))/bin
 
 .PHONY: demo test format bench reference pictures
 
+# It works on a copy, which it leaves for the sake of the eval's report.
 demo: $(VENV)/.installed
-	cd samples/engineering-team && "$(BIN)/ant" apply --local --yes *.md
-	cd samples/engineering-team && "$(BIN)/ant" run --local lead.md "Add a --json flag to the export command"
+	@set -e; PATH="$(BIN):$$PATH"; copy=$$(mktemp -d); cp -R samples/support-triage/* "$$copy"; cd "$$copy"; \
+	step() { printf '\n$$ %s\n' "$$1"; eval "$$1"; }; \
+	step 'ant apply --local --yes .'; \
+	step 'echo "Sign it as the support team." >> agents/lead.md'; \
+	step 'ant run lead --local --draft --tool lookup_order="python3 scripts/lookup_order.py" "Where is order 1234?"'; \
+	step 'ant eval --local --against deployed --runs 2 --concurrency 28'; \
+	printf '\nOpen %s\n' "$$copy"/.ant/evals/*/report.html
 
 test: $(VENV)/.installed-dev
 	"$(BIN)/ruff" check .

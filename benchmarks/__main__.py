@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import applying, drafts, following, usage
+from benchmarks import applying, drafts, evals, following, usage
 
 BENCHMARKS = (
     applying.create,
@@ -16,6 +16,8 @@ BENCHMARKS = (
     following.history,
     following.delay,
     usage.usage,
+    evals.evals,
+    evals.regrade,
 )
 
 

@@ -51,15 +51,21 @@ class Bench:
             **({"SSL_CERT_FILE": str(self.trusted)} if self.trusted else {}),
         }
 
-    def start(self, *command: str, stdout: int = subprocess.PIPE) -> subprocess.Popen[bytes]:
-        quiet = subprocess.DEVNULL
+    def start(
+        self, *command: str, stdout: int = subprocess.PIPE, stderr: int = subprocess.DEVNULL
+    ) -> subprocess.Popen[bytes]:
         return subprocess.Popen(
-            command, cwd=self.root, env=self.environment, stdin=quiet, stdout=stdout, stderr=quiet
+            command,
+            cwd=self.root,
+            env=self.environment,
+            stdin=subprocess.DEVNULL,
+            stdout=stdout,
+            stderr=stderr,
         )
 
-    def cost(self, *command: str) -> Cost:
+    def cost(self, *command: str, stderr: int = subprocess.DEVNULL) -> Cost:
         started = time.perf_counter()
-        with self.start(*command, stdout=subprocess.DEVNULL) as process:
+        with self.start(*command, stdout=subprocess.DEVNULL, stderr=stderr) as process:
             _, status, usage = os.wait4(process.pid, 0)
             seconds = time.perf_counter() - started
         if status:

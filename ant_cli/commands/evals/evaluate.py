@@ -1,6 +1,7 @@
 """`ant eval`: check everything, say what it may cost, ask, run, and report."""
 
 import os
+import secrets
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -72,10 +73,10 @@ def evaluate(options: Options, flags: EvalFlags) -> ExitCode:
 def _new(context: Context, flags: EvalFlags) -> tuple[ResultsFolder, Manifest, list[Case], Subjects]:
     if (flags.runs or 0) > MAX_RUNS:
         raise failure(f"--runs is over the limit of {MAX_RUNS:,}", "more cases say more than more runs")
-    name, layout = stored.new_name(), context.layout
+    layout = context.layout
     paths = flags.paths or default_paths(layout)
     cases = chosen_cases(context, paths, flags.tags, flags.runs)
-    draft = None if flags.deployed else f"eval-{name}"
+    draft = None if flags.deployed else f"eval-{secrets.token_hex(4)}"
     subjects = find_subjects(context, cases, draft)
     manifest = Manifest(
         paths=[layout.key_for(absolute(Path.cwd(), path)) for path in paths],
@@ -91,7 +92,7 @@ def _new(context: Context, flags: EvalFlags) -> tuple[ResultsFolder, Manifest, l
         agents_digest=subjects.digest(with_files=bool(draft)),
         files=subjects.file_digests if draft else {},
     )
-    return stored.new_folder(context, flags.out, name), manifest, cases, subjects
+    return stored.new_folder(context, flags.out), manifest, cases, subjects
 
 
 def _resumed(context: Context, path: str) -> tuple[ResultsFolder, Manifest, list[Case], Subjects]:

@@ -34,7 +34,7 @@ def regrade(context: Context, source: str, flags: EvalFlags) -> ExitCode:
         context.screen.err.say(f"This would grade {count(len(cases), 'case')} again, and start no session.")
         return ExitCode.DONE
     if flags.out:
-        original, folder = folder, stored.new_folder(context, flags.out, "")
+        original, folder = folder, stored.new_folder(context, flags.out)
         with writing(folder.path):
             shutil.copytree(original.path, folder.path, symlinks=True, dirs_exist_ok=True)
     with stored.holding(context, folder), ExitStack() as stack:

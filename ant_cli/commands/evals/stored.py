@@ -32,12 +32,9 @@ def folder_at(path: str) -> ResultsFolder:
     return ResultsFolder(absolute(Path.cwd(), path))
 
 
-def new_name() -> str:
-    return f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
-
-
-def new_folder(context: Context, out: str | None, name: str) -> ResultsFolder:
+def new_folder(context: Context, out: str | None) -> ResultsFolder:
     """Nothing is overwritten, since runs that are stored were paid for."""
+    name = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
     folder = folder_at(out) if out else ResultsFolder(context.layout.root / STATE_FOLDER / "evals" / name)
     with writing(folder.path):
         if (folder.path / RESULTS_MARKER).exists():

@@ -5,9 +5,12 @@ from contextlib import suppress
 from importlib.resources import files
 
 from ant_cli.evals.cases import Case
+from ant_cli.evals.evidence import agent_of
 from ant_cli.evals.folder import ResultsFolder, RunFolder
 from ant_cli.evals.results import Attempts, CaseResult, Results, RunResult, Tally, Verdict
+from ant_cli.kinds.remote import without_draft_suffix
 from ant_cli.problems import Failure
+from ant_cli.trace.export_file import ExportFile
 from ant_cli.values import Json, JsonObject
 from ant_cli.views.evals import words
 from ant_cli.views.text import local_time, money, printable
@@ -95,5 +98,14 @@ def _traces(results: Results, folder: ResultsFolder) -> dict[str, Json]:
             if run.folder and (size := stored.export.stat().st_size) <= room:
                 room -= size
                 with stored.opened_export() as export:
-                    traces[run.folder] = export_page_data(export)
+                    traces[run.folder] = _trace(export)
     return traces
+
+
+def _trace(export: ExportFile) -> JsonObject:
+    """The page names the case and the side already, so the session's title and the draft's name go."""
+    export.state.session["title"] = "The session"
+    for thread in export.state.threads:
+        thread.label = thread.label.replace(thread.name, agent_of(thread))
+        thread.agent = without_draft_suffix(thread.agent)
+    return export_page_data(export)

@@ -1,4 +1,5 @@
 // The grid of cases by runs, or one run. The address says which: `#run=CASE.SIDE.RUN`.
+// Side 1 is the baseline. It is drawn first, so that everything reads from before to after.
 
 const report = readData("report");
 const [grid, runView, traceView] = ["report", "run", "trace"].map((id) => document.getElementById(id));
@@ -20,13 +21,13 @@ function rateCard(rate, side) {
     point.style.left = `${rate.pass_rate * 100}%`;
     scale.append(band, point);
   }
-  const undecided = rate.no_verdict ? `${DOT}${rate.no_verdict} with no verdict` : "";
+  const undecided = rate.no_verdict ? `\n${rate.no_verdict} with no verdict, not counted` : "";
   const passed = decided ? `${rate.passed} of ${count(decided, "case")} passed` : "no case has a verdict";
   return make("section", `rate side-${side}`,
     make("h2", "", capital(report.sides[side])),
     make("p", "", make("b", "", rate.percent), passed),
     scale,
-    make("p", "quiet", decided ? `95% interval: ${rate.range}${undecided}` : ""));
+    make("p", "quiet said", decided ? `95% interval: ${rate.range}${undecided}` : ""));
 }
 
 function cells(it, index, side) {
@@ -60,7 +61,7 @@ function caseRow(it, index) {
   return make("div", "case",
     make("div", "title", make("bdi", "", it.name), make("p", "quiet", it.message.slice(0, 200))),
     make("div", "standing", badge(...it.standing)),
-    ...report.sides.map((_, side) => cells(it, index, side)),
+    ...report.sides.map((_, side) => cells(it, index, side)).reverse(),
     ...it.figures.map(figure),
     it.faults.length ? make("ul", "checks", ...it.faults.map(checkLine)) : "");
 }
@@ -74,7 +75,7 @@ function changeLine(line) {
 
 function drawGrid() {
   const rows = report.cases.map(caseRow), isLong = rows.length > 12;
-  const headings = ["Case", "Verdict", ...(report.sides.length > 1 ? report.sides.map(capital) : ["Runs"])];
+  const headings = ["Case", "Verdict", ...(report.sides.length > 1 ? report.sides.map(capital).reverse() : ["Runs"])];
   const filter = Object.assign(make("input"), { type: "search", placeholder: "Filter", ariaLabel: "Filter the cases" });
   filter.oninput = () => rows.forEach((row) => {
     row.hidden = !row.textContent.toLowerCase().includes(filter.value.trim().toLowerCase());
@@ -84,7 +85,7 @@ function drawGrid() {
   grid.append(
     make("header", "", make("div", "", make("h1", report.tone, report.headline), make("p", "quiet", about.join(DOT))), theme),
     report.notes.length ? make("p", "alert", report.notes.join("\n")) : "",
-    make("div", "overview", ...report.rates.map(rateCard), make("section", "", make("dl", "", ...facts(report.facts)))),
+    make("div", "overview", ...report.rates.map(rateCard).reverse(), make("section", "", make("dl", "", ...facts(report.facts)))),
     make("section", "",
       make("header", "", make("h2", "", count(rows.length, "case")), isLong ? filter : ""),
       make("div", `cases sides-${report.sides.length}`,
@@ -107,7 +108,7 @@ function drawRun(key) {
       make("div", "",
         make("h1", "", make("bdi", "", it.name), " ", badge(word, tone)),
         make("p", "quiet", `${capital(report.sides[side])}, run ${number + 1}${DOT}${it.sides[side].passes}`)),
-      make("nav", "", ...others)),
+      make("nav", "", ...others.reverse())),
     make("div", "halves",
       make("section", "", make("h2", "", "Checks"), make("ul", "checks", ...run.checks.map(checkLine))),
       make("section", "", make("h2", "", "Message"), folded(it.message))),

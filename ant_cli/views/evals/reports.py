@@ -11,7 +11,7 @@ from ant_cli.views.evals import words
 from ant_cli.views.evals.words import MARKS
 from ant_cli.views.plan_reports import MOST_COMMENT_CHARACTERS, fenced, fitting
 from ant_cli.views.screen import Screen, Stream
-from ant_cli.views.tables import show_fields, show_table
+from ant_cli.views.tables import Cell, show_fields, show_table
 from ant_cli.views.text import count, printable, shorten
 
 _MOST_CHANGE_LINES = 40
@@ -41,10 +41,10 @@ def _show_text(out: Stream, results: Results) -> None:
         shown = [*results.changes[:_MOST_CHANGE_LINES], *[f"… and {count(more, 'more line')}"] * (more > 0)]
         out.lines([Text(), Text("What changed", "bold"), *(Text(f"  {printable(line)}") for line in shown)])
     out.say()
-    rows = (
-        (f"{MARKS[case.verdict][0]} {case.name}", words.standing(case, results), *words.compared_cells(case))
+    rows: list[list[Cell]] = [
+        [f"{MARKS[case.verdict][0]} {case.name}", words.standing(case, results), *words.compared_cells(case)]
         for case in cases
-    )
+    ]
     show_table(out, ("  case", "verdict", "passes", *words.FIGURES), rows)
     out.say(_legend(results), "dim")
     out.say()

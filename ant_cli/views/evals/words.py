@@ -129,11 +129,14 @@ def standing(case: CaseResult, results: Results) -> tuple[str, str]:
 
 def passes(attempts: Attempts) -> str:
     tally = attempts.tally
-    return f"{tally.passed}/{tally.decided}" + (f" +{tally.no_verdict}?" if tally.no_verdict else "")
+    undecided = f" ({tally.no_verdict} unknown)" if tally.no_verdict else ""
+    return f"{tally.passed}/{tally.decided}{undecided}" if tally.decided else "unknown"
 
 
 def passes_in_full(attempts: Attempts) -> str:
     tally, total = attempts.tally, len(attempts.runs)
+    if not tally.decided:
+        return "no run has a verdict"
     undecided = f", {tally.no_verdict} with no verdict" if tally.no_verdict else ""
     needs = f"; {attempts.needed} must" if attempts.needed < total else ""
     return f"{tally.passed} of {count(total, 'run')} passed{undecided}{needs}"
