@@ -22,10 +22,6 @@ async def create_session(api: Api, body: JsonObject) -> JsonObject:
     return with_id(await api.call(Request("POST", SESSIONS, MANAGED_AGENTS_BETA, json=body, creates=True)))
 
 
-async def find_sessions(api: Api, query: Query, limit: int | None) -> list[JsonObject]:
-    return await api.listing(SESSIONS, MANAGED_AGENTS_BETA, query, limit)
-
-
 def session_pages(api: Api, query: Query) -> AsyncIterator[list[JsonObject]]:
     return api.pages(SESSIONS, MANAGED_AGENTS_BETA, query)
 

@@ -88,8 +88,11 @@ class Drift:
                 "changed in the file": self._edits(self.base, self.ours),
                 "changed on the server": self._edits(self.base, theirs),
             }
-        concealer = Concealer(self.ours, [self.theirs, self.base or {}], variables, self.lost_variables)
+        concealer = self.concealer(variables)
         return Conflict(self.resource, {heading: concealer.edits(edits) for heading, edits in sides.items()})
+
+    def concealer(self, variables: Sequence[EnvValue]) -> Concealer:
+        return Concealer(self.ours, [self.theirs, self.base or {}], variables, self.lost_variables)
 
     def _edits(self, before: JsonObject, after: JsonObject) -> list[Edit]:
         return [edit for edit in compare(self.resource.kind, after, before, {}) if edit.unset is None]

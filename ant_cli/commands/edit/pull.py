@@ -54,7 +54,9 @@ def run_pull(options: Options, paths: Sequence[str], *, force: bool, dry_run: bo
     _stop_at_obstacles(screen, pull)
     if not dry_run:
         write_changes(context, lock, pull.changes, found.origin)
-    show_changes(screen.out, pull.changes, variables)
+    # With --force, the server's value of a line that was deleted here comes back.
+    lost = (value for d in drifts if d.lost_variables for value in d.concealer(variables).lost_values)
+    show_changes(screen.out, pull.changes, [*variables, *lost])
     done = f"Pulled {count(len(drifts), 'resource')}. Saved {display_path(context.layout.lockfile)}."
     screen.out.say(DRY_RUN if dry_run else done)
     screen.problems(pull.changes.notes)

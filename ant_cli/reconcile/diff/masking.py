@@ -60,14 +60,14 @@ class Concealer:
         return replace(step, name=self._hide(step.name)) if isinstance(step, Element) else step
 
     def _hide(self, value: Json) -> Json:
-        return _without(value, self._hidden_in_lost_places)
+        return _without(value, self.lost_values)
 
     @cached_property
     def _shown(self) -> JsonObject:
         return as_object(conceal(self.settings, self.variables))
 
     @cached_property
-    def _hidden_in_lost_places(self) -> set[str]:
+    def lost_values(self) -> set[str]:
         return self._hidden(self.lost)
 
     @cached_property
