@@ -12,7 +12,7 @@ from ant_cli import __version__
 
 def run() -> NoReturn:
     # Start-up and a long tail both make many objects and few cycles.
-    gc.set_threshold(20_000)
+    gc.set_threshold(100_000)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # A name that a terminal's encoding lacks is no reason to stop. Files and pipes get UTF-8.
