@@ -32,7 +32,9 @@ def mask_text(text: str, secrets: Iterable[str] = ()) -> str:
         if len(secret) >= SHORTEST_SECRET:
             # The server lower-cases hosts.
             text = text.replace(secret, MASK).replace(secret.lower(), MASK)
-    return _SECRET_PARAMETER.sub(rf"\1{MASK}", _URL_USER.sub(MASK, _mask_tokens(text)))
+    text = _mask_tokens(text)
+    text = _URL_USER.sub(MASK, text) if "://" in text else text
+    return _SECRET_PARAMETER.sub(rf"\1{MASK}", text) if "=" in text else text
 
 
 def mask_credentials(text: str) -> str:

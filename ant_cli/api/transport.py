@@ -4,8 +4,10 @@ import asyncio
 import os
 import ssl
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
+from importlib import import_module
 from typing import TypeVar
 from urllib.parse import quote, urlsplit
 
@@ -27,6 +29,7 @@ NOT_UTF8 = Problem(
     "an argument or a file's name has a byte that is not UTF-8, which the API cannot take",
     "convert it to UTF-8, with iconv for example",
 )
+_IMPORTED_BY_A_REQUEST = ("httpcore", "anyio._backends._asyncio")
 
 Client = TypeVar("Client", httpx.Client, httpx.AsyncClient)
 
@@ -62,7 +65,7 @@ def make_client(client_type: type[Client], base_url: str, headers: dict[str, str
     try:
         # A proxy cannot reach this machine's loopback. Plain HTTP needs no certificates, which load slowly.
         local = base_url.startswith("http:") and is_loopback(base_url)
-        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if local else _tls()
+        tls = _trusting_nobody() if local else _tls()
         return client_type(
             base_url=base_url,
             headers={"user-agent": USER_AGENT, **headers},
@@ -124,7 +127,22 @@ def _tls() -> ssl.SSLContext:
 
 
 @cache
+def _trusting_nobody() -> ssl.SSLContext:
+    return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+
+
+@cache
 def _trusting(file: str | None, folder: str | None) -> ssl.SSLContext:
+    """OpenSSL takes 50 ms to read the certificates, and lets Python get on with other work meanwhile."""
+    with ThreadPoolExecutor(1) as pool:
+        reading = pool.submit(_read_certificates, file, folder)
+        for module in _IMPORTED_BY_A_REQUEST:
+            with suppress(ImportError):
+                import_module(module)
+    return reading.result()
+
+
+def _read_certificates(file: str | None, folder: str | None) -> ssl.SSLContext:
     """The certificates that are named, or else the system's."""
     # Where OpenSSL's store is the system's, truststore would only read it again for every connection.
     if file or folder or (sys.platform == "linux" and ssl.get_default_verify_paths().cafile):

@@ -14,7 +14,7 @@ from ant_cli.values import Json, is_empty, parse_time
 # Controls, line separators, bidirectional overrides and lone surrogates: what could forge or hide a line.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
-_NEEDS_QUOTES = re.compile(r"^\s|\s$|^(true|false|null|-?[\d.]+|)$")
+_NEEDS_QUOTES = re.compile(r"\s.*|.*\s|true|false|null|-?[\d.]+|", re.DOTALL)
 _NUMBER_AT_END = re.compile(r" [#×][0-9,]{1,9}$")
 _PIN_KEYS = ("id", "skill_id")
 
@@ -82,7 +82,7 @@ def inline(value: Json, names: Mapping[str, str]) -> str:
         case bool():
             return str(value).lower()
         case str():
-            return f'"{value}"' if _NEEDS_QUOTES.search(value) else names.get(value, value)
+            return f'"{value}"' if _NEEDS_QUOTES.fullmatch(value) else names.get(value, value)
         case list():
             return f"[{', '.join(inline(item, names) for item in value)}]"
         case dict():
