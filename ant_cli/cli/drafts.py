@@ -19,9 +19,7 @@ def push(
     agent: Annotated[
         str, typer.Argument(metavar="AGENT", help="Its path or name.", autocompletion=tracked_names("agent"))
     ],
-    draft_name: Annotated[
-        str | None, typer.Option(metavar="NAME", help="By default made of your user, folder and branch.")
-    ] = None,
+    draft_name: flag.DraftName = None,
     environment: flag.Environment = None,
 ) -> int:
     """Copy what is edited in an agent's team, and print the id to use."""

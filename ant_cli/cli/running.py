@@ -20,6 +20,8 @@ def run(
         str | None,
         typer.Argument(metavar="MESSAGE", help="Else read from stdin; at a terminal, a conversation."),
     ] = None,
+    draft: flag.Draft = False,
+    draft_name: flag.DraftName = None,
     environment: flag.Environment = None,
     vault: flag.Vaults = None,
     memory: flag.Memory = None,
@@ -46,16 +48,18 @@ def run(
     from ant_cli.commands.sessions.starting import SessionFlags
 
     session_flags = SessionFlags(
-        environment,
-        vault or (),
-        memory or (),
-        file or (),
-        budget,
-        title,
-        model,
-        system,
-        repo or (),
-        repo_token_env,
+        environment=environment,
+        vaults=vault or (),
+        memory=memory or (),
+        files=file or (),
+        budget=budget,
+        title=title,
+        model=model,
+        system=system,
+        repos=repo or (),
+        repo_token_env=repo_token_env,
+        draft=draft,
+        draft_name=draft_name,
     )
     flags = RunFlags(allow or (), tool or (), tool_timeout, timeout, verbose, save)
     return run(options, agent, MessageFlags(message, stdin, rubric, max_iterations), session_flags, flags)

@@ -58,6 +58,12 @@ Title = Annotated[str | None, typer.Option(metavar="TEXT", help="The session's t
 Model = Annotated[str | None, typer.Option(metavar="ID", help="Override the agent's model.")]
 System = Annotated[str | None, typer.Option(metavar="TEXT", help="Override the agent's system prompt.")]
 
+Draft = Annotated[bool, typer.Option("--draft", help="Run the files as they are now, without applying them.")]
+DraftName = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="The draft's name; by default of your user, folder and branch."),
+]
+
 Repos = Annotated[
     list[str] | None,
     typer.Option(

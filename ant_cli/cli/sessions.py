@@ -47,6 +47,8 @@ def create(
     message: Annotated[
         str | None, typer.Argument(metavar="MESSAGE", help="The first message; - reads stdin.")
     ] = None,
+    draft: flag.Draft = False,
+    draft_name: flag.DraftName = None,
     environment: flag.Environment = None,
     vault: flag.Vaults = None,
     memory: flag.Memory = None,
@@ -55,6 +57,8 @@ def create(
     title: flag.Title = None,
     model: flag.Model = None,
     system: flag.System = None,
+    repo: flag.Repos = None,
+    repo_token_env: flag.RepoTokenEnv = None,
 ) -> int:
     """Start a session without following it, and print its id."""
     from ant_cli.commands.sessions import steering
@@ -62,7 +66,18 @@ def create(
     from ant_cli.commands.typed_input import given_or_piped
 
     session_flags = SessionFlags(
-        environment, vault or (), memory or (), file or (), budget, title, model, system
+        environment=environment,
+        vaults=vault or (),
+        memory=memory or (),
+        files=file or (),
+        budget=budget,
+        title=title,
+        model=model,
+        system=system,
+        repos=repo or (),
+        repo_token_env=repo_token_env,
+        draft=draft,
+        draft_name=draft_name,
     )
     return steering.create(
         options, agent, None if message is None else given_or_piped(message, "message"), session_flags

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ant_cli.values import JsonObject
+from ant_cli.values import JsonObject, as_list
 
 MAX_RUBRIC_CHARACTERS = 262_144
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}", re.IGNORECASE)
@@ -75,9 +75,24 @@ class SessionRequest:
     model: str | None = None
     system: str | None = None
     metadata: Mapping[str, str] = field(default_factory=dict)
+    # Fields of a create, as the API takes them, for whatever is not given above.
+    defaults: JsonObject = field(default_factory=dict)
     # What `find_tagged` finds the session by. It must be unique, and is made up if it is not given.
     tag: str | None = None
 
 
 def budget_of(cents: int) -> JsonObject:
     return {"type": "limit", "max_list_cost": {"amount": str(cents), "currency": "USD"}}
+
+
+def with_defaults(body: JsonObject, defaults: JsonObject) -> JsonObject:
+    """Vaults and mounts add up. Where both mount one memory store, the body says how."""
+    mounts = [*as_list(defaults.get("resources")), *as_list(body.get("resources"))]
+    by_store: dict[object, JsonObject] = {}
+    for index, mount in enumerate(mounts):
+        store = mount.get("memory_store_id", index)
+        by_store[store] = by_store.get(store, {}) | mount
+    vaults = dict.fromkeys([*as_list(defaults.get("vault_ids")), *as_list(body.get("vault_ids"))])
+    given = {name: value for name, value in body.items() if value}
+    merged = defaults | given | {"resources": list(by_store.values()), "vault_ids": list(vaults)}
+    return {name: value for name, value in merged.items() if value}

@@ -12,7 +12,7 @@ from ant_cli.api import files, resources
 from ant_cli.api.client import Api
 from ant_cli.api.errors import ApiError, explained
 from ant_cli.api.sessions import create_session, session_pages
-from ant_cli.driver.request import SessionRequest, budget_of
+from ant_cli.driver.request import SessionRequest, budget_of, with_defaults
 from ant_cli.follow.ending import Patience
 from ant_cli.follow.waiting import backoff, clock, patiently
 from ant_cli.kinds import AGENT
@@ -120,7 +120,7 @@ class Start:
                 *await _mounted(api, request.files, self._patience),
             ],
         }
-        return {name: value for name, value in body.items() if value}
+        return with_defaults(body, request.defaults)
 
 
 async def _agent(api: Api, request: SessionRequest, patience: Patience) -> JsonObject:

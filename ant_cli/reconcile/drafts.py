@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from ant_cli.kinds import AGENT, ENVIRONMENT, SKILL
+from ant_cli.kinds import AGENT, ENVIRONMENT, MEMORY_STORE, SKILL
 from ant_cli.kinds.remote import DRAFT_MARK, DRAFT_NAME, Remote, draft_suffix
 from ant_cli.kinds.types import Unset
-from ant_cli.problems import Failure, Problem, failure
+from ant_cli.problems import Failure, Problem, failure, notice, warning
 from ant_cli.project.hashing import body_hash
 from ant_cli.project.loader import Project
 from ant_cli.project.lockfile import Entry
@@ -19,7 +19,7 @@ from ant_cli.reconcile.diff.defaults import full_settings
 from ant_cli.reconcile.diff.update_body import update_body
 from ant_cli.reconcile.records import edited_keys, entry_for, name_of, recorded_pin
 from ant_cli.reconcile.remote_state import RemoteState
-from ant_cli.values import as_object, parse_time, with_value
+from ant_cli.values import JsonObject, as_list, as_object, parse_time, with_value
 
 # A vault's secrets and a store's memories cannot be copied, and a copy of a deployment would run.
 COPIED_KINDS = (SKILL, ENVIRONMENT, AGENT)
@@ -141,3 +141,24 @@ def unapplied(project: Project, entries: Mapping[str, Entry]) -> Iterator[Proble
                 yield Problem(
                     message, f"apply that file alone, with --only {reference.key}", reference.location
                 )
+
+
+def as_session(deployment: Resource, body: JsonObject) -> tuple[JsonObject, list[Problem]]:
+    """The fields of a plain session that runs as this deployment would, but that writes no memory."""
+    notes, mounts, events = [], [], []
+    for index, mount in enumerate(as_list(body.get("resources"))):
+        is_writable = mount.get("type") == MEMORY_STORE.name and mount.get("access") != "read_only"
+        mounts.append(mount | {"access": "read_only"} if is_writable else mount)
+        if is_writable:
+            remedy = "to let it write, add --memory NAME:rw"
+            notes.append(
+                notice("a draft mounts this read-only", remedy, deployment.locate(("resources", index)))
+            )
+    for index, event in enumerate(as_list(body.get("initial_events"))):
+        if event.get("type") == "system.message":
+            message = "a plain session cannot start with a `system.message`, so the draft runs without it"
+            notes.append(warning(message, location=deployment.locate(("initial_events", index))))
+        else:
+            events.append(event)
+    same = {name: body.get(name) for name in ("vault_ids", "budget", "async_tools")}
+    return same | {"resources": mounts, "initial_events": events}, notes

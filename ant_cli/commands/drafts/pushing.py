@@ -3,7 +3,7 @@
 import asyncio
 import getpass
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from ant_cli.api.endpoints import endpoint
 from ant_cli.api.errors import explained
 from ant_cli.commands.context import Connection, Context, connected
 from ant_cli.commands.deploy.validate import Faults
-from ant_cli.kinds import AGENT, ENVIRONMENT, Kind, kind_of_id
+from ant_cli.kinds import AGENT, DEPLOYMENT, ENVIRONMENT, Kind, kind_of_id
 from ant_cli.kinds.remote import Remote
 from ant_cli.problems import Failure, Location, Severity, failure, has_errors
 from ant_cli.project.discover import Files, is_candidate, untracked_keys
@@ -24,7 +24,14 @@ from ant_cli.project.lockfile import Entry, Lockfile, Origin
 from ant_cli.project.names import environment_of, find_key
 from ant_cli.project.resources import Pin
 from ant_cli.reconcile.changes import Unchanged, Update
-from ant_cli.reconcile.drafts import as_draft, checked_name, default_name, unapplied, with_kept_settings
+from ant_cli.reconcile.drafts import (
+    as_draft,
+    as_session,
+    checked_name,
+    default_name,
+    unapplied,
+    with_kept_settings,
+)
 from ant_cli.reconcile.journal import read_intents
 from ant_cli.reconcile.plan.planner import Plan, make_plan
 from ant_cli.reconcile.read.drafts import FoundDraft, find_copies, index_layout, read_index
@@ -34,6 +41,7 @@ from ant_cli.reconcile.records import recorded_pin
 from ant_cli.reconcile.recovery import Recovery
 from ant_cli.reconcile.write.execute import Ledger, execute_quietly
 from ant_cli.reconcile.write.outcomes import Applied
+from ant_cli.values import JsonObject
 from ant_cli.views import drafts as view
 
 _LONGEST_WAIT_SECONDS = 120
@@ -48,19 +56,46 @@ class Draft:
     # The copies that were not as their files say already.
     written: Sequence[str] = ()
 
+    def id_of(self, key_or_id: str) -> str:
+        return self.pins[key_or_id].id if key_or_id in self.pins else key_or_id
+
 
 @connected
 async def push(connection: Connection, agent: str, name: str | None, environment: str | None) -> None:
     context = connection.context
     key = find_file(context, agent, AGENT)
-    place = find_environment(context, key, environment, required=False)
-    lock, project = load_files(context, key, place)
+    place = None
+    # A preview needs only the agent, so an environment that cannot be told is no obstacle.
+    with nullcontext() if environment else suppress(Failure):
+        place = find_environment(context, key, environment)
+    _, draft = await _push_files(connection, name, key, place)
+    copies = {key: draft.pins[key] for key in draft.copied}
+    view.show_pushed(connection.screen, draft.name, draft.pins[key], place and draft.id_of(place), copies)
+
+
+async def push_for_session(
+    connection: Connection, key: str, kind: Kind, name: str | None, environment: str | None
+) -> tuple[Pin, str, JsonObject]:
+    """The agent and the environment to start, and for a deployment its other settings."""
+    if kind is AGENT:
+        place = find_environment(connection.context, key, environment)
+        _, draft = await _push_files(connection, name, key, place)
+        return draft.pins[key], draft.id_of(place), {}
+    other = environment and find_environment(connection.context, key, environment)
+    project, draft = await _push_files(connection, name, key, other)
+    body = project.resources[key].body(draft.pins)
+    settings, notes = as_session(project.resources[key], body)
+    connection.screen.problems(notes)
+    agent = Pin(body["agent"]["id"], body["agent"].get("version"))
+    return agent, draft.id_of(other) if other else body["environment_id"], settings
+
+
+async def _push_files(connection: Connection, name: str | None, *keys: str | None) -> tuple[Project, Draft]:
+    context = connection.context
+    lock, project = load_files(context, *keys)
     draft = await push_draft(connection, lock, project, draft_name(context, name))
-    place_id = place and (draft.pins[place].id if place in draft.pins else place)
     view.show_copied(connection.screen, draft.name, draft.copied, draft.written)
-    view.show_pushed(
-        connection.screen, draft.name, draft.pins[key], place_id, {k: draft.pins[k] for k in draft.copied}
-    )
+    return project, draft
 
 
 def draft_name(context: Context, given: str | None) -> str:
@@ -87,17 +122,12 @@ def find_file(context: Context, text: str, *kinds: Kind) -> str:
     return find_key(text, layout, {**(named or _untracked(layout)), **tracked}, *kinds)
 
 
-def find_environment(context: Context, agent: str, named: str | None, *, required: bool = True) -> str | None:
+def find_environment(context: Context, agent: str, named: str | None) -> str:
     """A file's key, or an id that no file has."""
-    if named:
-        is_foreign_id = kind_of_id(named) is ENVIRONMENT and named not in context.tracked.keys_by_id
-        return named if is_foreign_id else find_file(context, named, ENVIRONMENT)
-    try:
+    if not named:
         return default_environment(context, agent)
-    except Failure:
-        if required:
-            raise
-    return None
+    is_foreign_id = kind_of_id(named) is ENVIRONMENT and named not in context.tracked.keys_by_id
+    return named if is_foreign_id else find_file(context, named, ENVIRONMENT)
 
 
 def default_environment(context: Context, agent: str) -> str:
@@ -115,10 +145,8 @@ def load_files(context: Context, *keys: str | None) -> tuple[Lockfile, Project]:
 def checked_copies(lock: Lockfile, project: Project, name: str) -> Project:
     """What a push would copy. It makes no request, and raises whatever is wrong with the files."""
     draft = as_draft(project, lock.entries, name)
-    faults = [
-        *Faults(project, enabled=bool(draft.resources)).given(draft.resources),
-        *unapplied(project, lock.entries),
-    ]
+    used = {*draft.resources, *(key for key, file in project.resources.items() if file.kind is DEPLOYMENT)}
+    faults = [*Faults(project, enabled=bool(used)).given(used), *unapplied(project, lock.entries)]
     if has_errors(faults):
         raise Failure(*faults)
     return replace(

@@ -1,12 +1,14 @@
 """The sessions that match some filters. The server applies those that it can."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Sequence
-from contextlib import aclosing
+import math
+from collections.abc import AsyncGenerator, AsyncIterator, Sequence
+from contextlib import aclosing, nullcontext, suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
 from ant_cli.api.client import PAGE_SIZE, Query
+from ant_cli.api.endpoints import endpoint
 from ant_cli.api.parallel import read_each
 from ant_cli.api.resources import unless_missing
 from ant_cli.api.sessions import SessionApi, session_pages
@@ -19,8 +21,9 @@ from ant_cli.follow.standing import ARCHIVED, STATES, STATUSES, STOPS, state_wor
 from ant_cli.follow.state import SessionState
 from ant_cli.follow.threads import WORKING, primary_id
 from ant_cli.kinds import AGENT, DEPLOYMENT
-from ant_cli.problems import closest, failure
-from ant_cli.values import JsonObject
+from ant_cli.kinds.remote import without_draft_suffix
+from ant_cli.problems import Failure, closest, failure
+from ant_cli.values import JsonObject, parse_time
 from ant_cli.views.progress import Progress
 from ant_cli.views.session_lists import Found
 
@@ -61,7 +64,6 @@ class Filters:
                 return None
         tracked = connection.tracked
         return {
-            **({"agent_id": tracked.id_of(self.agent, AGENT)} if self.agent else {}),
             **({"deployment_id": tracked.id_of(self.deployment, DEPLOYMENT)} if self.deployment else {}),
             **({"include_archived": "true"} if self.archived or ARCHIVED in states else {}),
             **period(self.since, self.older_than),
@@ -113,10 +115,38 @@ async def find_sessions(
         return Found(state, match) if match or not search else None
 
     # A session can be deleted after it is listed.
-    batches = read_each(session_pages(api, query), lambda it: unless_missing(examine(it)), api.concurrency)
+    pages = _pages_of_agent(connection, filters.agent, query) if filters.agent else session_pages(api, query)
+    batches = read_each(pages, lambda it: unless_missing(examine(it)), api.concurrency)
     async with aclosing(matches(batches, limit, progress)) as found:
         async for batch in found:
             yield batch
+
+
+async def _pages_of_agent(
+    connection: Connection, agent: str, query: Query
+) -> AsyncIterator[list[JsonObject]]:
+    """A file names its copies in drafts too. The server filters by one id, so theirs are merged in."""
+    api, name = connection.api, connection.tracked.name_on_server(agent)
+    stored = await endpoint(api, AGENT).read_all() if name else []
+    ids = [copy.id for copy in stored if copy.draft and without_draft_suffix(copy.name) == name]
+    with suppress(Failure) if ids else nullcontext():
+        ids.insert(0, connection.tracked.id_of(agent, AGENT))
+
+    async def whole(agent_id: str) -> list[JsonObject]:
+        return [
+            session async for page in session_pages(api, {**query, "agent_id": agent_id}) for session in page
+        ]
+
+    others = [session for found in await asyncio.gather(*map(whole, ids[1:])) for session in found]
+    async for page in session_pages(api, {**query, "agent_id": ids[0]}):
+        oldest = _created_at(page[-1]) if page else math.inf
+        yield sorted([*page, *(s for s in others if _created_at(s) >= oldest)], key=_created_at, reverse=True)
+        others = [session for session in others if _created_at(session) < oldest]
+    yield sorted(others, key=_created_at, reverse=True)
+
+
+def _created_at(session: JsonObject) -> float:
+    return parse_time(session.get("created_at")) or 0
 
 
 async def matches(

@@ -12,7 +12,7 @@ from ant_cli.commands.options import Options
 from ant_cli.commands.sessions.asking import Person
 from ant_cli.commands.sessions.flags import MessageFlags, RunFlags, notice_unread_stdin
 from ant_cli.commands.sessions.lookup import about_session, open_session, remember_session
-from ant_cli.commands.sessions.starting import SessionFlags, Subject, find_subject, start_session
+from ant_cli.commands.sessions.starting import SessionFlags, Subject, find_subject, start_session, with_draft
 from ant_cli.commands.sessions.watch import ReaderGone, Watch, conclude, scope_for, watching
 from ant_cli.commands.stopping import Stop
 from ant_cli.commands.typed_input import stdin_is_terminal
@@ -89,14 +89,15 @@ class _Run:
             return await self._stop_early()
 
     async def start(self, name: str, wanted: MessageFlags, flags: SessionFlags) -> ExitCode:
-        subject = await find_subject(self._connection, name)
+        subject = await find_subject(self._connection, name, flags)
         is_deployment = subject.kind is DEPLOYMENT
         converse = self._at_terminal and not wanted.any_given and not is_deployment
         message = self._read(wanted) if wanted.any_given or not (converse or is_deployment) else None
+        subject = await with_draft(self._connection, subject, flags)
         with suppress(ApiError):
             if self._rules.tools:
                 await self._check_tools(await self._agent_of(subject))
-        self._may_be_running, self._is_trial = True, is_deployment
+        self._may_be_running, self._is_trial = True, subject.kind is DEPLOYMENT
         await start_session(self._connection, subject, flags, message, self._driver)
         self._screen.err.say(f"Started {self._driver.session_id}.", "dim")
         watch = await self._watch()

@@ -1,9 +1,8 @@
 """From names and flags to a session, for `run` and for `sessions create`."""
 
-import posixpath
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, field, replace
 from pathlib import Path
 
 from ant_cli.api import resources
@@ -15,16 +14,15 @@ from ant_cli.driver.request import Memory, Message, SessionRequest
 from ant_cli.driver.session import Driver
 from ant_cli.kinds import AGENT, DEPLOYMENT, ENVIRONMENT, MEMORY_STORE, VAULT, Kind, kind_of_id
 from ant_cli.problems import Failure, Location, Problem, UnsetVariable, failure, has_errors, warning
+from ant_cli.project.discover import Files
 from ant_cli.project.lockfile import Origin, read_lockfile
-from ant_cli.project.names import Tracked, find_key, join_names
+from ant_cli.project.names import Tracked, environment_of, find_key, join_names
 from ant_cli.quantities import parse_cents
 from ant_cli.reconcile.plan.planner import make_plan
 from ant_cli.reconcile.read.origin import origin_problems
 from ant_cli.reconcile.read.survey import read_known
 from ant_cli.reconcile.records import edited_keys, recorded_pin
-from ant_cli.values import value_at
-
-_MINIMAL_ENVIRONMENT = "`config: {type: cloud, networking: {type: limited}}`"
+from ant_cli.values import JsonObject, value_at
 
 
 @dataclass(frozen=True)
@@ -39,8 +37,12 @@ class SessionFlags:
     system: str | None = None
     repos: Sequence[str] = ()
     repo_token_env: str | None = None
-    # What a --memory with neither `:ro` nor `:rw` gets.
-    read_only_memory: bool = False
+    draft: bool = False
+    draft_name: str | None = None
+
+    @property
+    def is_draft(self) -> bool:
+        return self.draft or self.draft_name is not None
 
     @property
     def any_given(self) -> bool:
@@ -58,10 +60,19 @@ class Subject:
     id: str
     key: str | None = None
     version: int | str | None = None
+    # For a draft: its environment, and the settings of the deployment that it stands in for.
+    environment_id: str | None = None
+    deployment: JsonObject = field(default_factory=dict)
 
 
-async def find_subject(connection: Connection, name: str) -> Subject:
-    layout = connection.context.layout
+async def find_subject(connection: Connection, name: str, flags: SessionFlags) -> Subject:
+    """It writes nothing, so one that is to run as a draft has no id until `with_draft`."""
+    layout, name = connection.context.layout, connection.tracked.meant_by(name)
+    if flags.is_draft:
+        from ant_cli.commands.drafts.pushing import find_file
+
+        key = find_file(connection.context, name, AGENT, DEPLOYMENT)
+        return Subject(Files(layout).kind_of(layout.path_for(key)), "", key)
     if (kind := kind_of_id(name)) in (AGENT, DEPLOYMENT) and kind:
         return Subject(kind, name)
     lock = read_lockfile(layout.lockfile)
@@ -75,6 +86,20 @@ async def find_subject(connection: Connection, name: str) -> Subject:
     return Subject(entry.kind, entry.id, key, recorded_pin(entry).version)
 
 
+async def with_draft(connection: Connection, subject: Subject, flags: SessionFlags) -> Subject:
+    """Pushes the draft, if one is wanted. A deployment gives way to its agent, with its settings."""
+    if not (flags.is_draft and subject.key):
+        return subject
+    from ant_cli.commands.drafts.pushing import push_for_session
+
+    # A mistake in another flag comes before any write.
+    session_request(connection.tracked, replace(subject, environment_id="unknown"), flags, None)
+    agent, environment_id, deployment = await push_for_session(
+        connection, subject.key, subject.kind, flags.draft_name, flags.environment
+    )
+    return Subject(AGENT, agent.id, subject.key, agent.version, environment_id, deployment)
+
+
 def session_request(
     tracked: Tracked, subject: Subject, flags: SessionFlags, message: Message | None
 ) -> SessionRequest:
@@ -82,10 +107,11 @@ def session_request(
     return SessionRequest(
         agent_id=subject.id,
         agent_version=subject.version,
-        environment_id=_environment(tracked, subject, flags.environment),
+        environment_id=subject.environment_id or _environment(tracked, subject, flags.environment),
+        defaults=subject.deployment,
         message=message,
         vault_ids=[tracked.id_of(vault, VAULT) for vault in flags.vaults],
-        memory=[_memory(tracked, spec, flags.read_only_memory) for spec in flags.memory],
+        memory=[_memory(tracked, spec, flags.is_draft) for spec in flags.memory],
         repositories=repositories(flags.repos, flags.repo_token_env),
         files=[
             name if name.startswith("file_") and not Path(name).exists() else Path(name)
@@ -153,19 +179,7 @@ def _memory(tracked: Tracked, spec: str, read_only: bool) -> Memory:
 def _environment(tracked: Tracked, subject: Subject, named: str | None) -> str:
     if named:
         return tracked.id_of(named, ENVIRONMENT)
-    keys = [key for key, entry in tracked.entries.items() if entry.kind is ENVIRONMENT]
-    beside = [key for key in keys if subject.key and posixpath.dirname(key) == posixpath.dirname(subject.key)]
-    if len(choices := beside or keys) == 1:
-        return tracked.entries[choices[0]].id
-    if choices:
-        raise failure(
-            f"{len(choices)} environments could be meant",
-            f"add --environment with one of {join_names(choices)}",
-        )
-    remedy = (
-        f"write the line {_MINIMAL_ENVIRONMENT} in environment.yaml and apply it, or add --environment ID"
-    )
-    raise failure("a session needs an environment, and none is tracked", remedy)
+    return tracked.entries[environment_of(subject.key, tracked.entries)].id
 
 
 async def _warn_of_unapplied_edits(connection: Connection, key: str) -> None:
@@ -184,4 +198,7 @@ async def _warn_of_unapplied_edits(connection: Connection, key: str) -> None:
                 edited = [change.key for change in make_plan(project, known, prune=False).changes]
     if edited:
         message = f"this runs what was last applied, without the edits to {join_names(edited)}"
-        context.screen.problems([warning(message, f"`{context.options.command('apply')}` applies them")])
+        remedy = (
+            f"add --draft to try them without publishing; `{context.options.command('apply')}` applies them"
+        )
+        context.screen.problems([warning(message, remedy)])

@@ -12,6 +12,7 @@ from ant_cli.commands.sessions.starting import (
     SessionFlags,
     find_subject,
     start_session,
+    with_draft,
 )
 from ant_cli.driver.request import Message, budget_of
 from ant_cli.problems import notice
@@ -21,9 +22,8 @@ from ant_cli.views.text import money
 
 @connected
 async def create(connection: Connection, name: str, message: str | None, flags: SessionFlags) -> None:
-    session_id = await start_session(
-        connection, await find_subject(connection, name), flags, Message(message) if message else None
-    )
+    subject = await with_draft(connection, await find_subject(connection, name, flags), flags)
+    session_id = await start_session(connection, subject, flags, Message(message) if message else None)
     if connection.screen.wants_text:
         connection.screen.out.say(session_id)
     else:
