@@ -1,4 +1,5 @@
 import os
+import signal
 
 import httpx
 import pytest
@@ -16,8 +17,20 @@ settings.load_profile("seeded")
 
 # Waits that only bound a race are short. Those that a test must not outlast stay long.
 IMPATIENT = Patience(
-    poll=0.1, child_poll=0.1, first_retry=0.005, longest_retry=0.05, answer=0.05, paused_run=0.1
+    poll=0.1,
+    child_poll=0.1,
+    first_retry=0.005,
+    longest_retry=0.05,
+    answer=0.05,
+    paused_run=0.1,
+    headers=20,
+    stop=20,
 )
+
+# `make test &` ignores SIGINT and nohup SIGHUP, and so would every command that a test signals.
+for _number, _handler in ((signal.SIGINT, signal.default_int_handler), (signal.SIGHUP, lambda *_: None)):
+    if signal.getsignal(_number) is signal.SIG_IGN:
+        signal.signal(_number, _handler)
 
 _PERSONAL = ("ANTHROPIC_", "ANT_", "GITHUB_", "GH_", "ACTIONS_", "NO_COLOR", "FORCE_COLOR", "TTY_")
 

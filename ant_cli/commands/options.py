@@ -9,6 +9,14 @@ DEFAULT_CONCURRENCY = 32
 MAX_PACE = 100
 
 
+def refuse_blanks(**flags: str | None) -> None:
+    """A flag whose variable was not set must not pass for one that was left out."""
+    for name, value in flags.items():
+        if value is not None and not value.strip():
+            flag = f"--{name.replace('_', '-')}"
+            raise failure(f"{flag} is blank", "if its value comes from a variable, check that it is set")
+
+
 @dataclass(frozen=True)
 class Options:
     local: bool = False
@@ -22,8 +30,7 @@ class Options:
 
     def check(self) -> None:
         for flag, value in self._destination().items():
-            if not value.strip():
-                raise failure(f"{flag} is blank", "if its value comes from a variable, check that it is set")
+            refuse_blanks(**{flag.removeprefix("--"): value})
             if self.local and flag != "--target":
                 remedy = "--local has its own server and its own lockfile, so drop one of the two"
                 raise failure(f"--local cannot be used with {flag}", remedy)

@@ -44,6 +44,8 @@ class Patience:
     first_retry: float = 0.25
     longest_retry: float = 8
     outage: float = 300
+    # For a self-hosted worker that took a call, and has not polled since.
+    busy_worker: float = 3600
     # For history that is behind the status or the stream.
     lag: float = 4
     # For events that the session's usage shows to exist, and for an idle session to take up a message.

@@ -5,10 +5,10 @@ import math
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
-from functools import partial
+from typing import NamedTuple
 
 from ant_cli.api.errors import ApiError
-from ant_cli.api.sessions import SessionApi, work_stats
+from ant_cli.api.sessions import SessionApi
 from ant_cli.follow.ending import (
     Ending,
     Lull,
@@ -19,11 +19,12 @@ from ant_cli.follow.ending import (
     final_ending,
     stop_of,
 )
-from ant_cli.follow.events import PREVIEWS, Event, number
+from ant_cli.follow.events import PREVIEWS, Event
 from ant_cli.follow.logs import Logs
 from ant_cli.follow.state import SessionState
 from ant_cli.follow.threads import WORKING
-from ant_cli.follow.waiting import backoff, clock, crowding, patiently, wait_for, wait_to_poll
+from ant_cli.follow.waiting import backoff, clock, patiently, wait_for, wait_to_poll
+from ant_cli.follow.worker import WorkerWatch
 from ant_cli.values import as_object
 
 PATIENCE = Patience()
@@ -40,8 +41,7 @@ class Scope:
     patience: Patience = field(default_factory=lambda: PATIENCE)
 
 
-@dataclass(frozen=True)
-class _Confirmation:
+class _Confirmation(NamedTuple):
     """A read of the status that was made to confirm an ending."""
 
     asked_at: float
@@ -80,8 +80,6 @@ class Follower:
     def __init__(self, session: SessionApi, state: SessionState, scope: Scope) -> None:
         self.state = state
         self.ending: Ending | None = None
-        # A built-in call waits for a self-hosted environment that no worker polls.
-        self.lacks_worker = False
         # Messages that an ending left in the queue.
         self.never_taken_up: set[str] = set()
         self._session, self._scope, self._patience = session, scope, scope.patience
@@ -93,7 +91,7 @@ class Follower:
         self._snapshot = Snapshot("running") if state.focus else Snapshot.read(state.session, [])
         self._idle_since = None if self._snapshot.status in WORKING else self._began_at
         self._confirmation: _Confirmation | None = None
-        self._is_watching_worker = self._gave_up_on_worker = False
+        self._worker: WorkerWatch | None = None
         self._seems_over_since: float | None = None
         self._check_now = asyncio.Event()
         self._logs = Logs(
@@ -115,6 +113,10 @@ class Follower:
     def closed_as(self) -> Ending | None:
         """How the session itself ended, if it has been archived, terminated or deleted."""
         return final_ending(self.state, self._snapshot)
+
+    @property
+    def lacks_worker(self) -> bool:
+        return bool(self._worker and self._worker.is_missing)
 
     def wake(self) -> None:
         self._logs.stirred.set()
@@ -170,12 +172,13 @@ class Follower:
             self.state.stop_detail = "the session stays idle, and its events do not show that the turn ended"
 
     def _apparent_ending(self, now: float) -> Ending | None:
-        if self.state.calls_with_worker:
-            if not self._is_watching_worker:
-                self._is_watching_worker = True
-                self._spawn(self._watch_worker())
-            if self._gave_up_on_worker:
-                return Ending.WAITING
+        if self._worker and not self._worker.is_current:
+            self._worker = None
+        if self._worker is None and self.state.calls_with_worker:
+            self._worker = WorkerWatch(self._session.api, self.state, self._patience)
+            self._spawn(self._worker.run())
+        if self._worker and self._worker.has_given_up:
+            return Ending.WAITING
         quiet = now - self._logs.heard_at
         idle = 0 if self._idle_since is None else min(quiet, now - self._idle_since)
         lull = Lull(quiet, idle, self.state.turns < self._turns, self._is_message_queued)
@@ -197,10 +200,8 @@ class Follower:
         if self._confirmation is None or not logs.is_caught_up:
             return None
         # The status must be newer than the last event, and the history newer than the status.
-        history_after = self._confirmation.history_after
-        if logs.root_heard_at > self._confirmation.asked_at or (history_after or 0) > (
-            logs.root.read_at or 0
-        ):
+        asked_at, history_after = self._confirmation
+        if logs.root_heard_at > asked_at or (history_after and history_after > (logs.root.read_at or 0)):
             return None
         lag = self._patience.lag if self._snapshot.is_final else self._patience.late
         lag_is_over = now - logs.heard_at >= lag and (
@@ -214,15 +215,14 @@ class Follower:
         delays = backoff(patience)
         while True:
             if self._seems_over_since is None:
-                delays = backoff(patience)
-            if self._seems_over_since is not None and (delay := next(delays)) < min(
-                patience.poll, patience.longest_retry
-            ):
+                delays, delay = backoff(patience), math.inf
+            else:
+                delay = next(delays)
+            if delay < patience.poll:
                 await wait_for(self._check_now, delay)
             else:
-                await wait_to_poll(
-                    self._check_now, api, patience.poll, max(self._logs.heard_at, self._began_at)
-                )
+                heard_at = max(self._logs.heard_at, self._began_at)
+                await wait_to_poll(self._check_now, api, patience.poll, heard_at)
             await patiently(api, patience, self._take_snapshot)
 
     async def _take_snapshot(self) -> None:
@@ -250,23 +250,6 @@ class Follower:
                 self._confirmation = _Confirmation(asked_at, clock())
                 self._logs.root.refresh()
         self._logs.stirred.set()
-
-    async def _watch_worker(self) -> None:
-        """A busy worker does not poll, so it is given up on only if nothing shows that one took the work."""
-        api, patience, taken_at = self._session.api, self._patience, clock()
-        read = partial(work_stats, api, str(self.state.session.get("environment_id")))
-        await asyncio.sleep(patience.answer)
-        while self.state.calls_with_worker:
-            try:
-                stats = await patiently(api, patience, read)
-            except ApiError:
-                stats = {}
-            self.lacks_worker = stats.get("workers_polling") == 0
-            if stats and not (self.lacks_worker and number(stats.get("depth"))):
-                taken_at = clock()
-            self._gave_up_on_worker = clock() - max(taken_at, self._logs.heard_at) >= patience.outage
-            await asyncio.sleep(patience.late * crowding(api))
-        self._is_watching_worker = self._gave_up_on_worker = self.lacks_worker = False
 
     def _spawn(self, work: Coroutine[None, None, None]) -> None:
         task = asyncio.create_task(work)

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from ant_cli.commands.context import Context
 from ant_cli.commands.deploy.planning import CheckedFiles, PlanFlags, check_files
 from ant_cli.commands.exits import ExitCode
-from ant_cli.commands.options import Options
-from ant_cli.problems import failure
+from ant_cli.commands.options import Options, refuse_blanks
 from ant_cli.project.discover import untracked_keys
 from ant_cli.views.text import count
 
@@ -16,8 +15,7 @@ _NEEDED_LATER = ("ant_cli.commands.deploy.writing", "filelock")
 def run_apply(
     options: Options, paths: Sequence[str], flags: PlanFlags, *, yes: bool, dry_run: bool, expect: str | None
 ) -> ExitCode:
-    if expect is not None and not expect.strip():
-        raise failure("--expect is blank", "if its value comes from a variable, check that it is set")
+    refuse_blanks(expect=expect)
     context = Context(options)
     files = check_files(context, paths, flags)
     may_offer = not (yes or dry_run or paths or flags.only) and context.screen.can_ask

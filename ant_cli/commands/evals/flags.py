@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ant_cli.commands.options import refuse_blanks
 from ant_cli.problems import failure
 
 DEFAULT_SESSIONS_AT_ONCE = 8
@@ -28,11 +29,7 @@ class EvalFlags:
 
     def check(self) -> None:
         texts = ("against", "regrade", "resume", "max_cost", "judge_model", "out")
-        for name in texts:
-            if (value := getattr(self, name)) is not None and not value.strip():
-                raise failure(
-                    f"{_flag(name)} is blank", "if its value comes from a variable, check that it is set"
-                )
+        refuse_blanks(**{name: getattr(self, name) for name in texts})
         self._refuse("resume", "it carries on as it began", "regrade paths tags runs deployed against out")
         self._refuse("regrade", "it only grades the runs that are stored", "runs deployed max_cost")
         if self.deployed and self.against == "deployed":

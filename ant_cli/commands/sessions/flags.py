@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ant_cli.commands.options import refuse_blanks
 from ant_cli.commands.typed_input import given_or_piped, is_data_waiting, piped_text
 from ant_cli.driver.request import MAX_RUBRIC_CHARACTERS, Message, Repository
 from ant_cli.driver.tools import DEFAULT_SECONDS, ToolCommand
@@ -18,14 +19,6 @@ from ant_cli.views.screen import Screen
 _TOOL_NAME = re.compile(r"[\w-]+", re.ASCII)
 _REPOSITORY = re.compile(r"https://[^/@\s]+/[^\s?]+/[^\s?]+")
 _TEXT_FILE = re.compile(r"\S+\.(md|txt|ya?ml)")
-
-
-def refuse_blanks(**flags: str | None) -> None:
-    """A flag whose variable was not set must not pass for one that was left out."""
-    for name, value in flags.items():
-        if value is not None and not value.strip():
-            flag = f"--{name.replace('_', '-')}"
-            raise failure(f"{flag} is blank", "if its value comes from a variable, check that it is set")
 
 
 @dataclass(frozen=True)

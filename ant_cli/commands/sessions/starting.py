@@ -8,7 +8,8 @@ from pathlib import Path
 from ant_cli.api import resources
 from ant_cli.api.errors import ApiError, explained
 from ant_cli.commands.context import Connection
-from ant_cli.commands.sessions.flags import doubts_about_system, refuse_blanks, repositories
+from ant_cli.commands.options import refuse_blanks
+from ant_cli.commands.sessions.flags import doubts_about_system, repositories
 from ant_cli.commands.sessions.lookup import remember_session
 from ant_cli.driver.request import Memory, Message, SessionRequest
 from ant_cli.driver.session import Driver

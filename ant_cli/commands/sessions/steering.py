@@ -1,5 +1,6 @@
 """`ant sessions` and `ant threads`: starting a session, and steering it."""
 
+from ant_cli.api.errors import ApiError
 from ant_cli.api.sessions import SessionApi
 from ant_cli.commands.context import Connection, connected
 from ant_cli.commands.sessions.lookup import (
@@ -15,7 +16,7 @@ from ant_cli.commands.sessions.starting import (
     with_draft,
 )
 from ant_cli.driver.request import Message, budget_of
-from ant_cli.problems import notice
+from ant_cli.problems import failure, notice
 from ant_cli.quantities import parse_cents
 from ant_cli.views.text import money
 
@@ -36,7 +37,15 @@ async def send(connection: Connection, session_name: str, message: str) -> None:
     session = open_session(connection, session_name)
     why = "a session takes no message while a call waits, at its budget, or once archived"
     with about_session(connection, "send the message", {400: f"{why}; {_see_state(connection, session)}"}):
-        echo = await session.send(Message(message).event)
+        try:
+            echo = await session.send(Message(message).event)
+        except ApiError as error:
+            if not error.in_doubt:
+                raise
+            events = connection.options.command("sessions", "events", session.id)
+            raise failure(
+                f"the message may have arrived: {error}", f"see `{events}` before sending it again"
+            ) from None
     follow = connection.options.command("sessions", "tail", session.id)
     connection.screen.report(echo, f"Sent. `{follow}` follows the reply.")
 
