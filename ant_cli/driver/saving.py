@@ -15,6 +15,7 @@ from ant_cli.follow.state import SessionState
 from ant_cli.problems import Location, Problem, failure, warning
 from ant_cli.redaction import MASK, SHORTEST_SECRET
 from ant_cli.trace.export import FORMAT, ExportWriter
+from ant_cli.values import EnvValue
 
 # After a signal, whoever sent it will not wait for long.
 _SECONDS_TO_CATCH_UP = 5
@@ -24,12 +25,17 @@ class Saver:
     """A fault in the file does not stop the run."""
 
     def __init__(
-        self, file: io.FileIO, path: Path, warn: Callable[[Problem], object], secrets: Sequence[str]
+        self,
+        file: io.FileIO,
+        path: Path,
+        warn: Callable[[Problem], object],
+        secrets: Sequence[str],
+        variables: Callable[[], Sequence[EnvValue]],
     ) -> None:
         # As JSON spells them, and longest first, in case one holds another.
         spelled = (json.dumps(secret)[1:-1] for secret in secrets if len(secret) >= SHORTEST_SECRET)
         self._secrets = sorted(spelled, key=len, reverse=True)
-        self._file, self._path, self._warn = file, path, warn
+        self._file, self._path, self._warn, self._variables = file, path, warn, variables
         self._writer: ExportWriter | None = None
 
     def begin(self, state: SessionState) -> Callable[[list[Event]], None]:
@@ -60,7 +66,7 @@ class Saver:
     def _started(self, state: SessionState) -> ExportWriter:
         if self._path.is_file():
             self._file.truncate(0)
-        self._writer = ExportWriter(self._write, state)
+        self._writer = ExportWriter(self._write, state, self._variables)
         return self._writer
 
     def _write(self, text: str) -> None:
@@ -81,7 +87,10 @@ class Saver:
 
 @contextmanager
 def saving(
-    path: Path | None, warn: Callable[[Problem], object], secrets: Sequence[str] = ()
+    path: Path | None,
+    warn: Callable[[Problem], object],
+    secrets: Sequence[str] = (),
+    variables: Callable[[], Sequence[EnvValue]] = tuple,
 ) -> Iterator[Saver | None]:
     """Opens the file before a session is paid for, and empties it only once there is one."""
     if path is None:
@@ -98,7 +107,7 @@ def saving(
             f"cannot be written: {error.strerror}", "give --save another name", Location(path)
         ) from None
     try:
-        yield Saver(file, path, warn, secrets)
+        yield Saver(file, path, warn, secrets, variables)
     finally:
         file.close()
         with suppress(OSError):

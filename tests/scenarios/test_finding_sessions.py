@@ -5,6 +5,7 @@ from urllib.parse import parse_qs
 
 import pytest
 
+from tests.support.network import until
 from tests.support.workspace import ONE_CALL
 
 
@@ -68,6 +69,22 @@ def test_grep_finds_what_only_a_subagent_saw(crew):
     assert listed(crew, f"--grep={only_there}") == listed(crew, "--grep=order (1234") == [team]
     assert listed(crew, "--grep=lookup") == [alone]
     assert listed(crew, "--grep=agent.message") == listed(crew, "--grep=.*") == []
+
+
+def test_a_row_is_printed_while_older_sessions_are_still_being_read(crew):
+    slow, quick = start(crew, "reader"), start(crew, "reader")
+    released = []
+
+    async def hold(request):
+        if slow in request.path:
+            await until(lambda: released)
+
+    crew.network.before = hold
+    with crew.start("sessions", "list", "--format=jsonl") as process:
+        assert quick in process.stdout.readline()
+        assert crew.network.in_flight == 1
+        released.append(True)
+        assert slow in process.stdout.readline()
 
 
 def test_a_session_that_is_deleted_meanwhile_is_passed_over(crew):

@@ -123,6 +123,16 @@ def test_a_pull_conflict_hides_a_deleted_variable_s_value(project, monkeypatch):
     assert ("mcp_servers[docs]" in said, "hush" in said) == (True, False)
 
 
+def test_a_forced_pull_does_not_print_a_deleted_variable_s_value(project, monkeypatch):
+    monkeypatch.setenv("HOST", "hush.example")
+    project.write("environments/e.yaml", LIMITED % "a.example, !env HOST")
+    project.apply()
+    project.write("environments/e.yaml", LIMITED % "a.example")
+    project.change_on_server("environments/e.yaml", description="Theirs.")
+    said = project.ant("pull", "--force", "--dry-run").text
+    assert ("Theirs." in said, "hush" in said) == (True, False)
+
+
 @pytest.mark.parametrize(
     ("name", "text", "narrow", "wide", "said"),
     [
@@ -187,7 +197,7 @@ def test_a_variable_s_value_is_not_in_the_copies_that_the_server_makes(base, mon
     base.write("deployments/d.yaml", f"{DEPLOYMENT}metadata: {{note: !env NOTE}}")
     base.resource("vaults/keys.yaml", display_name="Keys")
     base.apply()
-    shown = base.ant("run", "a", "Go.", code=4).text
+    shown = base.ant("run", "a", "Go.", "--save=saved.jsonl", code=4).text + base.read("saved.jsonl")
     shown += base.ant(
         "vaults", "set-credential", "keys", "--mcp-server=docs", "--format=json", stdin="x"
     ).text

@@ -51,12 +51,17 @@ class Filters:
     grep: str | None = None
     archived: bool = False
 
-    def query(self, connection: Connection, states: set[str]) -> Query | None:
-        """None if no session can match."""
+    def __post_init__(self) -> None:
         for flag, text in (("--agent", self.agent), ("--deployment", self.deployment), ("--grep", self.grep)):
             if text is not None and not text.strip():
                 raise failure(f"{flag} is empty", "give it a value, or leave it out")
-        statuses = set(map(_checked_status, self.statuses))
+        named_states(self.states)
+        for status in self.statuses:
+            _check_status(status)
+
+    def query(self, connection: Connection, states: set[str]) -> Query | None:
+        """None if no session can match."""
+        statuses = set(self.statuses)
         if states and ARCHIVED not in states:
             implied = {"idle" if state in STOPS else state for state in states}
             statuses = implied & (statuses or implied)
@@ -84,13 +89,13 @@ def named_states(texts: Sequence[str], known: Sequence[str] = STATES) -> set[str
     return states
 
 
-def _checked_status(text: str) -> str:
+def _check_status(text: str) -> None:
     if text in STATUSES:
-        return text
-    how = f"`--state {text}`" if text in STATES else f"{', '.join(STATUSES)}; or `--state`"
+        return
+    by_state = f"`--state {text if text in STATES else 'STATE'}` to choose by how it ended"
     raise failure(
         f"{text} is not a status: the API calls a session idle however its work ended",
-        f"use {how} to choose by how it ended",
+        f"use {by_state}" if text in STATES else f"use one of {', '.join(STATUSES)}, or {by_state}",
     )
 
 

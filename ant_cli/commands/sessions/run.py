@@ -50,7 +50,9 @@ def _drive(options: Options, flags: RunFlags, steps: Callable[["_Run"], Awaitabl
 
     async def see_through(connection: Connection) -> ExitCode:
         secrets = connection.api.credentials.secrets
-        with saving(flags.save, lambda problem: context.screen.problems([problem]), secrets) as saver:
+        with saving(
+            flags.save, lambda problem: context.screen.problems([problem]), secrets, context.screen.variables
+        ) as saver:
             return await _Run(connection, flags, stop, saver).see_through(steps)
 
     with stop.listening(), context.connect() as connection:
