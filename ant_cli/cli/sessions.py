@@ -264,7 +264,7 @@ def archive(
     options: Options,
     sessions: Annotated[
         list[str] | None,
-        typer.Argument(metavar="SESSION...", help="Ids, or `last`. Else choose by the filters."),
+        typer.Argument(metavar="SESSION", help="Ids, or `last`. Else choose by the filters."),
     ] = None,
     agent: only.Agent = None,
     deployment: only.Deployment = None,
