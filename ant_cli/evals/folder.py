@@ -5,7 +5,7 @@ import re
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
@@ -58,7 +58,7 @@ class RunRecord:
     # These find the session again if the reply to its create never comes.
     tag: str = ""
     agent_id: str = ""
-    since: float = 0
+    since: float = 0.0
     session_id: str | None = None
     cost_cents: int | None = None
     # Blank until the export and the outputs are whole.
@@ -194,4 +194,8 @@ def _read_json(path: Path) -> JsonObject:
 
 def _read_as(shape: type[Stored], path: Path) -> Stored:
     stored = _read_json(path)
-    return shape(**{it.name: stored[it.name] for it in fields(shape) if it.name in stored})
+    known = {name: stored[name] for name in vars(shape()) if name in stored}
+    blank = json.loads(json.dumps(asdict(shape())))
+    if any(blank[name] is not None and type(value) is not type(blank[name]) for name, value in known.items()):
+        raise failure("the file is damaged", _DAMAGED, Location(path))
+    return shape(**known)

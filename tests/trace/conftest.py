@@ -1,17 +1,12 @@
-import shutil
-
 import pytest
-from playwright.sync_api import sync_playwright
+
+from tests.support.browser import chromium
 
 
 @pytest.fixture(scope="module")
 def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("Chromium is not installed")
-    # The browser can resolve no name, so that neither it nor a faulty page can reach any host.
-    offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=offline)
+    with chromium() as launched:
+        yield launched
 
 
 @pytest.fixture

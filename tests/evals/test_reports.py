@@ -1,0 +1,122 @@
+"""The reports, each read by a real parser, with an agent that says what it should not."""
+
+import json
+
+import pytest
+from junitparser import Error, Failure, JUnitXml
+from markdown_it import MarkdownIt
+
+from ant_cli.evals.results import Attempts, CaseResult, CheckResult, Results, RunResult, Verdict
+from ant_cli.views.evals.reports import as_markdown
+from tests.support.browser import chromium
+
+HOSTILE = "</script><img src=x onerror=alert(1)> ``` @everyone [bold]| ]]> \x1b[2J\uffff"
+NAME = "<b>`@a|b`"
+
+
+@pytest.fixture
+def report(evals):
+    """Of a comparison in which one case is worse, one passes and one has no verdict."""
+    evals.project.agent("clerk", "[emulate: say=fine]")
+    evals.project.apply()
+    evals.project.replace("agents/clerk.md", "[emulate: say=fine]", "[emulate: say=<i>]")
+    evals.case(NAME, "Go.", {"answer": {"contains": "fine"}}, agent="clerk")
+    evals.case("steady")
+    evals.case("undecided", "Go. [emulate: failure]")
+    evals.run("--against=deployed", "--out=r", code=8)
+    [export] = evals.project.root.glob("r/runs/b-a-b*/1/export.jsonl")
+    export.write_text(export.read_text().replace('"text":"<i>"', f'"text":{json.dumps(HOSTILE)}'))
+    return lambda form: evals.project.ant("eval", "--regrade=r", f"--format={form}", code=8).out
+
+
+def test_agent_text_stays_text_at_a_terminal_in_markdown_and_in_junit(report):
+    text = report("text")
+    assert text.lstrip().startswith(f"✗ {NAME}  0 of 1 run passed (deployed: 1/1)")
+    assert "[bold]| ]]> \\x1b[2J" in text
+    assert "1 of 2 cases passed, 50% (95% interval 9% to 91%); 1 with no verdict" in text
+    assert "too few cases to tell" in text
+
+    tokens = MarkdownIt("commonmark").enable("table").parse(report("markdown"))
+    parts = [part for token in tokens for part in token.children or [token]]
+    assert {part.type for part in parts if "@" in part.content} == {"fence", "code_inline"}
+    assert NAME in [part.content for part in parts if part.type == "code_inline"]
+
+    [suite] = JUnitXml.fromstring(report("junit").encode())
+    outcomes = {test.name: list(map(type, test.result)) for test in suite}
+    assert outcomes == {NAME: [Failure], "steady": [], "undecided": [Error]}
+    assert (suite.tests, suite.failures, suite.errors) == (3, 1, 1)
+    assert "</script><img src=x" in next(iter(suite)).result[0].message
+
+
+def test_markdown_fits_a_pull_request_comment():
+    def case(number):
+        run = RunResult(
+            Verdict.FAIL if number % 2 else Verdict.PASS,
+            [CheckResult("é" * 200, False, "y" * 500, caveat="z")],
+        )
+        return CaseResult(f"{number}{'n' * 200}", Attempts.of([run], 1))
+
+    markdown = as_markdown(Results(list(map(case, range(2000))), 0, "working tree", changes=["x" * 99] * 999))
+
+    assert len(markdown) < 65_536
+    assert "more cases" in markdown
+
+
+def test_a_cell_of_the_page_opens_its_checks_its_answer_and_its_trace(evals, report):
+    report("text")
+    with chromium() as browser:
+        walk_through(browser.new_page(), (evals.project.root / "r/report.html").as_uri())
+
+
+def walk_through(page, address):
+    happened = []
+    page.on("pageerror", lambda error: happened.append(error))
+    page.on("console", lambda message: happened.append(message.text))
+    page.on("request", lambda request: happened.append(request.url))
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto(address)
+    assert page.locator("#report h1").inner_text() == "1 case is worse than what is deployed"
+    assert page.locator(".case .title bdi").all_inner_texts() == [NAME, "undecided", "steady"]
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+
+    page.locator(".cell.red").click()
+    assert 'expected "fine", got "</script><img' in page.locator("#run .checks").inner_text()
+    assert "</script><img src=x onerror=alert(1)>" in page.locator("#answer").inner_text()
+    assert page.locator("#timeline").is_visible()
+    assert page.locator("img").count() == 0
+    page.locator("#run .cell.green").click()
+    assert page.locator("#answer .said").inner_text() == "fine"
+    page.locator(".back").click()
+    assert page.locator("#report").is_visible()
+    assert happened == [address]
+
+
+def test_results_hold_no_secret(evals, monkeypatch):
+    secrets = {
+        "MCP_URL": "https://mcp.example.com/quiet-path",
+        "REPO_TOKEN": "plain-repo-token",
+        "RULE": "old-house-rule",
+    }
+    for name, value in secrets.items():
+        monkeypatch.setenv(name, value)
+    project, pasted = evals.project, "ghp_" + "a1" * 18
+    project.resource(
+        "environments/box.yaml", name="box", config={"type": "cloud", "networking": {"type": "unrestricted"}}
+    )
+    servers = "mcp_servers: [{type: url, name: m, url: !env MCP_URL}]\n"
+    servers += "tools: [{type: mcp_toolset, mcp_server_name: m}]"
+    project.write(
+        "agents/solo.md", f"---\nmodel: claude-opus-5-5\n{servers}\ndescription: !env RULE\n---\nWork."
+    )
+    project.apply()
+    monkeypatch.setenv("RULE", "new-house-rule")
+    repo = {"url": "https://github.com/a/b#main", "token_env": "REPO_TOKEN"}
+    echo = f"Go. [emulate: say=the-test-key plain-repo-token new-house-rule {pasted}]"
+    evals.case("a", echo, {"answer": {"contains": "x"}}, repo=repo)
+
+    evals.run("--against=deployed", "--out=r")
+
+    stored = "".join(path.read_text() for path in (project.root / "r").rglob("*") if path.is_file())
+    assert evals.creates[0]["resources"][0]["authorization_token"] == "plain-repo-token"
+    hidden = (*secrets.values(), "new-house-rule", "the-test-key", pasted)
+    assert [secret for secret in hidden if secret in stored + evals.last.text] == []
