@@ -112,7 +112,7 @@ def test_cases_rows_and_results_are_never_taken_for_resources(files):
     assert checked.err == "Checked 3 resources and 2 cases: 2 warnings.\n"
     assert "evals/agent-routing.md: warning: the official tool's folder search would take" in checked.out
     assert len(files.apply(".", "evals/agent-routing.md").rows("created")) == 3
-    assert "0 resources and 1 case" in files.ant("validate", "evals/agent-routing.md").err
+    assert "and 1 case: 1 warning" in files.ant("validate", "evals/agent-routing.md").err
 
 
 ROWS = {

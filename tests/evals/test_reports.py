@@ -111,12 +111,15 @@ def test_results_hold_no_secret(evals, monkeypatch):
     project.apply()
     monkeypatch.setenv("RULE", "new-house-rule")
     repo = {"url": "https://github.com/a/b#main", "token_env": "REPO_TOKEN"}
-    echo = f"Go. [emulate: say=the-test-key plain-repo-token new-house-rule {pasted}]"
-    evals.case("a", echo, {"answer": {"contains": "x"}}, repo=repo)
+    project.write("evals/leak.sh", f"echo the-test-key $REPO_TOKEN $RULE {pasted}")
+    tools = {"lookup": {"command": "sh leak.sh"}}
+    evals.case("a", "Go.", {"answer": {"contains": "absent"}}, repo=repo)
+    evals.case("b", "Go.", {"answer": {"lacks": "returned"}}, agent="clerk", tools=tools)
 
     evals.run("--against=deployed", "--out=r")
 
     stored = "".join(path.read_text() for path in (project.root / "r").rglob("*") if path.is_file())
-    assert evals.creates[0]["resources"][0]["authorization_token"] == "plain-repo-token"
+    assert "plain-repo-token" in json.dumps(evals.creates)
+    assert "lookup returned: *** *** *** ghp_***" in project.read("r/runs/b/1/outputs/turn-1.md")
     hidden = (*secrets.values(), "new-house-rule", "the-test-key", pasted)
     assert [secret for secret in hidden if secret in stored + evals.last.text] == []

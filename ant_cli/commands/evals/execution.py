@@ -84,6 +84,8 @@ class Execution:
     async def _work(self, at_once: int, is_resumed: bool) -> None:
         connection, subjects, manifest = self._connection, self._subjects, self._manifest
         deployed = subjects.deployed
+        if DEPLOYED in (manifest.subject, manifest.against):
+            self._secrets.update(await subjects.deployed_secrets(connection))
         own = await self._push(is_new=not is_resumed) if manifest.draft else deployed
         for job in self._jobs:
             pins, label = (own, manifest.subject) if job.side == RUNS else (deployed, DEPLOYED)

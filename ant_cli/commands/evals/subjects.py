@@ -4,10 +4,13 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from ant_cli.api.endpoints import endpoint
+from ant_cli.api.errors import explained
 from ant_cli.commands.context import Connection, Context
 from ant_cli.commands.deploy.planning import CheckedFiles, PlanFlags
 from ant_cli.commands.deploy.validate import Faults
 from ant_cli.commands.drafts.pushing import checked_copies, default_environment, load_files
+from ant_cli.commands.stored.agents import concealers_of
 from ant_cli.driver.request import Memory, Message, Repository, SessionRequest
 from ant_cli.evals.cases import Case
 from ant_cli.evals.running import Subject
@@ -17,13 +20,16 @@ from ant_cli.problems import Failure, Location, Problem
 from ant_cli.project.hashing import body_hash
 from ant_cli.project.loader import Project
 from ant_cli.project.lockfile import Lockfile, read_lockfile
-from ant_cli.project.resources import Pin
+from ant_cli.project.resources import Pin, leaves
+from ant_cli.reconcile.diff.history import stored_settings
 from ant_cli.reconcile.plan.planner import Plan
 from ant_cli.reconcile.read.survey import Survey, read_at_origin, read_known
 from ant_cli.reconcile.records import recorded_pin
 from ant_cli.reconcile.remote_state import RemoteState
 
 _LONGEST_TITLE = 200
+# These are partly guessed, and masking an ordinary word in an answer could fail a check.
+_SHORTEST_FORMER_SECRET = 12
 
 
 @dataclass(frozen=True)
@@ -53,6 +59,19 @@ class Subjects:
         variables = (it for resource in self.project.resources.values() for it in resource.variables)
         tokens = (os.environ.get(repo.token_variable or "", "") for case in cases for repo in case.repos)
         return {*(str(it) for it in variables if it.is_set), *filter(None, tokens)}
+
+    async def deployed_secrets(self, connection: Connection) -> set[str]:
+        """What variables held at the last apply, which only its place in a deployed agent gives away."""
+        entries = (self.lock.entries.get(key) for key in self.project.resources)
+        with explained("read the deployed agents"):
+            found = await endpoint(connection.api, AGENT).read_many(
+                [e.id for e in entries if e and e.kind is AGENT]
+            )
+        concealers, hidden = concealers_of(connection, [agent.body for agent in found.values()]), set()
+        for agent in found.values():
+            settings = stored_settings(agent.body)
+            hidden |= set(leaves(settings)) - set(leaves(concealers[agent.id].value(settings)))
+        return {text for text in hidden if isinstance(text, str) and len(text) >= _SHORTEST_FORMER_SECRET}
 
     def unapplied(self, case: Case) -> list[str]:
         keys = case.agent.key, self._environment(case)

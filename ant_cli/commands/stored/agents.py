@@ -38,7 +38,7 @@ async def show(connection: Connection, name: str, version: int | None) -> None:
     agent = await _read(connection, tracked.id_of(name, AGENT), version)
     out, names = connection.screen.out, tracked.keys_by_id
     if connection.screen.wants_text:
-        view.show_agent(out, agent, names, _concealers(connection, [agent])[agent["id"]])
+        view.show_agent(out, agent, names, concealers_of(connection, [agent])[agent["id"]])
     else:
         connection.screen.show(_for_programs(connection, [agent])[0], lambda: None)
 
@@ -68,7 +68,7 @@ async def diff(connection: Connection, name: str, old: int | None, new: int | No
         )
     before = await _read(connection, after["id"], old or after["version"] - 1)
     names = tracked.keys_by_id
-    revision = between(before, after, names, _concealers(connection, [before, after])[after["id"]])
+    revision = between(before, after, names, concealers_of(connection, [before, after])[after["id"]])
     span = before["version"], after["version"]
     edits, screen = edits_as_json(revision.edits, names), connection.screen
     screen.show(
@@ -89,14 +89,14 @@ def _unknown(connection: Connection) -> dict[int | str, str]:
 
 def _for_programs(connection: Connection, agents: list[JsonObject]) -> list[JsonObject]:
     """A script needs the ids and the name, wherever they came from."""
-    concealers = _concealers(connection, agents)
+    concealers = concealers_of(connection, agents)
     return [
         agent | {name: concealers[agent["id"]].value(agent[name]) for name in _CONCEALED if name in agent}
         for agent in agents
     ]
 
 
-def _concealers(connection: Connection, agents: list[JsonObject]) -> dict[str, Concealer]:
+def concealers_of(connection: Connection, agents: list[JsonObject]) -> dict[str, Concealer]:
     """By id. What an agent's file takes from `!env` is shown by name, as in a plan."""
     context, keys = connection.context, connection.tracked.keys_by_id
     versions = defaultdict(list)

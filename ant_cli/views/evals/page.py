@@ -1,9 +1,12 @@
 """An eval as one HTML page: a grid of cases by runs, in which each run opens its checks and its trace."""
 
+import hashlib
+import json
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib.resources import files
 
+from ant_cli import __version__
 from ant_cli.evals.cases import Case
 from ant_cli.evals.evidence import agent_of
 from ant_cli.evals.folder import ResultsFolder, RunFolder
@@ -11,7 +14,7 @@ from ant_cli.evals.results import Attempts, CaseResult, Results, RunResult, Tall
 from ant_cli.kinds.remote import without_draft_suffix
 from ant_cli.problems import Failure
 from ant_cli.trace.export_file import ExportFile
-from ant_cli.values import Json, JsonObject
+from ant_cli.values import Json, JsonObject, as_object
 from ant_cli.views.evals import words
 from ant_cli.views.text import local_time, money, printable
 from ant_cli.views.trace.page import render_page
@@ -97,12 +100,25 @@ def _traces(results: Results, folder: ResultsFolder) -> dict[str, Json]:
         with suppress(Failure, OSError):
             if run.folder and (size := stored.export.stat().st_size) <= room:
                 room -= size
-                with stored.opened_export() as export:
-                    traces[run.folder] = _trace(export)
+                traces[run.folder] = _trace(stored)
     return traces
 
 
-def _trace(export: ExportFile) -> JsonObject:
+def _trace(run: RunFolder) -> Json:
+    """Kept beside the export, since making it takes longer than grading the run does."""
+    kept = run.path / "trace.json"
+    made_from = f"{__version__} {hashlib.sha256(run.export.read_bytes()).hexdigest()}"
+    with suppress(OSError, ValueError):
+        if (stored := as_object(json.loads(kept.read_bytes()))).get("made_from") == made_from:
+            return stored.get("trace")
+    with run.opened_export() as export:
+        trace = _page_data(export)
+    with suppress(OSError):
+        kept.write_text(json.dumps({"made_from": made_from, "trace": trace}, separators=(",", ":")))
+    return trace
+
+
+def _page_data(export: ExportFile) -> JsonObject:
     """The page names the case and the side already, so the session's title and the draft's name go."""
     export.state.session["title"] = "The session"
     for thread in export.state.threads:
