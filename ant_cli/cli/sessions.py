@@ -59,11 +59,14 @@ def create(
     system: flag.System = None,
     repo: flag.Repos = None,
     repo_token_env: flag.RepoTokenEnv = None,
+    stdin: flag.Stdin = False,
+    rubric: flag.Rubric = None,
+    max_iterations: flag.MaxIterations = None,
 ) -> int:
     """Start a session without following it, and print its id."""
-    from ant_cli.commands.sessions import steering
+    from ant_cli.commands.sessions import run
+    from ant_cli.commands.sessions.flags import MessageFlags
     from ant_cli.commands.sessions.starting import SessionFlags
-    from ant_cli.commands.typed_input import given_or_piped
 
     session_flags = SessionFlags(
         environment=environment,
@@ -79,9 +82,34 @@ def create(
         draft=draft,
         draft_name=draft_name,
     )
-    return steering.create(
-        options, agent, None if message is None else given_or_piped(message, "message"), session_flags
-    )
+    return run.create(options, agent, MessageFlags(message, stdin, rubric, max_iterations), session_flags)
+
+
+@app.command(epilog="Example: ant sessions resume last --tool lookup_order=./lookup-order")
+@with_options(LISTING)
+def resume(
+    options: Options,
+    session: flag.Session,
+    message: Annotated[
+        str | None,
+        typer.Argument(metavar="MESSAGE", help="The next message. With none, at a terminal, a conversation."),
+    ] = None,
+    stdin: flag.Stdin = False,
+    rubric: flag.Rubric = None,
+    max_iterations: flag.MaxIterations = None,
+    allow: flag.Allow = None,
+    tool: flag.Tools = None,
+    tool_timeout: flag.ToolTimeout = None,
+    save: flag.Save = None,
+    timeout: flag.Timeout = None,
+    verbose: flag.Verbose = False,
+) -> int:
+    """Carry on with a session as `run` would: answer what waits, send a message, and print the answer."""
+    from ant_cli.commands.sessions import run
+    from ant_cli.commands.sessions.flags import MessageFlags, RunFlags
+
+    flags = RunFlags(allow or (), tool or (), tool_timeout, timeout, verbose, save)
+    return run.resume(options, session, MessageFlags(message, stdin, rubric, max_iterations), flags)
 
 
 @app.command(epilog="Example: ant sessions show last")

@@ -1,4 +1,4 @@
-"""`ant run` and `ant sessions resume`: follow a session, answer its calls, and print its answer."""
+"""`ant run`, and its halves `sessions create` and `resume`: start a session, and see it to its answer."""
 
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from ant_cli.api import resources
 from ant_cli.api.errors import ApiError
+from ant_cli.api.sessions import SessionApi
 from ant_cli.commands.context import Connection, Context
 from ant_cli.commands.exits import ExitCode
 from ant_cli.commands.options import Options
@@ -41,6 +42,10 @@ def run(
     return _drive(options, flags, lambda job: job.start(name, message, session_flags))
 
 
+def create(options: Options, name: str, message: MessageFlags, session_flags: SessionFlags) -> ExitCode:
+    return _drive(options, RunFlags(), lambda job: job.create(name, message, session_flags))
+
+
 def resume(options: Options, session_name: str, message: MessageFlags, flags: RunFlags) -> ExitCode:
     return _drive(options, flags, lambda job: job.resume(session_name, message))
 
@@ -69,7 +74,7 @@ class _Run:
         self._person: Person | None = None
         # Whether a create may be on its way, or a turn of ours at work.
         self._may_be_running = False
-        self._is_trial = False
+        self._is_trial, self._gives_result = False, True
         self._unsent: Message | None = None
         stop.last_words = self._last_words
 
@@ -95,15 +100,22 @@ class _Run:
         is_deployment = subject.kind is DEPLOYMENT
         converse = self._at_terminal and not wanted.any_given and not is_deployment
         message = self._read(wanted) if wanted.any_given or not (converse or is_deployment) else None
-        subject = await with_draft(self._connection, subject, flags)
-        with suppress(ApiError):
-            if self._rules.tools:
-                await self._check_tools(await self._agent_of(subject))
-        self._may_be_running, self._is_trial = True, subject.kind is DEPLOYMENT
-        await start_session(self._connection, subject, flags, message, self._driver)
+        await self._start_session(subject, flags, message)
         self._screen.err.say(f"Started {self._driver.session_id}.", "dim")
         watch = await self._watch()
         return await self._end(watch, None if converse else await watch.turn(self._rules), converse)
+
+    async def create(self, name: str, wanted: MessageFlags, flags: SessionFlags) -> ExitCode:
+        self._gives_result = False
+        subject = await find_subject(self._connection, name, flags)
+        await self._start_session(subject, flags, self._read(wanted) if wanted.any_given else None)
+        session = SessionApi(self._connection.api, self._driver.session_id)
+        if self._screen.wants_text:
+            self._screen.out.say(session.id)
+        else:
+            with about_session(self._connection, f"read {session.id}"):
+                self._screen.report(await session.read(), "")
+        return ExitCode.DONE
 
     async def resume(self, session_name: str, wanted: MessageFlags) -> ExitCode:
         self._driver.resume(open_session(self._connection, session_name).id)
@@ -126,6 +138,14 @@ class _Run:
         elif watch.state.never_started and not converse:
             raise failure("there is no message, and the session has had none", "give one as an argument")
         return await self._end(watch, turn, converse)
+
+    async def _start_session(self, subject: Subject, flags: SessionFlags, message: Message | None) -> None:
+        subject = await with_draft(self._connection, subject, flags)
+        with suppress(ApiError):
+            if self._rules.tools:
+                await self._check_tools(await self._agent_of(subject))
+        self._may_be_running, self._is_trial = True, subject.kind is DEPLOYMENT
+        await start_session(self._connection, subject, flags, message, self._driver)
 
     async def _end(self, watch: Watch, turn: Turn | None, converse: bool) -> ExitCode:
         """Has the conversation, if there is to be one, and reports the last turn."""
@@ -204,7 +224,8 @@ class _Run:
         self._screen.err.say()
         self._screen.problems(problems)
         ending = Ending.TIMED_OUT if code is ExitCode.TIMED_OUT else Ending.INTERRUPTED
-        show_result(self._screen, driver.cut_short(ending))
+        if self._gives_result:
+            show_result(self._screen, driver.cut_short(ending))
         return code
 
     def _last_words(self) -> str:

@@ -130,9 +130,8 @@ async def start_session(
     subject: Subject,
     flags: SessionFlags,
     message: Message | None,
-    driver: Driver | None = None,
-) -> str:
-    driver = driver or Driver(connection.api)
+    driver: Driver,
+) -> None:
     if subject.kind is DEPLOYMENT:
         driver.resume(await _start_trial(connection, subject, flags, message), own_turn=True)
     else:
@@ -142,7 +141,6 @@ async def start_session(
         with explained("start the session", {404: gone}):
             await driver.start(request)
     remember_session(connection.context, driver.session_id)
-    return driver.session_id
 
 
 async def _start_trial(

@@ -1,4 +1,4 @@
-"""`ant sessions` and `ant threads`: starting a session, and steering it."""
+"""`ant sessions` and `ant threads`: steering a session."""
 
 from ant_cli.api.errors import ApiError
 from ant_cli.api.sessions import SessionApi
@@ -9,27 +9,10 @@ from ant_cli.commands.sessions.lookup import (
     find_thread,
     open_session,
 )
-from ant_cli.commands.sessions.starting import (
-    SessionFlags,
-    find_subject,
-    start_session,
-    with_draft,
-)
 from ant_cli.driver.request import Message, budget_of
 from ant_cli.problems import failure, notice
 from ant_cli.quantities import parse_cents
 from ant_cli.views.text import money
-
-
-@connected
-async def create(connection: Connection, name: str, message: str | None, flags: SessionFlags) -> None:
-    subject = await with_draft(connection, await find_subject(connection, name, flags), flags)
-    session_id = await start_session(connection, subject, flags, Message(message) if message else None)
-    if connection.screen.wants_text:
-        connection.screen.out.say(session_id)
-    else:
-        with about_session(connection, f"read {session_id}"):
-            connection.screen.report(await SessionApi(connection.api, session_id).read(), "")
 
 
 @connected

@@ -1,0 +1,109 @@
+"""A timeout or a signal ends the command, whatever the server, the terminal or the reader does."""
+
+import asyncio
+import os
+import signal
+import subprocess
+
+import pytest
+
+from tests.support.terminal import Terminal, wait_until
+from tests.support.workspace import ONE_CALL
+
+SLOW = "[emulate: slow]"
+# More than a pipe holds.
+LONG = "word " * 20_000
+
+
+def interrupts(project):
+    return [write for write in project.network.writes if b"user.interrupt" in write.body]
+
+
+def test_a_timeout_ends_a_create_that_keeps_being_rate_limited(crew, patience):
+    patience(stop=0.2)
+    crew.network.fail("POST /v1/sessions", 429, times=999, headers={"retry-after-ms": "30000"})
+    result = crew.ant("run", "reader", "Go.", "--timeout=0.3", "--format=json", code=7)
+    assert (result.json()["outcome"], result.json()["session_id"]) == ("timed_out", None)
+
+
+@pytest.mark.parametrize(
+    "command", [("run", "reader"), ("sessions", "create", "reader"), ("sessions", "resume", "last")]
+)
+def test_a_message_that_lands_after_the_signal_is_interrupted_all_the_same(crew, command):
+    async def signal_first(seen):
+        if SLOW.encode() in seen.body:
+            os.kill(os.getpid(), signal.SIGTERM)
+            await asyncio.sleep(0.1)
+
+    crew.ant("sessions", "create", "reader")
+    crew.network.before = signal_first
+    assert "was interrupted" in crew.ant(*command, SLOW, code=130).err
+    crew.ant("sessions", "tail", "last", "--timeout=20", code=6)
+
+
+def test_a_second_signal_ends_it_at_once_and_names_what_may_still_run(crew):
+    async def hold_interrupts(seen):
+        if b"user.interrupt" in seen.body:
+            await asyncio.sleep(0.2)
+            process.send_signal(signal.SIGTERM)
+            await asyncio.sleep(1)
+
+    crew.network.before = hold_interrupts
+    process = crew.start("run", "reader", SLOW)
+    assert any("│" in line for line in process.stderr)
+    process.send_signal(signal.SIGTERM)
+
+    assert "may still be running; `ant sessions interrupt sesn_" in process.communicate()[1]
+    assert process.returncode == 130
+
+
+def test_a_reader_that_stops_reading_holds_up_no_interrupt(crew):
+    with crew.start("run", "reader", LONG + SLOW, "--format=jsonl") as process:
+        assert "Started" in process.stderr.readline()
+        os.read(process.stdout.fileno(), 1)
+        process.send_signal(signal.SIGTERM)
+        assert (process.wait(30), len(interrupts(crew))) == (130, 1)
+
+
+def test_a_timeout_ends_the_wait_for_stdin(crew):
+    with crew.start("run", "reader", "--timeout=0.5", stdin=subprocess.PIPE) as process:
+        assert (process.wait(30), "no session was started" in process.stderr.read()) == (7, True)
+
+
+def test_closing_the_terminal_interrupts_the_session_and_completes_the_export(crew):
+    terminal = Terminal(crew, "run", "reader", SLOW, "--save=s.jsonl")
+    terminal.expect("│")
+    os.close(terminal._screen)
+    terminal.process.send_signal(signal.SIGHUP)
+
+    assert (terminal.process.wait(30), len(interrupts(crew))) == (130, 1)
+    assert crew.ant("sessions", "trace", "s.jsonl", "--format=json").json()["cut_off"] is False
+
+
+def test_a_signal_kills_a_tool_that_is_running(crew):
+    crew.write("tool.sh", "echo $$ > pid; kill $PPID; exec sleep 100")
+    crew.ant("run", "caller", ONE_CALL, "--tool=lookup=sh tool.sh", code=130)
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(crew.read("pid")), 0)
+
+
+def test_a_prompt_has_editing_history_and_paste_and_ctrl_c_leaves_it(crew):
+    def messages():
+        return [
+            write.json["events"][0]["content"][0]["text"] for write in crew.network.seen("POST .*/events")
+        ]
+
+    terminal = Terminal(crew, "run", "reader")
+    up, left = "\x1b[A", "\x1b[D"
+    for count, keys in enumerate([f"Helo{left}l\r", f"{up} again\r", "\x1b[200~one\rtwo\x1b[201~\r"], 1):
+        terminal.expect("\n> ")
+        terminal.type(keys)
+        terminal.expect("You said")
+        wait_until(lambda count=count: len(messages()) == count)
+    terminal.expect("\n> ")
+    crew.ant("sessions", "send", "last", "From elsewhere.")
+    terminal.expect('You said: "From elsewhere')
+    terminal.type("\x03")
+
+    assert terminal.finish() == 130
+    assert messages() == ["Hello", "Hello again", "one\ntwo", "From elsewhere."]
