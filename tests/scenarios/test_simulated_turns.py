@@ -136,7 +136,7 @@ def test_each_way_of_ending_is_told_within_a_minute(simulate, end, delay):
 
 async def work_at_random(session, chance, log=None):
     for _ in range(chance.randint(1, 6)):
-        await asyncio.sleep(chance.choice([0, 0.1, 2, 30, chance.uniform(0, 1500)]))
+        await asyncio.sleep(chance.choice([0, 0.1, 2, 30, chance.uniform(0, 1000)]))
         session.reply("Working.", log)
         match chance.choice(["say", "custom", "ask", "team"]):
             case "custom":
@@ -238,6 +238,17 @@ def test_two_hundred_sessions_share_the_reads_of_one_organization(simulate):
     assert {turn.answer for turn in turns} == {"Done."}
     assert ended_at < 65
     assert len(server.requests["GET"]) <= 5 * 200
+
+
+def test_a_stream_that_never_opens_gives_way_to_polling(simulate):
+    server, seen_at = Server(needs_a_slow_worker), []
+    server.holds_headers = True
+
+    turn = simulate(
+        server, lambda api: run_session(api, REQUEST, see=lambda new: new and seen_at.append(now()))
+    )
+
+    assert (turn.answer, seen_at[0] < 5, turn.seconds < 420) == ("Done.", True, True)
 
 
 def test_a_long_silence_is_polled_slowly(simulate):

@@ -65,6 +65,14 @@ def test_a_reader_that_stops_reading_holds_up_no_interrupt(crew):
         assert (process.wait(30), len(interrupts(crew))) == (130, 1)
 
 
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="there is no /dev/full")
+def test_a_full_disk_is_an_error_that_leaves_no_session_running(crew):
+    with open("/dev/full", "w") as full:
+        process = crew.start("run", "reader", SLOW, "--format=jsonl", stdout=full)
+    assert "stdout could not be written" in process.communicate()[1]
+    assert (process.returncode, len(interrupts(crew))) == (1, 1)
+
+
 def test_a_timeout_ends_the_wait_for_stdin(crew):
     with crew.start("run", "reader", "--timeout=0.5", stdin=subprocess.PIPE) as process:
         assert (process.wait(30), "no session was started" in process.stderr.read()) == (7, True)

@@ -1,5 +1,6 @@
 """`ant run`, and its halves `sessions create` and `resume`: start a session, and see it to its answer."""
 
+import errno
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -86,6 +87,10 @@ class _Run:
                     # An answer that nobody would read has not been given.
                     return (self._stop.code if self._stop.has_dropped_output else None) or code
             except ReaderGone:
+                # A closed pipe or terminal is a way of leaving, but a full disk is an error.
+                lost = getattr(self._display.out.file, "error", None)
+                if lost and lost.errno not in (errno.EPIPE, errno.EIO):
+                    self._stop.code = ExitCode.ERROR
                 self._stop.interrupt()
             except Failure as error:
                 if not (driver.session_id and driver.is_in_own_turn):
@@ -213,7 +218,7 @@ class _Run:
                 f"`{self._command('resume')}` carries on with it",
             )
             left = replace(left, remedy=stops if self._may_be_running else resumes)
-        because = "the time limit passed, so " if code is ExitCode.TIMED_OUT else ""
+        because = "the time limit passed; " if code is ExitCode.TIMED_OUT else ""
         problems = [replace(left, message=because + left.message)]
         if self._unsent:
             problems.append(warning("the message was not sent"))
