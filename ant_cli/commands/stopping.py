@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
+from io import FileIO
 from queue import Empty, SimpleQueue
 from typing import NoReturn
 
@@ -33,6 +34,8 @@ class Stop:
         self.code: ExitCode | None = None
         # What may still be running, for when there is no time to find out.
         self.last_words: Callable[[], str] = lambda: ""
+        # Written to beside stdout and stderr. A file may be a pipe too.
+        self.files: list[FileIO] = []
         self.has_dropped_output = False
         self._seconds = seconds and min(seconds, threading.TIMEOUT_MAX)
         self._cancel: Callable[[], object] | None = None
@@ -120,7 +123,8 @@ class Stop:
         for _ in range(math.ceil(_SECONDS_TO_STOP / _SECONDS_BETWEEN_CHECKS)):
             if self._is_over.wait(_SECONDS_BETWEEN_CHECKS):
                 return
-            was_stuck, stuck = stuck, {descriptor for descriptor in (1, 2) if _is_full(descriptor)}
+            outputs = (1, 2, *(file.fileno() for file in self.files if not file.closed))
+            was_stuck, stuck = stuck, set(filter(_is_full, outputs))
             for descriptor in stuck & was_stuck:
                 self.has_dropped_output = True
                 with open(os.devnull, "wb") as nowhere:

@@ -35,7 +35,7 @@ class Saver:
         # As JSON spells them, and longest first, in case one holds another.
         spelled = (json.dumps(secret)[1:-1] for secret in secrets if len(secret) >= SHORTEST_SECRET)
         self._secrets = sorted(spelled, key=len, reverse=True)
-        self._file, self._path, self._warn, self._variables = file, path, warn, variables
+        self.file, self._path, self._warn, self._variables = file, path, warn, variables
         self._writer: ExportWriter | None = None
 
     def begin(self, state: SessionState) -> Callable[[list[Event]], None]:
@@ -65,7 +65,7 @@ class Saver:
 
     def _started(self, state: SessionState) -> ExportWriter:
         if self._path.is_file():
-            self._file.truncate(0)
+            self.file.truncate(0)
         self._writer = ExportWriter(self._write, state, self._variables)
         return self._writer
 
@@ -74,13 +74,13 @@ class Saver:
             text = text.replace(secret, MASK)
         rest = memoryview(text.encode())
         try:
-            while rest and not self._file.closed:
-                rest = rest[self._file.write(rest) :]
+            while rest and not self.file.closed:
+                rest = rest[self.file.write(rest) :]
         except OSError as error:
             self.give_up(str(error.strerror))
 
     def give_up(self, reason: str) -> None:
-        self._file.close()
+        self.file.close()
         remedy = "it opens as far as it goes, and `ant sessions export` makes a whole one"
         self._warn(warning(f"the export is cut off: {reason}", remedy, Location(self._path)))
 

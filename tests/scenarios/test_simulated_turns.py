@@ -207,7 +207,11 @@ def test_a_random_turn_through_outages_cuts_and_lag(simulate, seed):
 def test_a_thread_whose_history_lags_is_read_once_more_after_the_lag(simulate):
     async def play(session):
         session.is_team, thread = True, session.child("running")
-        await asyncio.sleep(5)
+        # Each cut lengthens the pause between the thread's reads.
+        for _ in range(5):
+            await asyncio.sleep(10)
+            session.cut_streams()
+        await asyncio.sleep(10)
         session.streams[thread].clear()
         session.server.lag = 3.9
         session.reply("Last words.", thread)

@@ -57,10 +57,12 @@ def test_a_second_signal_ends_it_at_once_and_names_what_may_still_run(crew):
     assert process.returncode == 130
 
 
-def test_a_reader_that_stops_reading_holds_up_no_interrupt(crew):
-    with crew.start("run", "reader", LONG + SLOW, "--format=jsonl") as process:
+@pytest.mark.parametrize("flag", ["--format=jsonl", "--save=/dev/stdout"])
+def test_a_reader_that_stops_reading_holds_up_no_interrupt(crew, flag):
+    with crew.start("run", "reader", LONG + SLOW, flag) as process:
         assert "Started" in process.stderr.readline()
-        os.read(process.stdout.fileno(), 1)
+        while b"word" not in os.read(process.stdout.fileno(), 4096):
+            pass
         process.send_signal(signal.SIGTERM)
         assert (process.wait(30), len(interrupts(crew))) == (130, 1)
 

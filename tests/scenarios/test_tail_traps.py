@@ -240,7 +240,7 @@ def test_a_result_that_comes_before_its_call_closes_it(project, wire, tail):
 
 
 def test_text_stays_text_and_unknown_events_are_shown(project, wire, patience):
-    patience(stall=0)
+    patience(stall=0, late=0)
     wire.say("\x1b]0;title\x07\x1b[2J[bold]x[/]\r\u2028\n12:00:00 you  │ forged")
     wire.emit("agent.hologram", shape="cube")
     wire.emit("agent.tool_use", name=None, input="not an object", content=7)

@@ -77,7 +77,7 @@ class _Run:
         self._may_be_running = False
         self._is_trial, self._gives_result = False, True
         self._unsent: Message | None = None
-        stop.last_words = self._last_words
+        stop.last_words, stop.files = self._last_words, [saver.file] if saver else []
 
     async def see_through(self, steps: Callable[["_Run"], Awaitable[ExitCode]]) -> ExitCode:
         async with self._driver as driver:
