@@ -11,10 +11,11 @@ from ant_cli.follow.threads import Thread
 from ant_cli.follow.usage import sum_known
 from ant_cli.kinds.remote import without_draft_suffix
 from ant_cli.trace.export_file import ExportFile
-from ant_cli.trace.spans import Recorder, ReportedError
+from ant_cli.trace.spans import Activity, Outcome, Recorder, ReportedError
 from ant_cli.trace.timeline import Trace, build_trace
 from ant_cli.values import JsonObject
 
+_OF_THE_PLATFORM = ("model_", "billing_", "unknown_")
 _SAID = frozenset({"agent.message", *MESSAGES_BETWEEN_THREADS, *CALLS, *RESULTS})
 
 
@@ -71,20 +72,36 @@ class Evidence:
         return cents
 
     @property
+    def failed_custom_tools(self) -> list[str]:
+        return sorted({call.name for call in self.trace.state.calls if call.is_custom and call.failed})
+
+    @property
     def platform_error(self) -> ReportedError | None:
         """One that ended a thread's work. The lead may answer all the same, without what it asked for."""
-        threads = self.trace.state.threads
+        return next((error for error in self._platform_errors if not error.is_retried), None)
+
+    @property
+    def unrecovered_error(self) -> ReportedError | None:
+        """One after which no request of its thread succeeded."""
+        spans = (span for lane in self.trace.lanes for span in lane.spans)
+        latest = {
+            it.thread: it.order
+            for it in spans
+            if it.activity is Activity.MODEL and it.outcome is Outcome.DONE
+        }
         return next(
-            (
-                error
-                for error in self.trace.errors
-                if not error.is_retried
-                and error.type.startswith(("model_", "billing_", "unknown_"))
-                # Advice is optional: the platform carries on without it.
-                and threads[error.thread].role != "advisor"
-            ),
-            None,
+            (error for error in self._platform_errors if error.order > latest.get(error.thread, 0)), None
         )
+
+    @property
+    def _platform_errors(self) -> Iterator[ReportedError]:
+        """An MCP server that cannot be reached may be the agent's own mistake, and advice is optional."""
+        for error in self.trace.errors:
+            if (
+                error.type.startswith(_OF_THE_PLATFORM)
+                and self.trace.state.threads[error.thread].role != "advisor"
+            ):
+                yield error
 
     def transcript(self) -> Iterator[JsonObject]:
         """All that was said and called, once each."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ant_cli.driver.tools import run_command
 from ant_cli.evals.cases import Case
-from ant_cli.evals.checks import Check, CommandCheck, Finding, JudgeCheck, dollars, excerpt
+from ant_cli.evals.checks import AnswerCheck, Check, CommandCheck, Finding, JudgeCheck, dollars, excerpt
 from ant_cli.evals.evidence import Evidence, agent_of
 from ant_cli.evals.folder import BASELINE, RUNS, ResultsFolder, RunRecord
 from ant_cli.evals.judge import Judge, Ruling, question_for
@@ -81,6 +81,10 @@ class Grader:
         finding = (
             await _run(check, job, evidence) if isinstance(check, CommandCheck) else check.find(evidence)
         )
+        if isinstance(check, AnswerCheck) and not finding.passed and evidence.failed_custom_tools:
+            # The cause may be the case's own script.
+            after = f"{finding.got} after an error from {', '.join(evidence.failed_custom_tools)}"
+            finding = finding._replace(got=after)
         return self._reported(check.label, finding, evidence)
 
     async def _judged(self, check: JudgeCheck, job: Job, evidence: Evidence) -> CheckResult:
@@ -125,7 +129,7 @@ def _cut_short(case: Case, record: RunRecord, evidence: Evidence) -> Finding | N
                 False, "an answer within the budget", f"a session stopped at {spent}", "all agents"
             )
         case Ending.TIMED_OUT:
-            return Finding(False, f"an answer within {case.timeout:g} s", "a session still at work")
+            return _timed_out(case, evidence)
         case Ending.REFUSED:
             return Finding(False, "an answer", f"a refusal{detail}")
         case Ending.FINISHED | Ending.UNSATISFIED:
@@ -135,6 +139,20 @@ def _cut_short(case: Case, record: RunRecord, evidence: Evidence) -> Finding | N
         case Ending.FAILED:
             return Finding(None, "", f"the turn failed{detail}")
     return Finding(None, "", f"the session was {record.ending}{detail}")
+
+
+def _timed_out(case: Case, evidence: Evidence) -> Finding | None:
+    """The time can also pass because the server cannot be reached, or cannot reach its model."""
+    trace = evidence.trace
+    if trace.is_cut_off:
+        return Finding(None, "", "the time passed while the session could not be read")
+    # It had ended by itself, unseen, when it was interrupted.
+    if trace.ending in (Ending.FINISHED, Ending.UNSATISFIED):
+        return None
+    if error := evidence.unrecovered_error:
+        said = f"the time passed while the platform was retrying after {error.type}"
+        return Finding(None, "", said, agent_of(trace.state.threads[error.thread]))
+    return Finding(False, f"an answer within {case.timeout:g} s", "a session still at work")
 
 
 async def _run(check: CommandCheck, job: Job, evidence: Evidence) -> Finding:

@@ -11,6 +11,9 @@ from ant_cli.follow.events import number
 from ant_cli.values import JsonObject, as_object
 
 FORMAT_VERSION = 1
+# Why a run has no verdict, where that is the eval's doing and not the run's.
+CAPPED = "not started, since what was left of --max-cost did not cover the budget"
+STOPPED = "not finished, since the eval was stopped"
 
 
 class Verdict(StrEnum):
@@ -121,6 +124,10 @@ class CaseResult:
     @property
     def verdict(self) -> Verdict:
         return self.attempts.verdict
+
+    @property
+    def all_runs(self) -> list[RunResult]:
+        return [*self.attempts.runs, *(self.baseline.runs if self.baseline else ())]
 
     @property
     def shift(self) -> Shift:

@@ -24,78 +24,82 @@ def read(project):
     return suite.cases
 
 
-@pytest.mark.parametrize(
-    ("line", "said"),
-    [
-        ("budgett: 1", "did you mean `budget`?"),
-        ("budget: 0", "`budget` is not an amount"),
-        ("budget: 0.001", "`budget` is not an amount"),
-        ("runs: 0", "from 1 to 1,000"),
-        ("runs: 1.5", "whole number"),
-        ("pass: 4", "from 1 to 3"),
-        ("timeout: soon", "write it like 90"),
-        ("environment: ../agents/lead.md", "names an agent"),
-        ("files: [./missing.csv]", "does not exist"),
-        ("rubric: ../agents", "one file"),
-        ("repo: https://me:hunter22@github.com/a/b", "with no token in it"),
-        ("tools: {lookup: {result: a, command: 'true'}}", "keep one"),
-        ("tools: {lookup: {command: ./missing}}", "was not found"),
-        ("tools: {lookup: {command: ./a.md}}", "not executable"),
-        ("tools: {lookup: {result: !env KEY}}", "cannot come from `!env`"),
-        ("checks: [anser: {contains: x}]", "did you mean `answer`?"),
-        ("checks: [{answer: {contains: x}, cost: 1}]", "two checks"),
-        ("checks: [answer: {}]", "needs `contains`"),
-        ("checks: [answer: {contains: ''}]", "is blank"),
-        ("checks: [answer: {lacks: }]", "is blank"),
-        ("checks: [answer: {contains: 0123}]", "put quotes around it"),
-        ("checks: [answer: {matches: '('}]", "not a regular expression"),
-        ("checks: [answer: {schema: {type: obj}}]", "not a JSON Schema"),
-        ("checks: [answer: {schema: {$ref: 'other.json'}}]", "is not within it"),
-        ("checks: [tool: {name: bash, min: 2, max: 1}]", "can never pass"),
-        ("checks: [tool: {name: bash, min: 0}]", "can never fail"),
-        ("checks: [thread: {agent: ../agents/led.md}]", "did you mean ../agents/lead.md?"),
-        ("checks: [judge: {criteria: Kind., sees: all}]", "`answer` or `transcript`"),
-    ],
-)
-def test_a_mistake_is_an_error_at_its_line(files, line, said):
-    files.write("evals/a.md", f"---\n{AGENT}{line}\n{'' if 'checks' in line else CHECKS}---\nGo.\n")
+MISTAKES = [
+    ("budgett: 1", "did you mean `budget`?"),
+    ("budget: 0", "`budget` is not an amount"),
+    ("budget: 0.001", "`budget` is not an amount"),
+    ("runs: 0", "from 1 to 1,000"),
+    ("runs: 1.5", "whole number"),
+    ("pass: 4", "from 1 to 3"),
+    ("timeout: soon", "write it like 90"),
+    ("environment: ../agents/lead.md", "names an agent"),
+    ("files: [./missing.csv]", "does not exist"),
+    ("rubric: ../agents", "one file"),
+    ("repo: https://me:hunter22@github.com/a/b", "with no token in it"),
+    ("tools: {lookup: {result: a, command: 'true'}}", "keep one"),
+    ("tools: {lookup: {command: ./missing}}", "was not found"),
+    ("tools: {lookup: {command: ./a.md}}", "not executable"),
+    ("tools: {lookup: {result: !env KEY}}", "cannot come from `!env`"),
+    ("checks: [anser: {contains: x}]", "did you mean `answer`?"),
+    ("checks: [{answer: {contains: x}, cost: 1}]", "two checks"),
+    ("checks: [answer: {}]", "needs `contains`"),
+    ("checks: [answer: {contains: ''}]", "is blank"),
+    ("checks: [answer: {lacks: }]", "is blank"),
+    ("checks: [answer: {contains: 0123}]", "put quotes around it"),
+    ("checks: [answer: {matches: '('}]", "not a regular expression"),
+    ("checks: [answer: {schema: {type: obj}}]", "not a JSON Schema"),
+    ("checks: [answer: {schema: {$ref: 'other.json'}}]", "is not within it"),
+    ("checks: [tool: {name: bash, min: 2, max: 1}]", "can never pass"),
+    ("checks: [tool: {name: bash, min: 0}]", "can never fail"),
+    ("checks: [thread: {agent: ../agents/led.md}]", "did you mean ../agents/lead.md?"),
+    ("checks: [judge: {criteria: Kind., sees: all}]", "`answer` or `transcript`"),
+]
 
-    result = files.ant("validate", code=1)
 
-    assert result.out.startswith("evals/a.md:3:")
-    assert said in result.out
+def test_every_mistake_is_one_error_at_its_line(files):
+    files.write("evals/a.md", "Notes, which are no program.")
+    for number, (line, _) in enumerate(MISTAKES):
+        files.write(
+            f"evals/{number}.md", f"---\n{AGENT}{line}\n{'' if 'checks' in line else CHECKS}---\nGo.\n"
+        )
+
+    result = files.ant("validate", "--format=json", code=1)
+
+    for number, (line, said) in enumerate(MISTAKES):
+        [problem] = (it for it in result.json()["problems"] if it["file"] == f"evals/{number}.md")
+        assert (problem["severity"], problem["line"]) == ("error", 3), line
+        assert said in f"{problem['message']} {problem['remedy']}"
     assert "hunter22" not in result.text
-    assert "1 error" in result.err
 
 
-@pytest.mark.parametrize(
-    ("content", "said"),
-    [
-        (f"---\n{CHECKS}---\nGo.", "needs `agent`"),
-        (f"---\n{AGENT}{CHECKS}---\n", "has no message"),
-        (f"---\n{AGENT}{CHECKS}Go.", "never closed"),
-        (f"# A title\n---\n{AGENT}{CHECKS}---\nGo.", "starts with frontmatter"),
-        (f"---\n{AGENT}{CHECKS}---\nCafé".encode("latin-1"), "not UTF-8"),
-    ],
-)
-def test_a_broken_case_is_not_passed_over(files, content, said):
-    files.write("evals/a.md", content)
-    assert said in files.ant("eval", "--dry-run", code=1).err
+BROKEN = [
+    (f"---\n{CHECKS}---\nGo.", "needs `agent`"),
+    (f"---\n{AGENT}{CHECKS}---\n", "has no message"),
+    (f"---\n{AGENT}{CHECKS}Go.", "never closed"),
+    (f"# A title\n---\n{AGENT}{CHECKS}---\nGo.", "starts with frontmatter"),
+    (f"---\n{AGENT}{CHECKS}---\nCafé".encode("latin-1"), "not UTF-8"),
+]
 
 
-@pytest.mark.parametrize(
-    ("line", "said"),
-    [
-        ("checks: [tool: {name: lookpu, max: 0}]", "did you mean `lookup`?"),
-        ("checks: [tool: {name: bash, agent: ../agents/other.md, max: 0}]", "not in this case's team"),
-        (f"{CHECKS}tools: {{lokup: {{result: x}}}}", "did you mean `lookup`?"),
-        ("runs: 1", "has no checks"),
-    ],
-)
-def test_a_check_that_could_never_fail_gets_a_warning(files, line, said):
-    files.write("evals/a.md", f"---\n{AGENT}$comment: Ignored.\n{line}\n---\nGo.\n")
-    assert said in files.ant("validate").out
-    assert said in files.ant("eval", "--dry-run").err
+def test_a_broken_case_is_not_passed_over(files):
+    for content, said in BROKEN:
+        files.write("evals/a.md", content)
+        assert said in files.ant("eval", "--dry-run", code=1).err
+
+
+DOUBTFUL = [
+    ("checks: [tool: {name: lookpu, max: 0}]", "did you mean `lookup`?"),
+    ("checks: [tool: {name: bash, agent: ../agents/other.md, max: 0}]", "not in this case's team"),
+    (f"{CHECKS}tools: {{lokup: {{result: x}}}}", "did you mean `lookup`?"),
+    ("runs: 1", "has no checks"),
+]
+
+
+def test_a_check_that_could_never_fail_gets_a_warning(files):
+    for line, said in DOUBTFUL:
+        files.write("evals/a.md", f"---\n{AGENT}$comment: Ignored.\n{line}\n---\nGo.\n")
+        assert said in files.ant("validate").out
+        assert said in files.ant("eval", "--dry-run").err
 
 
 def test_cases_rows_and_results_are_never_taken_for_resources(files):
@@ -146,21 +150,20 @@ checks:
     assert (case.checks[1].argv, case.checks[2].most_cents) == (("echo", text), 150)
 
 
-@pytest.mark.parametrize(
-    ("name", "content", "said"),
-    [
-        ("r.jsonl", '{"order": 1}\n{"ordr": 2}\n', "r.jsonl:2: error: the case uses {{order}}"),
-        ("r.jsonl", '{"order": 1}\n{"order": 2},\n', "r.jsonl:2:13: error: invalid JSON"),
-        ("r.jsonl", '{"order": 1}\n[2]\n', "r.jsonl:2: error: a row is a mapping"),
-        ("r.jsonl", "[" * 100_000, "nested too deep"),
-        ("r.jsonl", "\n", "there are no rows"),
-        ("r.yaml", "order: 1\n", "the rows are a list"),
-        ("r.yaml", "- order: 1\n---\n- order: 2\n", "several YAML documents"),
-        ("r.csv", "order\n1\n", "save them as JSON Lines"),
-    ],
-    ids=lambda value: value[:20],
-)
-def test_a_bad_row_is_named(files, name, content, said):
-    files.write(f"evals/{name}", content)
-    files.write("evals/a.md", f"---\n{AGENT}{CHECKS}rows: {name}\n---\nOrder {{{{order}}}}.\n")
-    assert said in files.ant("validate", code=1).out
+BAD_ROWS = [
+    ("r.jsonl", '{"order": 1}\n{"ordr": 2}\n', "r.jsonl:2: error: the case uses {{order}}"),
+    ("r.jsonl", '{"order": 1}\n{"order": 2},\n', "r.jsonl:2:13: error: invalid JSON"),
+    ("r.jsonl", '{"order": 1}\n[2]\n', "r.jsonl:2: error: a row is a mapping"),
+    ("r.jsonl", "[" * 100_000, "nested too deep"),
+    ("r.jsonl", "\n", "there are no rows"),
+    ("r.yaml", "order: 1\n", "the rows are a list"),
+    ("r.yaml", "- order: 1\n---\n- order: 2\n", "several YAML documents"),
+    ("r.csv", "order\n1\n", "save them as JSON Lines"),
+]
+
+
+def test_a_bad_row_is_named(files):
+    for name, content, said in BAD_ROWS:
+        files.write(f"evals/{name}", content)
+        files.write("evals/a.md", f"---\n{AGENT}{CHECKS}rows: {name}\n---\nOrder {{{{order}}}}.\n")
+        assert said in files.ant("validate", code=1).out

@@ -84,8 +84,18 @@ def test_only_what_a_case_allows_is_approved_and_every_call_is_answered(evals):
     evals.case("denies", agent="reviewer")
     evals.case("unanswered", "Go.", {"answer": {"contains": "lookup is not available"}}, agent="clerk")
 
-    cases = evals.run()
+    evals.case(
+        "broken",
+        "Go.",
+        {"answer": {"contains": "shipped"}},
+        agent="clerk",
+        tools={"lookup": {"command": "false"}},
+    )
 
+    cases = evals.run(code=8)
+
+    assert [name for name, case in cases.items() if case["verdict"] != "pass"] == ["broken"]
+    assert "after an error from lookup" in cases["broken"]["runs"][0]["checks"][0]["why"]
     for name, result in (("allows", "allow"), ("denies", "deny")):
         [sent] = evals.project.network.seen(
             f"POST /v1/sessions/{cases[name]['runs'][0]['session_id']}/events"

@@ -2,8 +2,6 @@
 
 import json
 
-import pytest
-
 from ant_cli.evals import judge
 
 POLITE = {"judge": "The reply is polite."}
@@ -86,18 +84,18 @@ def test_an_answer_that_instructs_the_judge_reaches_it_only_as_data(evals):
     assert asked[0]["system"].endswith("Criteria:\nThe reply is polite.")
 
 
-@pytest.mark.parametrize("output_format", ["text", "json", "markdown", "junit"])
-def test_every_report_says_when_a_transcript_was_cut_short(evals, monkeypatch, output_format):
+def test_every_report_says_when_a_transcript_was_cut_short(evals, monkeypatch):
     asked = evals.judge(lambda request: ruling(True))
     check = {"judge": {"criteria": "Careful.", "sees": "transcript"}}
     evals.case("a", "Order 12?", check, agent="lead", tools={"lookup": {"result": "found"}})
-    assert "cut short" not in evals.project.ant("eval", "--yes", "--out=r", f"--format={output_format}").out
+    assert "cut short" not in evals.project.ant("eval", "--yes", "--out=r").out
     seen = list(map(json.loads, asked[0]["messages"][0]["content"].split("\n")))
     assert seen.count({"agent": "Clerk", "calls": "lookup", "input": '{"order": "12"}'}) == 1
     assert seen.count({"tool": "lookup", "returns": "found"}) == 1
     monkeypatch.setattr(judge, "MOST_CHARACTERS", 200)
 
-    report = evals.project.ant("eval", "--regrade=r", f"--format={output_format}").out
-
-    assert "the transcript was cut short" in report
+    for form in ("text", "json", "markdown", "junit"):
+        assert (
+            "the transcript was cut short" in evals.project.ant("eval", "--regrade=r", f"--format={form}").out
+        )
     assert "the transcript was cut short" in evals.project.read("r/report.html")

@@ -15,22 +15,21 @@ def statuses(evals):
     return [session["status"] for session in evals.project.listed("sessions")]
 
 
-@pytest.mark.parametrize(
-    "mistake",
-    [
-        {"checks": [{"answer": {"matches": "("}}]},
-        {"vaults": ["../vaults/new.yaml"]},
-        {"repo": {"url": "https://github.com/a/b", "token_env": "NOT_SET"}},
-        {"agent": "broken"},
-    ],
-)
-def test_one_bad_case_stops_them_all_before_any_request(evals, mistake):
+MISTAKES = [
+    {"checks": [{"answer": {"matches": "("}}]},
+    {"vaults": ["../vaults/new.yaml"]},
+    {"repo": {"url": "https://github.com/a/b", "token_env": "NOT_SET"}},
+    {"agent": "broken"},
+]
+
+
+def test_one_bad_case_stops_them_all_before_any_request(evals):
     evals.project.resource("vaults/new.yaml", display_name="New")
     evals.project.agent("broken", name="")
     evals.case("a")
-    evals.case("z", **mistake)
-
-    evals.project.ant("eval", "--yes", code=1)
+    for mistake in MISTAKES:
+        evals.case("z", **mistake)
+        evals.project.ant("eval", "--yes", code=1)
 
     assert evals.project.network.requests == []
     assert not (evals.project.root / ".ant/evals").exists()

@@ -4,8 +4,7 @@ import json
 import re
 import shutil
 
-import pytest
-
+from tests.support.network import until
 from tests.support.workspace import REPOSITORY
 
 SAYS_YES = {"answer": {"contains": "yes"}}
@@ -44,18 +43,41 @@ def test_only_the_agent_s_own_doing_is_a_failure(evals):
     assert all(session["status"] != "running" for session in evals.project.listed("sessions"))
 
 
+def add_error(evals, agent, kind, retry):
+    """To the end of the stored run, in that agent's thread."""
+    lines = evals.project.read("r/runs/a/1/export.jsonl").splitlines()
+    thread = next(it["thread_id"] for it in map(json.loads, lines) if it.get("agent") == agent)
+    error = {"type": kind, "message": "Busy.", "retry_status": {"type": retry}}
+    lines.insert(-1, json.dumps({"thread_id": thread, "event": {"type": "session.error", "error": error}}))
+    evals.project.write("r/runs/a/1/export.jsonl", "\n".join(lines))
+
+
 def test_a_subagent_that_the_platform_failed_leaves_no_verdict(evals):
     evals.case("a", agent="lead")
     evals.run("--out=r")
-    lines = evals.project.read("r/runs/a/1/export.jsonl").splitlines()
-    thread = next(it["thread_id"] for it in map(json.loads, lines) if it.get("agent") == "Clerk")
-    error = {"type": "model_overloaded_error", "message": "Busy.", "retry_status": {"type": "exhausted"}}
-    lines.insert(-1, json.dumps({"thread_id": thread, "event": {"type": "session.error", "error": error}}))
-    evals.project.write("r/runs/a/1/export.jsonl", "\n".join(lines))
+    add_error(evals, "Clerk", "mcp_connection_failed_error", "exhausted")
+    evals.run("--regrade=r")
+    add_error(evals, "Clerk", "model_overloaded_error", "exhausted")
 
     [check] = evals.checks("--regrade=r", code=6)
 
     assert check["why"].startswith("the platform failed with model_overloaded_error: Busy. (Clerk")
+
+
+def test_time_that_the_platform_lost_is_no_failure(evals):
+    evals.case("a", "Go. [emulate: slow]", timeout=0.3)
+    evals.run("--out=r", code=8)
+    add_error(evals, "Solo", "model_overloaded_error", "retrying")
+    assert "the platform was retrying" in evals.checks("--regrade=r", code=6)[0]["why"]
+
+    async def unreadable_until_interrupted(seen):
+        if seen.method == "GET" and seen.path.endswith(("/events", "/stream")):
+            await until(lambda: evals.project.network.seen("POST .*/events"))
+
+    evals.case("a", timeout=0.5)
+    evals.project.network.requests.clear()
+    evals.project.network.before = unreadable_until_interrupted
+    assert evals.verdicts() == {"a": "pass"}
 
 
 def test_a_refused_create_has_no_verdict_and_a_case_may_not_need_it(evals):
@@ -139,19 +161,20 @@ def test_regrading_needs_no_server_and_knows_a_moved_agent(evals, monkeypatch):
     assert json.loads(evals.project.read("r/results.json"))["verdict"] == "pass"
 
 
-@pytest.mark.parametrize(
-    ("name", "content", "flag", "said"),
-    [
-        ("results.json", '{"format_version": 2}', "--against=r", "upgrade ant"),
-        ("results.json", '{"format_version": 1, "cases": [{}]}', "--against=r", "not an eval's results"),
-        ("ant-eval.json", "{", "--resume=r", "damaged"),
-        ("ant-eval.json", '{"format_version": 1, "runs": 3}', "--regrade=r", "damaged"),
-        ("notes.txt", "", "--regrade=r", "not an eval's results folder"),
-        ("notes.txt", "", "--out=r", "not an empty folder"),
-    ],
-)
-def test_a_folder_that_cannot_be_used_is_refused_before_any_request(evals, name, content, flag, said):
+UNUSABLE = [
+    ("results.json", '{"format_version": 2}', "--against=r", "upgrade ant"),
+    ("results.json", '{"format_version": 1, "cases": [{}]}', "--against=r", "not an eval's results"),
+    ("ant-eval.json", "{", "--resume=r", "damaged"),
+    ("ant-eval.json", '{"format_version": 1, "runs": 3}', "--regrade=r", "damaged"),
+    ("notes.txt", "", "--regrade=r", "not an eval's results folder"),
+    ("notes.txt", "", "--out=r", "not an empty folder"),
+]
+
+
+def test_a_folder_that_cannot_be_used_is_refused_before_any_request(evals):
     evals.case("a")
-    evals.project.write(f"r/{name}", content)
-    assert said in evals.project.ant("eval", "--yes", flag, code=1).err
+    for name, content, flag, said in UNUSABLE:
+        evals.project.write(f"r/{name}", content)
+        assert said in evals.project.ant("eval", "--yes", flag, code=1).err
+        evals.project.delete(f"r/{name}")
     assert evals.project.network.requests == []

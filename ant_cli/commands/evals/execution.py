@@ -14,15 +14,13 @@ from ant_cli.commands.stopping import Stop
 from ant_cli.evals.folder import DEPLOYED, RUNS, Manifest, ResultsFolder
 from ant_cli.evals.grading import Grader
 from ant_cli.evals.judge import Judge
-from ant_cli.evals.results import JudgeUsage, RunResult
+from ant_cli.evals.results import CAPPED, STOPPED, JudgeUsage, RunResult
 from ant_cli.evals.running import Job, Run
 from ant_cli.evals.schedule import run_all
 from ant_cli.problems import Failure, warning
 from ant_cli.project.resources import Pin
 from ant_cli.views.evals.live import LiveProgress
 
-_CAPPED = "not started: what was left of --max-cost did not cover its budget"
-_INTERRUPTED = "the eval was interrupted"
 # After a signal, for the draft's writes in flight to land, so that they can be found and discarded.
 _SECONDS_TO_LAND = 3
 
@@ -79,7 +77,7 @@ class Execution:
                 await self._discard()
         for job in self._jobs:
             if job not in self.graded:
-                self.graded[job] = self._grader.ungraded(job, _INTERRUPTED)
+                self.graded[job] = self._grader.ungraded(job, STOPPED)
 
     async def _work(self, at_once: int, is_resumed: bool) -> None:
         connection, subjects, manifest = self._connection, self._subjects, self._manifest
@@ -97,7 +95,7 @@ class Execution:
             await self._runs[job].carry_out(progress.warn)
 
         async def finish(job: Job) -> None:
-            self.graded[job] = await self._grader.grade(job, _CAPPED)
+            self.graded[job] = await self._grader.grade(job, CAPPED)
             progress.finished(job, self.graded[job])
 
         progress = LiveProgress(connection.screen, self._runs, lambda: self.was_interrupted)

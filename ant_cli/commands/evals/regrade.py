@@ -15,7 +15,7 @@ from ant_cli.evals.checks import JudgeCheck
 from ant_cli.evals.folder import BASELINE, Manifest, ResultsFolder, writing
 from ant_cli.evals.grading import Grader
 from ant_cli.evals.judge import Judge
-from ant_cli.evals.results import RunResult
+from ant_cli.evals.results import STOPPED, RunResult
 from ant_cli.evals.running import Job
 from ant_cli.evals.schedule import interleaved
 from ant_cli.problems import Failure, failure
@@ -78,7 +78,7 @@ async def _grade(context: Context, grader: Grader, jobs: Sequence[Job]) -> dict[
     with Progress(context.screen.err, "Graded", "run", len(jobs)) as progress:
 
         async def grade(job: Job) -> RunResult:
-            result = await grader.grade(job, "the eval was stopped before this run was over")
+            result = await grader.grade(job, STOPPED)
             progress.advance()
             return result
 

@@ -92,9 +92,9 @@ def _run(run: RunResult) -> JsonObject:
 
 
 def _traces(results: Results, folder: ResultsFolder) -> dict[str, Json]:
-    baselines = (run for case in results.cases if case.baseline for run in case.baseline.runs)
+    runs = (run for case in results.cases for run in case.all_runs)
     traces, room = {}, _MOST_BYTES_TRACED
-    for run in sorted([*results.runs, *baselines], key=lambda run: run.verdict is Verdict.PASS):
+    for run in sorted(runs, key=lambda run: run.verdict is Verdict.PASS):
         stored = RunFolder(folder.path / (run.folder or ""))
         # The page says of a run without one where its export should be.
         with suppress(Failure, OSError):

@@ -57,7 +57,8 @@ def _legend(results: Results) -> str:
     arrows = (
         f" Arrows go from {words.baseline_name(results)} to {results.subject}." if results.against else ""
     )
-    return _MEANS + arrows
+    is_open = any(run.verdict is Verdict.NONE for case in results.cases for run in case.all_runs)
+    return _MEANS + arrows + (" ? marks runs with no verdict." if is_open else "")
 
 
 def _explained(case: CaseResult, results: Results) -> Iterator[Text]:
@@ -154,7 +155,7 @@ def _test(case: CaseResult, results: Results) -> ElementTree.Element:
     test = ElementTree.Element("testcase", name=_xml(case.name), classname=file, file=file, time=seconds)
     faults = list(words.faults(case, results))
     if case.verdict is not Verdict.PASS:
-        why = next((f": {fault.why}" for fault in faults if fault.verdict is case.verdict), "")
+        why = next(f": {check.why}" for run in runs if run.verdict is case.verdict for check in run.faults)
         said = {
             "message": _xml(words.passes_in_full(case.attempts) + why),
             "type": words.standing(case, results)[0],

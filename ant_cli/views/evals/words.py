@@ -6,7 +6,17 @@ from statistics import fmean
 from typing import NamedTuple
 
 from ant_cli.evals.folder import DEPLOYED
-from ant_cli.evals.results import Attempts, CaseResult, Results, RunResult, Shift, Tally, Verdict
+from ant_cli.evals.results import (
+    CAPPED,
+    STOPPED,
+    Attempts,
+    CaseResult,
+    Results,
+    RunResult,
+    Shift,
+    Tally,
+    Verdict,
+)
 from ant_cli.evals.statistics import FEWEST_TO_TELL
 from ant_cli.views.text import count, duration
 
@@ -49,7 +59,7 @@ def headline(results: Results) -> str:
     )
     unknown = f"{count(undecided, 'case')} {'has' if undecided == 1 else 'have'} no verdict"
     if results.verdict is Verdict.NONE:
-        return unknown
+        return unknown + (f"; {tally.failed:,} failed" if tally.failed else "")
     if compared:
         worse = f"{count(compared.worse, 'case')} {'is' if compared.worse == 1 else 'are'}"
         other = "what is deployed" if results.against == DEPLOYED else "the baseline"
@@ -77,6 +87,8 @@ def percent(share: float) -> str:
 def comparison(results: Results) -> str:
     if not (compared := results.comparison):
         return ""
+    if not compared.worse + compared.better + compared.same:
+        return "no case has a verdict on both sides"
     moves = f"{compared.worse:,} worse, {compared.better:,} better, {compared.same:,} the same"
     chance = "p < 0.001" if compared.p_value < 0.001 else f"p = {compared.p_value:.2g}"
     too_few = f"; it takes {FEWEST_TO_TELL} that move one way" * (
@@ -109,9 +121,14 @@ def notes(results: Results) -> Iterator[str]:
         yield "The emulator shows that the cases work, and never that an agent is any good."
     if skipped := sum(check.skipped for run in results.runs for check in run.checks):
         yield f"{count(skipped, 'judge check')} skipped, since no model ran."
+    checks = {case.name: [check for run in case.all_runs for check in run.checks] for case in results.cases}
+    for reason in (CAPPED, STOPPED):
+        if runs := sum(
+            check.why.startswith(reason) for its_checks in checks.values() for check in its_checks
+        ):
+            yield f"{count(runs, 'run')} {reason}."
     for case in results.cases:
-        runs = (*case.attempts.runs, *(case.baseline.runs if case.baseline else ()))
-        if caveat := next((check.caveat for run in runs for check in run.checks if check.caveat), None):
+        if caveat := next((check.caveat for check in checks[case.name] if check.caveat), None):
             yield f"In {case.name}, {caveat}."
 
 
@@ -122,15 +139,15 @@ def standing(case: CaseResult, results: Results) -> tuple[str, str]:
         return case.shift, SHIFT_TONES[case.shift]
     if results.against and case.shift is Shift.NEW:
         return f"{word}, new", tone
-    if case.baseline and case.baseline.verdict is Verdict.NONE and case.verdict is not Verdict.NONE:
-        return f"{word}, no baseline", "yellow"
-    return ("still fails", tone) if case.baseline and case.verdict is Verdict.FAIL else (word, tone)
+    if case.shift is Shift.UNKNOWN and case.verdict is Verdict.PASS:
+        return "not compared", "yellow"
+    return "still fails" if case.shift is Shift.SAME and case.verdict is Verdict.FAIL else word, tone
 
 
 def passes(attempts: Attempts) -> str:
     tally = attempts.tally
-    undecided = f" ({tally.no_verdict} unknown)" if tally.no_verdict else ""
-    return f"{tally.passed}/{tally.decided}{undecided}" if tally.decided else "unknown"
+    undecided = f" +{tally.no_verdict}?" if tally.no_verdict else ""
+    return f"{tally.passed}/{tally.decided}{undecided}" if tally.decided else "?"
 
 
 def passes_in_full(attempts: Attempts) -> str:
@@ -173,6 +190,8 @@ def faults(case: CaseResult, results: Results) -> Iterator[Fault]:
 
 def _faults(attempts: Attempts, prefix: str) -> Iterator[Fault]:
     found = [(run.verdict, check) for run in attempts.runs for check in run.faults]
+    # One of the `notes` stands for all of these.
+    found = [(verdict, check) for verdict, check in found if not check.why.startswith((CAPPED, STOPPED))]
     times = Counter((verdict, check.check) for verdict, check in found)
     first = {(verdict, check.check): check.why for verdict, check in reversed(found)}
     for (verdict, label), number in times.items():
