@@ -210,12 +210,14 @@ def test_a_thread_whose_history_lags_is_read_once_more_after_the_lag(simulate):
         # Each cut lengthens the pause between the thread's reads.
         for _ in range(5):
             await asyncio.sleep(10)
-            session.cut_streams()
+            session.streams[thread].pop().put_nowait(None)
+            session.reply("Waiting.")
         await asyncio.sleep(10)
         session.streams[thread].clear()
         session.server.lag = 3.9
         session.reply("Last words.", thread)
         session.child("idle", thread)
+        await asyncio.sleep(20)
         await answers(session)
 
     seen = []
