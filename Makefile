@@ -10,7 +10,7 @@ demo: $(VENV)/.installed
 	step() { printf '\n$$ %s\n' "$$1"; eval "$$1"; }; \
 	step 'ant apply --local --yes .'; \
 	step 'echo "Sign it as the support team." >> agents/lead.md'; \
-	step 'ant run lead --local --draft --tool lookup_order="python3 scripts/lookup_order.py" "Where is order 1234?"'; \
+	step 'ant run lead --local --draft --draft-name demo --tool lookup_order="python3 scripts/lookup_order.py" "Where is order 1234?"'; \
 	step 'ant eval --local --against deployed --runs 2 --concurrency 28'; \
 	printf '\nOpen %s\n' "$$copy"/.ant/evals/*/report.html
 

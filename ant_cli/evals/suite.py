@@ -53,6 +53,12 @@ def read_suite(layout: Layout, cwd: Path, arguments: Sequence[str]) -> Suite:
                 Problem("a case is a Markdown file", "name a .md file, or a folder", Location(path))
             )
             continue
+        if files.is_resource(path) and not is_case_file(path, files):
+            remedy = (
+                f"name cases or their folder, such as {CASES_FOLDER}/; a case names its agent in `agent:`"
+            )
+            problems.append(Problem("this is a resource, and not a case", remedy, Location(path)))
+            continue
         problems.extend(_looks_like_resource(path))
         for case in read_cases(path, files, problems):
             if cases.setdefault(case.name, case) is not case:

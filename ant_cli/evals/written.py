@@ -53,7 +53,7 @@ class Written:
     def wrong(self, message: str, remedy: str) -> Failure:
         row = self.source.row
         where = f" (in row {row.label})" if row and "{{" in str(self.value) else ""
-        return failure(f"`{self.name}` {message}{where}", remedy, self.location)
+        return failure(f"{self._called} {message}{where}", remedy, self.location)
 
     def filled(self, text: str, escape: Callable[[str], str] = str) -> str:
         return self.source.row.fill(text, escape) if self.source.row else text
@@ -161,7 +161,7 @@ class Written:
         members = {name: member for name, member in self.members().items() if not is_annotation(name)}
         strangers = [
             Problem(
-                f"{quoted(name)} is not a key of `{self.name}`",
+                f"{quoted(name)} is not a key of {self._called}",
                 did_you_mean(name, known) or f"use {one_of(known)}",
                 member.location,
             )
@@ -170,6 +170,11 @@ class Written:
         ]
         self.source.problems.extend(strangers)
         return Fields(self, members, has_strangers=bool(strangers))
+
+    @property
+    def _called(self) -> str:
+        """The name is a key, or else words such as "a case"."""
+        return self.name if self.name.startswith("a ") else f"`{self.name}`"
 
     def _amount(self) -> str:
         return str(self.value) if isinstance(self.value, int | float) else self.text().strip()

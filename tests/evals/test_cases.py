@@ -115,6 +115,7 @@ def test_cases_rows_and_results_are_never_taken_for_resources(files):
 
     assert checked.err == "Checked 3 resources and 2 cases: 2 warnings.\n"
     assert "evals/agent-routing.md: warning: the official tool's folder search would take" in checked.out
+    assert "is a resource, and not a case" in files.ant("eval", "agents/lead.md", code=1).err
     assert len(files.apply(".", "evals/agent-routing.md").rows("created")) == 3
     assert "and 1 case: 1 warning" in files.ant("validate", "evals/agent-routing.md").err
 

@@ -119,9 +119,9 @@ def _deployed_cases(context: Context, subjects: Subjects, cases: Sequence[Case])
     new = {case.name: keys for case in cases if (keys := subjects.unapplied(case))}
     missing = join_names(sorted({key for keys in new.values() for key in keys}))
     if len(new) == len(cases):
-        raise failure(f"there is nothing to compare with: {missing} has not been applied", "drop --against")
+        raise failure(f"there is nothing to compare with; not applied: {missing}", "drop --against")
     if new:
-        said = f"{missing} has not been applied, so these cases have no baseline: {join_names(new)}"
+        said = f"no baseline for {join_names(new)}; not applied: {missing}"
         context.screen.problems([notice(said)])
     return [case.name for case in cases if case.name not in new]
 

@@ -67,7 +67,9 @@ def headline(results: Results) -> str:
         return f"{worse if compared.worse else 'No case is'} worse than {other}{already}"
     if tally.failed:
         return f"{tally.failed:,} of {count(len(results.cases), 'case')} failed"
-    return "The case passed" if tally.passed == 1 else f"All {tally.passed:,} cases passed"
+    return {1: "The case passed", 2: "Both cases passed"}.get(
+        tally.passed, f"All {tally.passed:,} cases passed"
+    )
 
 
 def pass_rate(tally: Tally, noun: str = "case") -> str:
@@ -103,8 +105,8 @@ def summary(results: Results) -> Iterator[tuple[str, str]]:
         yield baseline_name(results).capitalize(), pass_rate(results.baseline_tally)
         yield "Overall", comparison(results)
     runs = Tally.of(run.verdict for run in results.runs)
-    passed = f"{runs.passed:,} of {runs.decided:,} passed"
-    yield "Runs", passed + (f"; {runs.no_verdict:,} with no verdict" if runs.no_verdict else "")
+    counts = {"passed": runs.passed, "failed": runs.failed, "with no verdict": runs.no_verdict}
+    yield "Runs", ", ".join(f"{number:,} {what}" for what, number in counts.items() if number)
     yield "Cost", f"${results.cost_cents / 100:,.2f}{', on both sides' * (results.against == DEPLOYED)}"
     if judge := results.judge:
         tokens = f"{judge.input_tokens:,} tokens in and {judge.output_tokens:,} out, not in the cost"
