@@ -79,8 +79,8 @@ class TextTests:
     def label(self) -> str:
         return ", ".join(
             [
-                *(f"contains {excerpt(text)}" for text in self.contains),
-                *(f"lacks {excerpt(text)}" for text in self.lacks),
+                *([f"contains {', '.join(map(excerpt, self.contains))}"] if self.contains else []),
+                *([f"lacks {', '.join(map(excerpt, self.lacks))}"] if self.lacks else []),
                 *(f"matches /{pattern.pattern}/" for pattern in self.matches),
                 *(["fits the schema"] if self.schema is not None else []),
             ]

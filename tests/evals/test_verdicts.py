@@ -124,6 +124,8 @@ def test_a_comparison_interleaves_its_runs_and_fails_only_for_what_got_worse(eva
         [],
     )
     evals.run("--against=deployed", "evals/never.md")
+    first_time = project.ant("eval", "--yes", "--against=deployed", "evals/new.md")
+    assert "No case has a baseline; 0 passed and 1 failed." in first_time.out
     assert evals.verdicts("--deployed", "--tag=t") == {"worse": "pass"}
 
 

@@ -55,9 +55,9 @@ def evaluate(options: Options, flags: EvalFlags) -> ExitCode:
             manifest = replace(manifest, changes=change_lines(plan, verbose=False))
         execution = Execution(connection, folder, manifest, subjects, jobs)
         with stored.holding(context, folder), execution.stop.listening():
+            folder.begin(manifest)
             if flags.against and earlier:
                 folder.keep_baseline(stored.folder_at(flags.against), earlier)
-            folder.begin(manifest)
             connection.run(execution.run(flags.concurrency, is_resumed=bool(flags.resume)))
             code = stored.conclude(context, folder, manifest, cases, execution.graded, execution.judge_usage)
     if execution.was_interrupted:
@@ -118,8 +118,6 @@ def _resumed(context: Context, path: str) -> tuple[ResultsFolder, Manifest, list
 def _deployed_cases(context: Context, subjects: Subjects, cases: Sequence[Case]) -> list[str]:
     new = {case.name: keys for case in cases if (keys := subjects.unapplied(case))}
     missing = join_names(sorted({key for keys in new.values() for key in keys}))
-    if len(new) == len(cases):
-        raise failure(f"there is nothing to compare with; not applied: {missing}", "drop --against")
     if new:
         said = f"no baseline for {join_names(new)}; not applied: {missing}"
         context.screen.problems([notice(said)])

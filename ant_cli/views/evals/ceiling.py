@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ant_cli.evals.checks import CommandCheck, JudgeCheck
-from ant_cli.evals.folder import DEPLOYED, Manifest
+from ant_cli.evals.folder import Manifest
 from ant_cli.evals.running import Job
 from ant_cli.views.screen import Screen, Stream
 from ant_cli.views.tables import show_table
@@ -40,7 +40,7 @@ def show_ceiling(out: Stream, ceiling: Ceiling) -> None:
     manifest, jobs = ceiling.manifest, ceiling.jobs
     cases = {job.case.name: job.case for job in jobs}.values()
     sides = "the working tree" if manifest.draft else "what is deployed"
-    sides += " and what is deployed" if manifest.against == DEPLOYED else ""
+    sides += " and what is deployed" if manifest.deployed_cases else ""
     if ceiling.already_started:
         out.say(f"{count(ceiling.already_started, 'run')} began earlier, and will not be started again.")
     if not jobs:

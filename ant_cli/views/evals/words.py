@@ -60,6 +60,8 @@ def headline(results: Results) -> str:
     unknown = f"{count(undecided, 'case')} {'has' if undecided == 1 else 'have'} no verdict"
     if results.verdict is Verdict.NONE:
         return unknown + (f"; {tally.failed:,} failed" if tally.failed else "")
+    if compared and not results.baseline_tally.decided:
+        return f"No case has a baseline; {tally.passed:,} passed and {tally.failed:,} failed"
     if compared:
         worse = f"{count(compared.worse, 'case')} {'is' if compared.worse == 1 else 'are'}"
         other = "what is deployed" if results.against == DEPLOYED else "the baseline"
