@@ -85,9 +85,17 @@ def skipped_as_own(path: Path, layout: Layout) -> Problem | None:
     """The notice for such a file when it is named, as a shell names it for `*.yaml` or `*.json`."""
     if path == layout.lockfile or has_lockfile_name(path):
         return notice("skipped, since it is a lockfile", location=Location(path))
-    if path == layout.root / TARGETS_FILE:
+    if path == layout.root / TARGETS_FILE and not is_resource_called_ant(path):
         return notice("skipped, since it holds the project's targets", location=Location(path))
     return None
+
+
+def is_resource_called_ant(path: Path) -> bool:
+    """The official tool reserves no such name, so a project may have a resource where targets would be."""
+    with suppress(Failure):
+        fields = as_object(read_document(path).data)
+        return "targets" not in fields and not fields.keys().isdisjoint(("type", "model"))
+    return False
 
 
 def is_candidate(path: Path) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ant_cli.problems import Failure, Location, Problem, closest, failure
+from ant_cli.project.discover import is_resource_called_ant
 from ant_cli.project.documents import read_document
 from ant_cli.project.layout import TARGETS_FILE
 from ant_cli.project.names import join_names
@@ -72,7 +73,7 @@ def find_target(root: Path, name: str) -> Target:
 
 def read_targets(root: Path) -> dict[str, Target]:
     path = root / TARGETS_FILE
-    if not os.path.lexists(path):
+    if not os.path.lexists(path) or is_resource_called_ant(path):
         return {}
     reader, document = _Reader(), read_document(path)
     top = reader.mapping(document.data, TARGETS_FILE, Location(path, 1), keys=["targets"])

@@ -107,6 +107,13 @@ def test_below_the_root_an_agent_may_be_called_ant(project):
     assert project.plan(".").rows("create") == ["./agents/ant.yaml"]
 
 
+def test_at_the_root_an_agent_may_be_called_ant_too(project):
+    project.resource("ant.yaml", type="agent", model=MODEL)
+    assert project.apply("ant.yaml").rows("created") == ["./ant.yaml"]
+    project.ant("validate", "--strict")
+    project.ant("mv", "ant.yaml", "agents/ant.yaml")
+
+
 def test_our_own_files_are_neither_included_nor_uploaded(project):
     project.resource("SKILL.md", "Steps.", name="whole", description="Helps.")
     project.resource("kit.yaml", **TOOLSET)
