@@ -36,12 +36,15 @@ OUR_COMMANDS = {
             ("sessions", "sessions", ("create", "list", "retrieve", "archive", "delete")),
             ("sessions:threads", "threads", ("list", "retrieve", "archive")),
             ("deployments", "deployments", ("list", "pause", "unpause")),
+            ("memory-stores:memories", "memories", ("list", "retrieve")),
         )
         for verb in verbs
     },
     "beta:agents:versions list": "agents versions",
     "beta:deployment-runs list": "deployments runs",
     "beta:deployments run": "run",
+    "beta:memory-stores:memories create": "memories push",
+    "beta:memory-stores:memories update": "memories push",
     "beta:sessions connect": "sessions tail",
     "beta:sessions:events list": "sessions events",
     "beta:sessions:events send": "sessions send",
@@ -49,7 +52,9 @@ OUR_COMMANDS = {
     "beta:sessions:threads:events list": "threads events",
     "beta:sessions:threads:events stream": "threads tail",
     "beta:skills:versions create": "apply",
+    "beta:vaults:credentials archive": "vaults remove-credential",
     "beta:vaults:credentials create": "vaults set-credential",
+    "beta:vaults:credentials delete": "vaults remove-credential",
     "beta:vaults:credentials list": "vaults credentials",
     "beta:vaults:credentials update": "vaults set-credential",
 }
@@ -91,7 +96,7 @@ def _verb(words: list[str]) -> list[str]:
 
 def hand_off(command: list[str], arguments: Sequence[str]) -> NoReturn:
     """Becomes the official program, so that its streams, signals and exit code are the caller's own."""
-    if "--local" in arguments:
+    if any(word.partition("=")[0] == "--local" for word in arguments):
         reason = "so --local cannot keep it from the hosted API"
         raise _refusal(command, reason, "drop --local to reach the hosted API", "--local")
     earlier, *tried = os.environ.get(_TRIED, "").split("\n")
