@@ -158,14 +158,7 @@ class Api:
             params = {**params, "page": page["next_page"]}
 
     async def listing(self, path: str, beta: str | None, query: Query, limit: int | None) -> list[JsonObject]:
-        """Every item, or the first `limit`."""
-        items: list[JsonObject] = []
-        small_page: Query = {"limit": limit} if limit and limit < PAGE_SIZE else {}
-        async for page in self.pages(path, beta, {**query, **small_page}):
-            items.extend(page)
-            if limit and len(items) >= limit:
-                break
-        return items[:limit]
+        return await first_items(self.pages(path, beta, {**query, **page_of(limit)}), limit)
 
     async def _chunks(self, response: httpx.Response) -> AsyncIterator[bytes]:
         try:
@@ -271,18 +264,34 @@ class Api:
             await response.aread()
         except NETWORK_ERRORS as error:
             raise self._no_answer(error) from None
-        said = str(value_at(_json_object(response), "error", "message") or response.reason_phrase)
+        reported = as_object(_json_object(response).get("error"))
+        said = str(reported.get("message") or response.reason_phrase)
         raise ApiError(
             mask_text(said, (*self.credentials.secrets, *secrets_in(request.json)))[:_LONGEST_MESSAGE],
             response.status_code,
             _request_id(response),
             in_doubt=response.is_server_error or response.status_code == 408,
             headers=response.headers,
-            code=str(value_at(_json_object(response), "error", "details", "error_code") or ""),
+            code=str(value_at(reported, "details", "error_code") or ""),
+            is_from_api=bool(reported or _request_id(response)),
             fix=WORKSPACE_REMEDY
             if response.status_code == 400 and _is_about_workspace(request, said)
             else "",
         )
+
+
+def page_of(limit: int | None) -> Query:
+    return {"limit": limit} if limit and limit < PAGE_SIZE else {}
+
+
+async def first_items(pages: AsyncIterator[list[JsonObject]], limit: int | None) -> list[JsonObject]:
+    """Every item, or the first `limit`."""
+    items: list[JsonObject] = []
+    async for page in pages:
+        items.extend(page)
+        if limit and len(items) >= limit:
+            break
+    return items[:limit]
 
 
 def _is_about_workspace(request: Request, said: str) -> bool:

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from ant_cli.api.client import Api, Query, Request, Upload
 from ant_cli.api.errors import ApiError
 from ant_cli.api.files import content_type
-from ant_cli.api.resources import route, unless_missing, with_id
-from ant_cli.kinds import AGENT, DEPLOYMENT, Kind
+from ant_cli.api.resources import as_archived, none_without_route, route, unless_missing, with_id
+from ant_cli.kinds import Kind
 from ant_cli.kinds.remote import Remote
 from ant_cli.values import JsonObject, is_earlier, parse_time, value_at
 
@@ -51,18 +51,12 @@ class Endpoint:
 
     async def pages(self, query: Query | None = None) -> AsyncIterator[list[Remote]]:
         """The workspace's own live resources."""
-        has_list = self.kind is AGENT
-        try:
-            async for page in self.api.pages(self.kind.route, self.kind.beta, query):
-                has_list = True
-                yield [self._remote(item) for item in page]
-        except ApiError as error:
-            # Every server has agents. One without the route for another kind has none of that kind.
-            if error.status != 404 or has_list or not (error.is_from_api or self.kind is DEPLOYMENT):
-                raise
+        async for page in self.api.pages(self.kind.route, self.kind.beta, query):
+            yield [self._remote(item) for item in page]
 
     async def read_all(self) -> list[Remote]:
-        return [remote async for page in self.pages() for remote in page]
+        """Not for a look before a create, to which a missing list shows nothing."""
+        return [remote async for page in none_without_route(self.kind, self.pages()) for remote in page]
 
     async def whole(self, remote: Remote) -> Remote:
         """With whatever a comparison needs that a read or a list leaves out."""
@@ -87,9 +81,8 @@ class Endpoint:
         return self._remote(await self.api.call(request))
 
     async def remove(self, resource_id: str) -> None:
-        stored = await unless_missing(self._call("POST", route(self.kind, resource_id, "archive")))
-        if stored and self._remote(stored).is_live:
-            raise ApiError("the response does not show it as archived", in_doubt=True)
+        if stored := await unless_missing(self._call("POST", route(self.kind, resource_id, "archive"))):
+            as_archived(stored)
 
     async def _call(self, method: str, path: str) -> JsonObject:
         return await self.api.call(Request(method, path, self.kind.beta))
@@ -154,7 +147,8 @@ class _UploadEndpoint(Endpoint):
                 files = {member.filename: archive.read(member) for member in members}
         except (ApiError, zipfile.BadZipFile, zlib.error):
             return None
-        return files if "SKILL.md" in files else {name.partition("/")[2]: files[name] for name in files}
+        inside_folder = {name.partition("/")[2]: files[name] for name in files}
+        return next((found for found in (files, inside_folder) if "SKILL.md" in found), None)
 
     def _remote(self, stored: JsonObject) -> Remote:
         """Older servers spell two of the fields differently."""

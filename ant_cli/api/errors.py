@@ -32,6 +32,9 @@ class ApiError(Exception):
     stale: bool = False
     # The remedy, where the cause is known to lie on this side. No retry would help.
     fix: str = ""
+    # It has the API's request id or its form of error. A gateway's answer, in JSON or not, says nothing of
+    # what the API holds or did.
+    is_from_api: bool = False
 
     def __str__(self) -> str:
         if self.status is None:
@@ -42,11 +45,6 @@ class ApiError(Exception):
     @property
     def is_passing(self) -> bool:
         return not self.fix and (self.status in (None, 408, 429) or self.in_doubt)
-
-    @property
-    def is_from_api(self) -> bool:
-        """A gateway's page says nothing of what the API holds, or of what it did."""
-        return bool(self.request_id) or "json" in self.headers.get("content-type", "")
 
     @property
     def remedy(self) -> str:

@@ -3,10 +3,10 @@
 from collections.abc import AsyncIterator, Awaitable
 from typing import TypeVar
 
-from ant_cli.api.client import Api, Query, Request
+from ant_cli.api.client import Api, Query, Request, first_items, page_of
 from ant_cli.api.errors import ApiError
 from ant_cli.api.transport import segment
-from ant_cli.kinds import DEPLOYMENT, VAULT, Kind
+from ant_cli.kinds import AGENT, DEPLOYMENT, VAULT, Kind
 from ant_cli.values import JsonObject
 
 Result = TypeVar("Result")
@@ -25,6 +25,19 @@ async def unless_missing(call: Awaitable[Result]) -> Result | None:
         raise
 
 
+async def none_without_route(kind: Kind, pages: AsyncIterator[Result]) -> AsyncIterator[Result]:
+    """Every server has agents. One without the list of another kind has none of that kind."""
+    has_list = kind is AGENT
+    try:
+        async for page in pages:
+            has_list = True
+            yield page
+    except ApiError as error:
+        # A self-hosted server has no deployments, and its 404 may come in any form.
+        if error.status != 404 or has_list or not (error.is_from_api or kind is DEPLOYMENT):
+            raise
+
+
 async def read(api: Api, kind: Kind, resource_id: str) -> JsonObject | None:
     return await unless_missing(api.call(Request("GET", route(kind, resource_id), kind.beta)))
 
@@ -41,7 +54,8 @@ async def versions_of(api: Api, kind: Kind, resource_id: str, limit: int | None 
 async def list_all(
     api: Api, kind: Kind, *, archived: bool = False, limit: int | None = None
 ) -> list[JsonObject]:
-    return await api.listing(kind.route, kind.beta, {"include_archived": "true"} if archived else {}, limit)
+    query = {**page_of(limit), **({"include_archived": "true"} if archived else {})}
+    return await first_items(none_without_route(kind, api.pages(kind.route, kind.beta, query)), limit)
 
 
 async def credentials_of(api: Api, vault_id: str, limit: int | None = None) -> list[JsonObject]:
@@ -50,26 +64,33 @@ async def credentials_of(api: Api, vault_id: str, limit: int | None = None) -> l
 
 async def save_credential(api: Api, vault_id: str, existing_id: str | None, body: JsonObject) -> JsonObject:
     path = route(VAULT, vault_id, "credentials", *([existing_id] if existing_id else []))
-    return await api.call(Request("POST", path, VAULT.beta, json=body, creates=not existing_id))
+    return with_id(await api.call(Request("POST", path, VAULT.beta, json=body, creates=not existing_id)))
 
 
 async def archive_credential(api: Api, vault_id: str, credential_id: str) -> JsonObject:
     """Archiving destroys the secret, and keeps the record that there was one."""
     path = route(VAULT, vault_id, "credentials", credential_id, "archive")
-    return with_id(await api.call(Request("POST", path, VAULT.beta)))
+    return as_archived(await api.call(Request("POST", path, VAULT.beta)))
 
 
 async def operate_deployment(api: Api, deployment_id: str, verb: str) -> JsonObject:
     """`verb` is pause, unpause or run."""
     path = route(DEPLOYMENT, deployment_id, verb)
-    return await api.call(Request("POST", path, DEPLOYMENT.beta, creates=verb == "run"))
+    return with_id(await api.call(Request("POST", path, DEPLOYMENT.beta, creates=verb == "run")))
 
 
 def deployment_run_pages(api: Api, query: Query) -> AsyncIterator[list[JsonObject]]:
-    return api.pages("/v1/deployment_runs", DEPLOYMENT.beta, query)
+    pages = api.pages("/v1/deployment_runs", DEPLOYMENT.beta, query)
+    return pages if "deployment_id" in query else none_without_route(DEPLOYMENT, pages)
 
 
 def with_id(response: JsonObject) -> JsonObject:
     if not isinstance(response.get("id"), str):
         raise ApiError("the response has no id", in_doubt=True)
+    return response
+
+
+def as_archived(response: JsonObject) -> JsonObject:
+    if not with_id(response).get("archived_at"):
+        raise ApiError("the response does not show it as archived", in_doubt=True)
     return response

@@ -44,13 +44,14 @@ class SessionApi:
         return await self._call("GET", self._path(thread))
 
     async def update(self, body: JsonObject) -> JsonObject:
-        return await self._call("POST", self._path(None), body)
+        return with_id(await self._call("POST", self._path(None), body))
 
     async def archive(self, thread: str | None = None) -> JsonObject:
-        return await self._call("POST", f"{self._path(thread)}/archive")
+        return with_id(await self._call("POST", f"{self._path(thread)}/archive"))
 
     async def delete(self) -> JsonObject:
-        return await self._call("DELETE", self._path(None))
+        deleted = await self._call("DELETE", self._path(None))
+        return deleted and with_id(deleted)
 
     async def send(self, event: JsonObject) -> JsonObject:
         """One event a request, since a bad one refuses all that are sent with it."""

@@ -37,18 +37,19 @@ def recover(
     claims, pending, unsure = [], {}, {}
     for intent in intents:
         entry, remote = entries.get(intent.key), remotes.get(intent.key)
+        latest = intent.sent_at + _LONGEST_REQUEST_SECONDS
         if intent.id:
             suspects = [remote] if entry and remote and is_changed_as(intent, entry, remote) else []
         else:
-            latest = intent.sent_at + _LONGEST_REQUEST_SECONDS
             arrivals = new_namesakes(intent, namesakes[KINDS[intent.kind], intent.name], taken)
-            suspects = [arrival for arrival in arrivals if _created_at(arrival) <= latest]
+            # While the note is recent, whatever is new came in time, whichever clock stamped it.
+            suspects = [arrival for arrival in arrivals if min(now, _created_at(arrival)) <= latest]
         if landed := with_content(intent, suspects):
             taken.add(landed.id)
             claims.append(_claim(intent, landed, entry))
         elif unread := unreadable(suspects):
             unsure[intent.key] = unread
-        elif now > intent.sent_at + _LONGEST_REQUEST_SECONDS:
+        elif now > latest:
             continue
         pending[intent.key] = intent
     return Recovery(claims, pending, unsure)

@@ -13,6 +13,7 @@ from functools import cached_property
 from pathlib import Path
 
 from ant_cli.atomic import write_atomically
+from ant_cli.project.documents import DATA_SUFFIXES, MARKDOWN_SUFFIXES, is_markdown
 from ant_cli.project.git import git
 from ant_cli.project.layout import Layout
 from ant_cli.project.loader import Project
@@ -24,7 +25,7 @@ from ant_cli.reconcile.records import edited_keys, recorded_pin
 from ant_cli.values import JsonObject, as_list, as_object, value_at
 
 _NOTES = "variables"
-_FILES = ("*.md", "*.yaml", "*.yml")
+_FILES = [f":(icase)*{suffix}" for suffix in MARKDOWN_SUFFIXES + DATA_SUFFIXES]
 _VARIABLE = re.compile(r"!env\s+['\"]?(\w+)")
 
 
@@ -92,7 +93,7 @@ class VariableHistory:
         return {
             name
             for path, names in (self._committed or {}).items()
-            if path not in own_files and not (path.suffix == ".md" and path.exists())
+            if path not in own_files and not (is_markdown(path) and path.exists())
             for name in (names - _names(self._resources.values()) if path.exists() else names)
         }
 

@@ -128,8 +128,30 @@ def test_a_skill_that_cannot_be_downloaded_is_not_uploaded_again(project, status
     assert len(project.listed("skills")) == 1
 
 
-def test_a_lost_create_is_found_whatever_the_clock_says(project, monkeypatch):
-    monkeypatch.setattr("ant_cli.api.client.Api.server_time", lambda api: 4e9)
+def test_a_skill_that_can_never_be_downloaded_can_be_overwritten(project):
+    project.skill("tidy")
+    project.network.fail("POST /v1/skills", 500, after_acting=True)
+    empty_archive = b"PK\5\6" + bytes(18)
+    answering(project, lambda request: request.endswith("/content"), 200, empty_archive, "application/zip")
+    project.apply(code=1)
+    assert "--adopt --force overwrites it unread" in project.apply(".", "--force", code=1).out
+    project.apply(".", "--adopt", "--force")
+    assert [skill["id"] for skill in project.listed("skills")] == [project.id("skills/tidy")]
+    project.assert_converged()
+
+
+def test_a_list_that_is_missing_shows_nothing_of_a_lost_create(team):
+    team.write("deployments/weekly.md", team.read("deployments/nightly.md"))
+    lose_a_create(team, "POST /v1/deployments")
+    restore = answering(team, "GET /v1/deployments".__eq__, 404, PAGE)
+    team.apply(code=1)
+    restore()
+    assert team.apply().rows("adopted") == ["./deployments/weekly.md"]
+
+
+@pytest.mark.parametrize("now", [1e9, 4e9], ids=["behind", "ahead"])
+def test_a_lost_create_is_found_whatever_the_clock_says(project, monkeypatch, now):
+    monkeypatch.setattr("ant_cli.api.client.Api.server_time", lambda api: now)
     project.agent("a")
     lose_a_create(project)
     assert project.apply().rows("adopted") == ["./agents/a.md"]
@@ -146,6 +168,42 @@ def test_an_entry_stays_unless_the_api_confirms_the_removal(project, status, bod
     answering(project, lambda request: request.endswith("/archive"), status, body)
     project.apply(".", "--prune", code=1)
     assert project.entry("agents/a.md")
+
+
+@pytest.mark.parametrize(
+    ("body", "is_gone"),
+    [(b'{"message": "no route"}', False), (b'{"error": {"type": "not_found_error"}}', True)],
+    ids=["a gateway's", "the API's"],
+)
+@pytest.mark.parametrize("method", ["GET", "POST"])
+def test_only_the_api_can_say_that_something_is_gone(project, method, body, is_gone):
+    project.agent("a")
+    project.apply()
+    project.delete("agents/a.md")
+    answering(project, lambda r: r.startswith(f"{method} /v1/agents/"), 404, body, "application/json")
+    project.ant("apply", "--yes", "--prune", code=0 if is_gone else 1)
+    assert bool(project.lock["resources"]) != is_gone
+
+
+def test_a_gateways_529_sends_no_create_again(project):
+    project.agent("a")
+    answering(project, "POST /v1/agents".__eq__, 529, b'{"message": "busy"}', "application/json")
+    project.apply(code=1)
+    assert len(project.network.writes) == 1
+
+
+@pytest.mark.parametrize("body", [b"", b'{"ok": true}'], ids=repr)
+def test_no_command_takes_a_strangers_200_for_done(team, body):
+    storing = ("vaults", "set-credential", "keys", "--mcp-server", "https://mcp.example.com")
+    team.ant(*storing, stdin="first-token")
+    session = team.ant("sessions", "create", "reviewer").out.strip()
+    answering(team, lambda request: not request.startswith("GET"), 200, body, "application/json")
+
+    team.ant(*storing, stdin="second-token", code=1)
+    team.ant("vaults", "remove-credential", *storing[2:], "--yes", code=1)
+    team.ant("deployments", "pause", "nightly", code=1)
+    team.ant("sessions", "archive", session, code=1)
+    team.ant("sessions", "delete", session, "--yes", code=1)
 
 
 @pytest.mark.parametrize(("status", "body"), [(200, b""), (200, b'{"ok": true}'), (404, PAGE)], ids=repr)
@@ -214,7 +272,7 @@ def test_symlinks_that_are_tracked_apart_stay_apart(project):
 
 
 def test_a_server_without_deployments_or_models_has_none(project, tmp_path):
-    answering(project, lambda request: "/v1/deployments" in request or "/v1/models" in request, 404, PAGE)
+    answering(project, lambda request: "/v1/deployment" in request or "/v1/models" in request, 404, PAGE)
     project.agent("a")
     project.agent("b")
     assert "warning" not in project.apply().err
@@ -222,6 +280,8 @@ def test_a_server_without_deployments_or_models_has_none(project, tmp_path):
     assert project.apply(".", "--prune").rows("archived") == ["./agents/a.md"]
     project.call("POST", "/v1/agents", {"name": "c", "model": MODEL})
     assert "Imported 1 resource" in project.ant("import", "--all").out
+    for listing in ("list", "runs"):
+        assert project.ant("deployments", listing, "--format=json").json() == []
 
 
 @pytest.mark.parametrize("endings", [(b"\n", b"\r\n"), (b"\r\n", b"\n")])
@@ -237,6 +297,7 @@ def test_a_skills_line_endings_are_no_change(project, endings, fixed):
 
     assert project.apply().out.startswith("No changes.")
     assert project.read("claude-lock.json") == lock
+    assert {row["state"] for row in project.ant("status", "--format=json").json()} == {"applied"}
     assert project.apply(".", "--force").rows("updated") == ["./skills/tidy", "./agents/a.md"]
 
 

@@ -1,24 +1,36 @@
 """The content of a skill: its files."""
 
+import posixpath
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from ant_cli.kinds.remote import Remote
 from ant_cli.project.hashing import skill_hash
+from ant_cli.project.places import SKILL_FILE
 from ant_cli.project.resources import Bundle, Pin, Resource
 from ant_cli.reconcile.changes import Tracking, Unchanged, Update
 from ant_cli.reconcile.content.fields import fixed_setting_problem
 from ant_cli.reconcile.diff.compare import Edit, Element
 
+# Each costs two more hashes of an edited skill.
+_MOST_TYPES = 8
+
 
 def hashes(resource: Resource, pins: Mapping[str, Pin]) -> Iterator[str]:
-    """Git gives each platform its own line endings."""
+    """Git gives each platform its own line endings, but for a type of file that is pinned, such as *.sh."""
     bundle = bundle_in(resource)
     yield bundle.hash
-    for ending in (b"\n", b"\r\n"):
-        yield replace(
-            bundle, files={name: _ending_in(ending, data) for name, data in bundle.files.items()}
-        ).hash
+    lf, crlf = ({n: _ending_in(end, data) for n, data in bundle.files.items()} for end in (b"\n", b"\r\n"))
+    types = sorted({_type_of(name) for name in lf if lf[name] != crlf[name]})[:_MOST_TYPES]
+    for pinned in (None, *types):
+        for usual, other in ((lf, crlf), (crlf, lf)):
+            files = {name: (other if _type_of(name) == pinned else usual)[name] for name in lf}
+            yield replace(bundle, files=files).hash
+
+
+def _type_of(name: str) -> str:
+    # An editor may have saved this one alone with other endings.
+    return name if name == SKILL_FILE else posixpath.splitext(name)[1]
 
 
 def fingerprint(resource: Resource, pins: Mapping[str, Pin], own_id: str = "") -> str:

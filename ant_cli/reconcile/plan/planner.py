@@ -124,11 +124,10 @@ def _place(plan: Plan, resource: Resource, claim: Claim | None, duplicates: Dupl
             plan.pins[resource.key] = recorded_pin(claim.remote)
             return
     decision = decide(resource, plan.known, plan.pins, force=plan.force)
-    if not isinstance(decision, Unchanged) and (unsure := plan.known.recovery.unsure.get(resource.key)):
-        message = (
-            f"an apply that was cut short may have written this as {unsure.id}, which cannot be read now"
-        )
-        decision = replace(decision, blocked=Problem(message, "try again in a moment", resource.locate()))
+    unsure = plan.known.recovery.unsure.get(resource.key)
+    # Writing over it makes no duplicate whatever it holds, and is the way out if it can never be read.
+    if unsure and (isinstance(decision, Create) or (isinstance(decision, Update) and not plan.force)):
+        decision = replace(decision, blocked=_unsure_problem(resource, unsure, plan.known))
     if isinstance(decision, Create) and not (decision.blocked or duplicates.allow):
         decision = check_name(decision, plan.known)
     plan.pins[resource.key] = _pin_after(decision)
@@ -137,6 +136,15 @@ def _place(plan: Plan, resource: Resource, claim: Claim | None, duplicates: Dupl
         plan.warnings.extend(decision.warnings)
     else:
         plan.changes.append(decision)
+
+
+def _unsure_problem(resource: Resource, unsure: Remote, known: RemoteState) -> Problem:
+    flags = "--force" if unsure.id in known.keys_by_id else "--adopt --force"
+    return Problem(
+        f"an apply that was cut short may have written this as {unsure.id}, which cannot be read now",
+        f"try again in a moment; if it is yours, {flags} overwrites it unread",
+        resource.locate(),
+    )
 
 
 def _pin_after(decision: Create | Update | Unchanged) -> Pin:
@@ -162,8 +170,9 @@ def _stale_pins(project: Project, plan: Plan) -> Iterator[Problem]:
 
 
 def _left_alone(claim: Claim) -> Problem:
-    message = f"an apply that was cut short created {claim.entry.id} for {claim.key}, which is not here"
-    return notice(message, f"it is left alone; bring the file back, or `ant import {claim.entry.id}`")
+    message = f"an apply that was cut short created {claim.entry.id} for {claim.key}, which is not tracked"
+    remedy = f"it is left alone; to track it, apply that file by name, or `ant import {claim.entry.id}`"
+    return notice(message, remedy)
 
 
 def _orphan_warning(key: str, known: RemoteState, project: Project) -> Problem:
