@@ -10,6 +10,7 @@ from scripts.generate_reference import PAGE, commands, render
 from tests.support.workspace import REPOSITORY
 
 COMMANDS = dict(commands())
+PAGES = [*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/*.md"), REPOSITORY / "samples/README.md"]
 
 
 def test_the_reference_is_what_the_commands_declare():
@@ -29,22 +30,49 @@ def test_every_command_has_an_example_that_it_accepts(path):
     assert parse(COMMANDS[path].epilog) == path
 
 
-def test_every_command_in_the_docs_is_accepted_and_every_link_leads_somewhere():
-    lines = []
-    for page in [
-        REPOSITORY / "README.md",
-        REPOSITORY / "samples/README.md",
-        *(REPOSITORY / "docs").glob("*.md"),
-    ]:
-        text = page.read_text()
-        lines += re.findall(
-            r"^(?:\$ |.*\| )?(ant [^\[\]`\n]*)$",
-            "".join(re.findall(r"(?ms)^```(?:sh|console)\n.*?^```", text)),
-            re.M,
-        )
-        for target in re.findall(r"\]\((?!http|#)([^)#]+)", text):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"
-    assert len([parse(line) for line in lines]) > 40
+def commands_in(text):
+    blocks = "".join(re.findall(r"(?ms)^```(?:sh|console)\n.*?^```", text)).replace("\\\n", "")
+    return re.findall(r"^(?:\$ |.*\| )?(ant [^`\n]*)$", blocks, re.M)
+
+
+def prose(page):
+    return re.sub(r"(?ms)^```.*?^```", "", page.read_text())
+
+
+def anchors(page):
+    """As GitHub makes them from headings."""
+    headings = re.findall(r"^#+ (.*)", prose(page), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def broken_links(page):
+    for link in re.findall(r"\]\((?!https?:)([^)]+)\)", prose(page)):
+        path, _, anchor = link.partition("#")
+        target = page.parent / (path or page.name)
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            yield link
+
+
+def test_every_command_in_the_docs_is_accepted():
+    assert len([parse(line) for page in PAGES for line in commands_in(page.read_text())]) > 40
+
+
+def test_a_command_that_is_continued_is_read_whole():
+    [line] = commands_in("```sh\nant plan agents \\\n  --prune\n```\n")
+    assert line.split() == ["ant", "plan", "agents", "--prune"]
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
+    assert [(page.name, link) for page in PAGES for link in broken_links(page)] == []
+
+
+def test_a_link_to_a_missing_file_or_heading_is_found(tmp_path):
+    page = tmp_path / "a.md"
+    page.write_text(
+        "## Use `--local`, or not\n```sh\n# comment\n```\n"
+        "[1](#use---local-or-not) [2](a.md#use---local-or-not) [3](#comment) [4](a.md#gone) [5](b.md)"
+    )
+    assert list(broken_links(page)) == ["#comment", "a.md#gone", "b.md"]
 
 
 def test_help_lists_every_command_and_a_typo_gets_a_suggestion(project):
