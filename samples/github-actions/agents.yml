@@ -15,11 +15,19 @@ on:
 permissions:
   contents: read
 
+# One run at a time, never cancelled halfway by the next. So two applies never overlap, and a pull request's
+# preview is never pushed after it was discarded.
+concurrency:
+  group: ant-${{ github.event.number || 'apply' }}
+  cancel-in-progress: false
+
 env:
   # Naming the folder ships new files too. For flat files, use '*.md'.
   RESOURCES: .
   # The agent that a pull request previews.
   LEAD: lead
+  # A draft is found by its name, so each repository that shares the workspace needs names of its own.
+  DRAFT: pr-${{ github.event.number }}-${{ github.repository_id }}
   # The tool's git URL, pinned to a tag or commit: git+https://...@v0.1.0
   ANT_SOURCE: ${{ vars.ANT_SOURCE }}
   ANTHROPIC_FEDERATION_RULE_ID: ${{ vars.ANTHROPIC_FEDERATION_RULE_ID }}
@@ -45,8 +53,6 @@ jobs:
     if: github.event.pull_request.head.repo.full_name == github.repository
     needs: validate
     runs-on: ubuntu-latest
-    # Shared with `discard`, so that a preview is never pushed after it was discarded.
-    concurrency: ant-preview-${{ github.event.number }}
     permissions:
       contents: read
       id-token: write
@@ -72,11 +78,17 @@ jobs:
             -f state=success -f context=ant/plan -f description="$digest"
       - name: Preview
         run: |
-          id=$(ant-cli drafts push "$LEAD" --draft-name "pr-$PULL_REQUEST")
-          echo "Try it: \`ant run $id\`" >> "$RUNNER_TEMP/comment.md"
+          ant-cli drafts push "$LEAD" --draft-name "$DRAFT" --format json > "$RUNNER_TEMP/draft.json"
+          words=$(jq -r '.id + if .environment_id then " --environment " + .environment_id else "" end' \
+            "$RUNNER_TEMP/draft.json")
+          printf '\n%s\n' "Try it: \`ant run $words\`" >> "$RUNNER_TEMP/comment.md"
       - name: Compare with what is deployed, and fail if a case is worse
         if: hashFiles('evals/**/*.md') != ''
-        run: exec ant-cli eval --against deployed --yes --max-cost 20 --format markdown > "$RUNNER_TEMP/eval.md"
+        run: |
+          # Until the first apply there is nothing to compare with, so every case has to pass.
+          against=()
+          if ant-cli id "$LEAD" &> /dev/null; then against=(--against deployed); fi
+          exec ant-cli eval "${against[@]}" --yes --max-cost 20 --format markdown > "$RUNNER_TEMP/eval.md"
       - name: Comment
         if: ${{ !cancelled() }}
         run: |
@@ -92,26 +104,19 @@ jobs:
   discard:
     if: github.event.action == 'closed' && github.event.pull_request.head.repo.full_name == github.repository
     runs-on: ubuntu-latest
-    concurrency: ant-preview-${{ github.event.number }}
     permissions:
       contents: read
       id-token: write
-    env:
-      PULL_REQUEST: ${{ github.event.number }}
     steps:
       - uses: actions/checkout@v4
         with:
           ref: main
       - run: pipx install "$ANT_SOURCE"
-      - run: ant-cli drafts discard "pr-$PULL_REQUEST" --yes
+      - run: ant-cli drafts discard "$DRAFT" --yes
 
   apply:
     if: github.event_name != 'pull_request'
     runs-on: ubuntu-latest
-    # One run at a time, and never cancelled halfway by the next.
-    concurrency:
-      group: ant-apply
-      cancel-in-progress: false
     permissions:
       contents: write
       id-token: write
