@@ -4,11 +4,13 @@ import subprocess
 from pathlib import Path
 
 _SECONDS = 10
+# A user's own settings would change what a log finds, or how it is printed.
+_SETTINGS = ("core.quotePath=false", "log.showSignature=false", "log.follow=false")
 
 
 def git(folder: Path, *arguments: str) -> str | None:
     """None if git is missing, fails or takes too long."""
-    command = ["git", "-c", "core.quotePath=false", "-c", "log.showSignature=false", *arguments]
+    command = ["git", *(word for setting in _SETTINGS for word in ("-c", setting)), *arguments]
     try:
         done = subprocess.run(
             command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, check=True, timeout=_SECONDS

@@ -67,7 +67,8 @@ def _lockfiles_that_mention(lockfile: Path, remotes: Mapping[str, Remote]) -> It
     records = (entry_for(remote, "", None) for remote in remotes.values())
     pattern = "|".join(re.sub(r"\W", ".", record.remote_hash or record.version) for record in records)
     path = f"./{lockfile.name}"
-    options = ("--full-history", "-m", "--no-patch", "--format=%h", f"--max-count={_MOST_COMMITS}")
+    # With --text, since a lockfile is often marked `-diff`, and git does not search those.
+    options = ("--full-history", "-m", "--text", "--no-patch", "--format=%h", f"--max-count={_MOST_COMMITS}")
     log = git(lockfile.parent, "log", *options, f"-G{pattern}", "HEAD", "--", f":(literal){path}") or ""
     for commit in dict.fromkeys(log.split()):
         with suppress(Failure):
