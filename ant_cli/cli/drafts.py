@@ -23,9 +23,9 @@ def push(
     environment: flag.Environment = None,
 ) -> int:
     """Copy what is edited in an agent's team, and print the id to use."""
-    from ant_cli.commands.drafts import pushing
+    from ant_cli.commands.drafts import trying
 
-    return pushing.push(options, agent, draft_name, environment)
+    return trying.push(options, agent, draft_name, environment)
 
 
 @app.command("list", epilog="Example: ant drafts list")

@@ -102,6 +102,7 @@ class Context:
         self.layout: Layout = find_layout(
             Path.cwd(), lock_file=options.lock_file, local=options.local, target=options.target
         )
+        self._named: set[str] = set()
         self.target: Target | None = None
         if options.target:
             from ant_cli.project.targets import find_target
@@ -116,8 +117,14 @@ class Context:
         return Screen(self.options.format, cache(self._variables))
 
     def _variables(self) -> list[EnvValue]:
-        resources = self.read([], offline=True)[1].resources.values()
-        return [variable for resource in resources for variable in resource.variables]
+        """Of the tracked files, of those that were named or drafted, and of every target."""
+        from ant_cli.project.targets import variables_of_targets
+        from ant_cli.reconcile.read.drafts import copied_files
+
+        paths = sorted(self._named | copied_files(self.layout))
+        resources = self.read(paths, offline=True)[1].resources.values()
+        of_files = (variable for resource in resources for variable in resource.variables)
+        return [*of_files, *variables_of_targets(self.layout.root, os.environ)]
 
     def _also_tracked(self) -> list[tuple[str, Entry]]:
         """A target and a rehearsal are both of the project that the real lockfiles track."""
@@ -160,6 +167,7 @@ class Context:
 
             return fetch_skill(url, location, None if upgrade else lock.entries.get(url), github)
 
+        self._named.update(paths)
         github = GitHub(os.environ, offline=offline)
         others = self._also_tracked()
         tracked = [*lock.entries, *(key for key, _ in others)]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ant_cli.kinds import AGENT, ENVIRONMENT, Kind, kind_of_id
 from ant_cli.problems import Failure, closest, failure
-from ant_cli.project.layout import Layout, absolute, is_url
+from ant_cli.project.layout import STATE_FOLDER, Layout, absolute, is_url
 from ant_cli.project.lockfile import Entry, read_lockfile
 from ant_cli.project.places import SKILL_FILE, infer_from_path
 from ant_cli.values import value_at
@@ -56,10 +56,29 @@ class Tracked:
         """That of the agent whose file `text` names. Its copies in drafts have it before their suffix."""
         path = absolute(Path.cwd(), text)
         with suppress(Failure):
-            path = self._layout.path_for(find_key(text, self._layout, self.entries, AGENT))
+            path = self._layout.path_for(self._agent_key(text))
         declared = _declared_name(path, AGENT) if os.path.isfile(path) else None
         name = declared or short_name(self._layout.key_for(path), self._layout)
         return None if kind_of_id(text) else f"{name}{self._suffix}"
+
+    def _agent_key(self, text: str) -> str:
+        """A file that was never applied can have run as a draft."""
+        with suppress(Failure):
+            return find_key(text, self._layout, self.entries, AGENT)
+        # Outside a project, the search could be of a whole home folder.
+        is_project = any(map(os.path.exists, (self._layout.lockfile, self._layout.root / STATE_FOLDER)))
+        return find_key(text, self._layout, untracked_entries(self._layout) if is_project else {}, AGENT)
+
+
+def untracked_entries(layout: Layout) -> dict[str, Entry]:
+    """Every resource file, with its key for an id, so that it can be looked up by name like the tracked."""
+    from ant_cli.project.discover import Files, untracked_keys
+
+    files, entries = Files(layout), {}
+    for key in untracked_keys(layout, ()):
+        with suppress(Failure):
+            entries[key] = Entry(files.kind_of(layout.path_for(key)), key)
+    return entries
 
 
 def find_key(text: str, layout: Layout, entries: Mapping[str, Entry], *kinds: Kind) -> str:

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,8 +12,10 @@ from ant_cli.project.discover import is_resource_called_ant
 from ant_cli.project.documents import read_document
 from ant_cli.project.layout import TARGETS_FILE
 from ant_cli.project.names import join_names
+from ant_cli.project.resources import leaves
+from ant_cli.project.variables import bind_variables
 from ant_cli.project.yaml.located import LocatedMapping
-from ant_cli.values import Json, describe_type
+from ant_cli.values import EnvValue, Json, describe_type
 
 # It becomes part of a file's name, on any system.
 _NAME = re.compile(r"(?=.{1,64}\Z)[A-Za-z0-9]+(?:[._-][A-Za-z0-9]+)*")
@@ -83,6 +86,15 @@ def read_targets(root: Path) -> dict[str, Target]:
     if reader.problems:
         raise Failure(*reader.problems)
     return targets
+
+
+def variables_of_targets(root: Path, environ: Mapping[str, str]) -> list[EnvValue]:
+    """To hide them. A target's resources can be shown without --target, in a workspace that is shared."""
+    with suppress(Failure):
+        entries = (entry for target in read_targets(root).values() for entry in target.files)
+        values = [bind_variables(it.value, environ, []) for entry in entries for it in entry.overrides]
+        return [leaf for leaf in leaves(values) if isinstance(leaf, EnvValue)]
+    return []
 
 
 def _name_problems(declared: LocatedMapping) -> Iterator[Problem]:

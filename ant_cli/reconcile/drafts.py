@@ -1,7 +1,7 @@
 """A draft: the working tree, stored as marked copies of only what differs from the lockfile."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ant_cli.kinds import AGENT, ENVIRONMENT, MEMORY_STORE, SKILL
@@ -9,14 +9,17 @@ from ant_cli.kinds.remote import DRAFT_MARK, DRAFT_NAME, Remote, draft_suffix
 from ant_cli.kinds.types import Unset
 from ant_cli.problems import Failure, Problem, failure, notice, warning
 from ant_cli.project.hashing import body_hash
+from ant_cli.project.layout import Layout
 from ant_cli.project.loader import Project
 from ant_cli.project.lockfile import Entry
 from ant_cli.project.resources import Resource
 from ant_cli.project.yaml.located import LocatedMapping
+from ant_cli.reconcile.changes import Unchanged, Update
 from ant_cli.reconcile.content.fields import fixed_setting_problem
 from ant_cli.reconcile.diff.compare import compare
 from ant_cli.reconcile.diff.defaults import full_settings
 from ant_cli.reconcile.diff.update_body import update_body
+from ant_cli.reconcile.plan.planner import Plan, make_plan, plan_removal
 from ant_cli.reconcile.records import edited_keys, entry_for, name_of, recorded_pin
 from ant_cli.reconcile.remote_state import RemoteState
 from ant_cli.values import JsonObject, as_list, as_object, parse_time, with_value
@@ -98,8 +101,13 @@ def _marked(resource: Resource, name: str, problems: list[Problem]) -> Resource:
     return replace(copy, template=body)
 
 
-def with_kept_settings(copy: Resource, deployed: Remote | None) -> Resource:
-    """An apply would leave these as they are on the server, so the copy takes them from there."""
+def with_kept_settings(draft: Project, deployed: Mapping[str, Remote | None]) -> Project:
+    """An apply would leave these as they are on the server, so each copy takes them from there."""
+    copies = {key: _keeping(copy, deployed.get(key)) for key, copy in draft.resources.items()}
+    return replace(draft, resources=copies)
+
+
+def _keeping(copy: Resource, deployed: Remote | None) -> Resource:
     if deployed is None or not deployed.is_live:
         return copy
     kind, body = copy.kind, copy.template
@@ -108,6 +116,27 @@ def with_kept_settings(copy: Resource, deployed: Remote | None) -> Resource:
     for edit in (edit for edit in edits if edit.unset is Unset.KEPT):
         body = update_body(body, with_value(wanted, edit.path, edit.before), [edit])
     return replace(copy, template=body)
+
+
+def plan_copies(draft: Project, known: RemoteState) -> tuple[Plan, dict[str, Remote]]:
+    """Also, by key, the copies that give way to new ones, having a setting that no update can take back."""
+    plan = make_plan(draft, known, prune=False, force=True)
+    decisions = (*plan.changes, *plan.unchanged)
+    outgrown = {it.key: it.remote for it in decisions if isinstance(it, Update | Unchanged) and it.stays}
+    if outgrown:
+        entries = {key: entry for key, entry in known.entries.items() if key not in outgrown}
+        plan = make_plan(draft, replace(known, entries=entries), prune=False, force=True)
+    return plan, outgrown
+
+
+def plan_discard(layout: Layout, copies: Iterable[Remote], others: Sequence[Remote]) -> Plan:
+    """`others` may use a copy. The keys are saved in the index, so they hold no name: one can be secret."""
+    remotes = {f"the copy {copy.id}": copy for copy in copies}
+    entries = {key: entry_for(copy, "", None) for key, copy in remotes.items()}
+    plan = plan_removal(layout, RemoteState(entries, remotes, pinners=others), "", force=False)
+    # A prune's block points at the lockfile, which has no part in this.
+    changes = [replace(c, blocked=c.blocked and replace(c.blocked, location=None)) for c in plan.changes]
+    return replace(plan, changes=changes)
 
 
 def matched_copies(draft: Project, known: RemoteState, spare: Iterable[Remote]) -> RemoteState:
@@ -143,13 +172,15 @@ def unapplied(project: Project, entries: Mapping[str, Entry]) -> Iterator[Proble
                 )
 
 
-def as_session(deployment: Resource, body: JsonObject) -> tuple[JsonObject, list[Problem]]:
-    """The fields of a plain session that runs as this deployment would, but that writes no memory."""
+def as_session(
+    deployment: Resource, body: JsonObject, writable_stores: Container[str]
+) -> tuple[JsonObject, list[Problem]]:
+    """The fields of a plain session that runs as this deployment would, but writes no other memory store."""
     notes, mounts, events = [], [], []
     for index, mount in enumerate(as_list(body.get("resources"))):
         is_writable = mount.get("type") == MEMORY_STORE.name and mount.get("access") != "read_only"
         mounts.append(mount | {"access": "read_only"} if is_writable else mount)
-        if is_writable:
+        if is_writable and mount.get("memory_store_id") not in writable_stores:
             remedy = "to let it write, add --memory NAME:rw"
             notes.append(
                 notice("a draft mounts this read-only", remedy, deployment.locate(("resources", index)))

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
-from ant_cli.kinds.remote import without_draft_suffix
+from ant_cli.kinds.remote import Remote, draft_suffix, without_draft_suffix
 from ant_cli.project.names import join_names
 from ant_cli.project.resources import Pin
 from ant_cli.reconcile.drafts import StoredDraft
-from ant_cli.views.screen import Screen, Stream
+from ant_cli.redaction import conceal
+from ant_cli.views.screen import Screen
 from ant_cli.views.tables import show_table
 from ant_cli.views.text import local_time
 
@@ -18,9 +19,8 @@ def show_copied(screen: Screen, name: str, copied: Sequence[str], written: Seque
         for verb, keys in (("copied", written), ("reused the copy of", reused))
         if keys
     )
-    said = (
-        f"Draft {name}: {'; '.join(parts)}." if copied else "Nothing is edited, so this is what is deployed."
-    )
+    nothing = "Nothing was copied: no agent, skill or environment differs from the lockfile."
+    said = f"Draft {name}: {'; '.join(parts)}." if copied else nothing
     screen.err.say(said, "cyan")
 
 
@@ -45,23 +45,35 @@ def show_drafts(screen: Screen, drafts: Sequence[StoredDraft]) -> None:
         {
             "name": draft.name,
             "updated_at": draft.updated_at,
-            "copies": [{"kind": copy.kind.name, "id": copy.id, "name": copy.name} for copy in draft.copies],
+            "copies": [
+                {
+                    "kind": copy.kind.name,
+                    "id": copy.id,
+                    "name": _name(screen, copy) + draft_suffix(draft.name),
+                }
+                for copy in draft.copies
+            ],
         }
         for draft in drafts
     ]
-    screen.listing(items, "drafts", lambda: show_copies(screen.out, drafts))
+    screen.listing(items, "drafts", lambda: show_copies(screen, drafts))
 
 
-def show_copies(out: Stream, drafts: Sequence[StoredDraft]) -> None:
+def show_copies(screen: Screen, drafts: Sequence[StoredDraft]) -> None:
     rows = (
         (
             ("" if index else draft.name, "bold"),
             "" if index else local_time(draft.updated_at),
             copy.kind.label,
-            without_draft_suffix(copy.name),
+            _name(screen, copy),
             (copy.id, "dim"),
         )
         for draft in drafts
         for index, copy in enumerate(draft.copies)
     )
-    show_table(out, ("draft", "updated", "kind", "copy of", "id"), rows)
+    show_table(screen.out, ("draft", "updated", "kind", "copy of", "id"), rows)
+
+
+def _name(screen: Screen, copy: Remote) -> str:
+    """A name can come from `!env`, and a discard is often in a CI log."""
+    return str(conceal(without_draft_suffix(copy.name), screen.variables()))

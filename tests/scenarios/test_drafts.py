@@ -5,6 +5,7 @@ import json
 import shutil
 
 import pytest
+from filelock import FileLock
 
 from tests.support.git import commit, git
 from tests.support.network import Fault
@@ -199,9 +200,9 @@ def test_what_cannot_be_copied_is_located_before_any_write(team, fields, line, s
     assert team.network.requests == []
 
 
-@pytest.mark.parametrize("name", ["", "../x", "a b", "x" * 65, "a)"])
-def test_an_unsafe_name_is_refused(team, name):
-    assert "draft's name" in push(team, name=name, code=1).err
+def test_an_unsafe_name_is_refused(team):
+    for name in ("", "../x", "a b", "x" * 65, "a)"):
+        assert "draft's name" in push(team, name=name, code=1).err
 
 
 def test_a_targets_draft_is_made_of_that_targets_resources(team):
@@ -231,8 +232,12 @@ def test_a_deployments_draft_is_a_plain_session_that_cannot_write_memory(team):
 
 @pytest.mark.parametrize(("flag", "access"), [("notes", "read_only"), ("notes:rw", "read_write")])
 def test_memory_is_read_only_in_a_draft_unless_told(team, flag, access):
-    session = team.ant("sessions", "create", "lead", "--draft", "--memory", flag, "--format=json").json()
-    assert [resource["access"] for resource in session["resources"]] == [access]
+    team.replace("agents/lead.md", "Lead the", "Guide the")
+    team.replace("deployments/nightly.md", "read_only", "read_write")
+    for words in (("lead", "--draft"), (push(team).out.strip(),), ("nightly", "--draft")):
+        result = team.ant("sessions", "create", *words, "--memory", flag, "--format=json")
+        assert [resource["access"] for resource in result.json()["resources"]] == [access]
+    assert ("mounts this read-only" in result.err) == (access == "read_only")
 
 
 def test_a_draft_is_named_by_its_file(team):
@@ -245,3 +250,75 @@ def test_a_draft_is_named_by_its_file(team):
         assert any(agent.startswith("Code reviewer (draft ") for agent in agents)
     listed = team.ant("sessions", "list", "--agent=lead", "--format=json").json()
     assert (len(listed), listed[0]["id"]) == (2, drafted)
+
+
+def test_a_file_that_was_never_applied_names_its_draft_too(project):
+    project.agent("lead", name="Team lead")
+    project.resource("environment.yaml", name="box")
+    session = project.ant("sessions", "create", "lead", "--draft").out.strip()
+    assert [it["id"] for it in project.ant("sessions", "list", "--agent=lead", "--format=json").json()] == [
+        session
+    ]
+
+
+def test_a_new_team_runs_in_the_new_environment_beside_it(team):
+    team.resource("billing/agent.md", "Bill.", model=MODEL)
+    team.resource("billing/environment.yaml", name="ledger")
+    team.ant("sessions", "create", "billing", "--draft-name=x")
+    assert copies(team) == ["billing (draft x)", "ledger (draft x)"]
+
+
+def test_only_a_resource_that_is_there_can_be_drafted(team):
+    team.write("agents/README.md", "About the team.")
+    team.write("evals/case.md", "---\nagent: ../agents/lead.md\nchecks: []\n---\nHello.")
+    team.agent("new")
+    team.replace("environments/box.yaml", "cloud", "cloud\ndescription: Roomy.")
+    for name in ("agents/README.md", "evals/case.md"):
+        assert "not a resource" in team.ant("drafts", "push", name, code=1).err
+    team.ant("drafts", "push", "", code=1)
+    team.delete("environments/box.yaml")
+    assert "its file is gone" in team.ant("run", "lead", "--draft", "Go.", code=1).err
+    assert team.network.writes == []
+    assert push(team).out.strip() == team.id("agents/lead.md")
+
+
+def test_a_copy_gives_way_to_a_new_one_only_if_nothing_else_uses_it(team):
+    def push_new(**model):
+        # An update can ask for a known model's default effort, but not for this one's.
+        team.agent("new", model={"id": "claude-next-9", **model})
+        return team.ant("drafts", "push", "new", "--draft-name=x", code=None)
+
+    first = push_new(effort="low").out.strip()
+    team.change_on_server("deployments/nightly.md", agent=first)
+    assert "still used by deployment" in push_new().err
+    assert team.stored("deployments/nightly.md")["archived_at"] is None
+
+    team.change_on_server("deployments/nightly.md", agent=team.id("agents/lead.md"))
+    assert team.call("GET", f"/v1/agents/{push_new().out.strip()}")["model"]["effort"] != {"type": "low"}
+    assert copies(team) == ["new (draft x)"]
+
+
+def test_a_discard_waits_for_a_push_of_the_same_draft(team, monkeypatch):
+    monkeypatch.setattr("ant_cli.commands.drafts.pushing._LONGEST_WAIT_SECONDS", 0)
+    edit_skill(team)
+    push(team)
+    [index] = team.root.glob(".ant/draft-*.json")
+    with FileLock(f"{index}.lock"):
+        assert "still writing the draft" in team.ant("drafts", "discard", "pr-1", "--yes", code=1).err
+    assert len(copies(team)) == 3
+
+
+def test_a_variable_in_an_untracked_file_is_neither_printed_nor_stored(project, monkeypatch):
+    monkeypatch.setenv("NAME", "a-private-name")
+    monkeypatch.setenv("ABOUT", "a-private-description")
+    project.write("lead.md", f"---\nname: Lead\nmodel: {MODEL}\ndescription: !env ABOUT\n---\nLead.")
+    project.write("environment.yaml", "name: !env NAME")
+    created = project.ant("sessions", "create", "lead", "--draft-name=x", "--format=json")
+    shown = project.ant("sessions", "show", created.json()["id"], "--format=json")
+    listed = project.ant("drafts", "list", "--format=json")
+    project.network.fail("POST .*/archive", 400)
+    discarded = project.ant("drafts", "discard", "x", "--yes", code=1)
+
+    assert "!env NAME" in discarded.out
+    stored = (path.read_text() for path in project.root.glob(".ant/*") if path.is_file())
+    assert "private" not in "".join([created.text, shown.text, listed.text, discarded.text, *stored])

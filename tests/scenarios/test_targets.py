@@ -81,6 +81,14 @@ def test_a_variable_in_a_target_stays_hidden(team, monkeypatch):
     assert stored_in_staging(team, "agents/lead.md")["name"] == "a-private-name-x"
 
 
+def test_a_variable_in_a_target_stays_hidden_without_the_flag(team, monkeypatch):
+    monkeypatch.setenv("ABOUT", "a-private-description")
+    team.write("ant.yaml", "targets: {staging: {suffix: -x, set: {agents/*: {description: !env ABOUT}}}}")
+    team.apply("agents/reviewer.md", *TARGET)
+    listed = team.ant("agents", "list", "--format=json").out
+    assert ("!env ABOUT" in listed, "private" in listed) == (True, False)
+
+
 def in_staging(*lines):
     return "targets:\n  staging:\n" + "".join(f"    {line}\n" for line in lines)
 
@@ -118,10 +126,11 @@ def test_a_mistake_in_the_targets_is_located_before_any_request(team, text, line
     assert team.plan().out.startswith("No changes.")
 
 
-@pytest.mark.parametrize("command", [["plan"], ["id", "lead"], ["sessions", "list"], ["drafts", "list"]])
-def test_an_unknown_target_is_an_error_on_every_command(staged, command):
-    assert "did you mean staging?" in staged.ant(*command, "--target=stagin", code=1).err
-    assert "is blank" in staged.ant(*command, "--target=", code=1).err
+def test_an_unknown_target_is_an_error_on_every_command(project):
+    project.write("ant.yaml", STAGING)
+    for command in (["plan"], ["id", "lead"], ["sessions", "list"], ["drafts", "list"]):
+        assert "did you mean staging?" in project.ant(*command, "--target=stagin", code=1).err
+        assert "is blank" in project.ant(*command, "--target=", code=1).err
 
 
 def test_pull_and_import_refuse_a_target_that_changes_the_files(staged):
@@ -254,6 +263,15 @@ def test_a_revert_rolls_back_although_it_takes_the_lockfile_back(reverted):
     commit(reverted)
     git(reverted, "checkout", "HEAD~2", "--", ".")
     assert reverted.apply().out.count("rolls back") == 5
+
+
+def test_a_rollback_is_found_whatever_git_is_set_to(reverted):
+    reverted.write(".gitattributes", "claude-lock.json -diff")
+    git(reverted, "config", "log.follow", "true")
+    for old, new in (("claude-lock.json", "aside.json"), ("aside.json", "claude-lock.json")):
+        git(reverted, "mv", old, new)
+        commit(reverted)
+    assert reverted.plan().out.count("rolls back") == 5
 
 
 def test_a_change_on_top_of_the_reverted_release_is_still_drift(reverted):

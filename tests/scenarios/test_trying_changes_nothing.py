@@ -1,19 +1,16 @@
 """For any edits to any sample: a draft is what an apply would make, and a target what a hand edit would."""
 
 import io
-import itertools
 import json
+import random
 import shutil
 import zipfile
 
 import pytest
 import yaml
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from ant_cli.emulator import Store, create_app
 from ant_cli.kinds.remote import without_draft_suffix
-from tests.support.workspace import MODEL, REPOSITORY, Workspace
+from tests.support.workspace import MODEL, REPOSITORY
 
 SAMPLES = {
     "backend-advisor": "agent.md",
@@ -24,50 +21,53 @@ SAMPLES = {
     "starter": "agents/lead.md",
     "support-triage": "agents/lead.md",
 }
-WORDS = st.sampled_from(["One.", "Twö\nlines."])
-# A field as a plan prints it, and values for it. None deletes the line.
-FIELDS = {
-    "agent": {
-        "system": WORDS,
-        "description": st.none() | WORDS,
-        "name": st.sampled_from(["Renamed"]),
-        "model.effort": st.sampled_from([None, "low", "medium"]),
-        "model.id": st.sampled_from(["claude-sonnet-5-5", MODEL]),
-        "metadata.team": st.sampled_from([None, "a", "b"]),
-        "multiagent": st.none(),
-    },
-    "environment": {"description": WORDS, "config": st.just({"type": "cloud"})},
-    "deployment": {"schedule": st.none(), "description": WORDS},
-}
-EDITS = st.lists(
-    st.sampled_from([(kind, field) for kind, fields in FIELDS.items() for field in fields]).flatmap(
-        lambda pair: st.tuples(
-            st.just(pair[0]), st.integers(0, 3), st.just(pair[1]), FIELDS[pair[0]][pair[1]]
-        )
-    ),
-    min_size=1,
-    max_size=4,
-)
+WORDS = ["One.", "Twö\nlines."]
+# A kind, a field as a plan prints it, and values for it. None deletes the line.
+FIELDS = [
+    ("agent", "system", WORDS),
+    ("agent", "description", [None, *WORDS]),
+    ("agent", "name", ["Renamed"]),
+    ("agent", "model.effort", [None, "low", "medium"]),
+    ("agent", "model.id", ["claude-sonnet-5-5", MODEL]),
+    ("agent", "metadata.team", [None, "a", "b"]),
+    ("agent", "multiagent", [None]),
+    ("environment", "description", WORDS),
+    ("environment", "config", [{"type": "cloud"}]),
+    ("deployment", "schedule", [None]),
+    ("deployment", "description", WORDS),
+]
 _SERVERS_OWN = ("id", "version", "created_at", "updated_at", "upcoming_runs_at")
 
 
-def applied_sample(project, sample, folder):
-    workspace = Workspace(project.root / folder, project.network, project.http)
-    shutil.copytree(REPOSITORY / "samples" / sample, workspace.root, dirs_exist_ok=True)
-    shutil.rmtree(workspace.root / ".ant", ignore_errors=True)
-    flat = sorted(path.name for path in workspace.root.glob("*.md"))
-    workspace.apply(".", *flat, "--allow-duplicates")
-    return workspace
+@pytest.fixture(params=SAMPLES)
+def sample(request, project):
+    """Its name, once the project is that sample, applied."""
+    source, ignored = REPOSITORY / "samples" / request.param, shutil.ignore_patterns(".ant")
+    shutil.copytree(source, project.root, dirs_exist_ok=True, ignore=ignored)
+    project.apply(".", *sorted(path.name for path in project.root.glob("*.md")))
+    return request.param
 
 
 def keys_of(workspace, kind):
     return [key for key, entry in workspace.lock["resources"].items() if entry["kind"] == kind]
 
 
-def located(workspace, edits):
-    for kind, number, field, value in edits:
-        if keys := keys_of(workspace, kind):
-            yield keys[number % len(keys)], field, value
+def random_edits(workspace, chance):
+    """A value for each of a few fields, by the key of its file."""
+    fields = [(key, field, values) for kind, field, values in FIELDS for key in keys_of(workspace, kind)]
+    edits = {}
+    for key, field, values in chance.sample(fields, chance.randint(2, 5)):
+        edits.setdefault(key, {})[field] = chance.choice(values)
+    return edits
+
+
+def edit_files(workspace, edits):
+    """Returns what puts the files back."""
+    before = {key: workspace.read(key).encode() for key in edits}
+    for key, fields in edits.items():
+        for field, value in fields.items():
+            edit_by_hand(workspace, key, field, value)
+    return lambda: [workspace.write(key, content) for key, content in before.items()]
 
 
 def edit_by_hand(workspace, key, field, value):
@@ -123,66 +123,39 @@ def test_every_sample_is_covered():
     assert {*SAMPLES, "github-actions"} == {path.name for path in (REPOSITORY / "samples").glob("*/")}
 
 
-@pytest.mark.parametrize("sample", SAMPLES)
 def test_a_draft_is_the_team_that_an_apply_would_make(project, sample):
-    numbers = itertools.count()
-
-    @settings(max_examples=4)
-    @given(rounds=st.lists(st.tuples(EDITS, st.booleans()), min_size=1, max_size=3))
-    def check(rounds):
-        with Store(None) as store:
-            project.network.app = create_app(store, pace=0)
-            workspace = applied_sample(project, sample, str(next(numbers)))
-            before = deployed(workspace)
-            for number, (edits, edits_skill) in enumerate(rounds):
-                for edit in located(workspace, edits):
-                    edit_by_hand(workspace, *edit)
-                for skill in keys_of(workspace, "skill") if edits_skill else ():
-                    workspace.write(f"{skill}/notes.md", f"Round {number}.")
-                if workspace.ant("validate", code=None).code:
-                    return
-                tried = team_of(workspace, SAMPLES[sample], "--draft")
-                assert deployed(workspace) == before
-            workspace.apply(".", "--allow-duplicates")
-            assert tried == team_of(workspace, SAMPLES[sample])
-
-    check()
+    chance = random.Random(sample)
+    for _ in range(3):
+        before = deployed(project)
+        for _ in range(chance.randint(1, 2)):
+            edit_files(project, random_edits(project, chance))
+            for skill in keys_of(project, "skill") if chance.random() < 0.5 else ():
+                project.write(f"{skill}/notes.md", f"Note {chance.random()}.")
+            if chance.random() < 0.25:
+                shutil.rmtree(project.root / ".ant")
+            tried = team_of(project, SAMPLES[sample], "--draft")
+            assert deployed(project) == before
+        project.apply(".", "--allow-duplicates")
+        assert tried == team_of(project, SAMPLES[sample])
 
 
-@pytest.mark.parametrize("sample", SAMPLES)
 def test_a_target_is_what_editing_the_files_by_hand_would_make(project, sample):
-    numbers = itertools.count()
+    chance = random.Random(f"{sample} target")
+    for name in ("a", "b"):
+        edits = random_edits(project, chance)
+        project.write("ant.yaml", yaml.safe_dump({"targets": {name: {"set": edits}}}, sort_keys=False))
+        project.apply(".", f"--target={name}", "--allow-duplicates")
 
-    @settings(max_examples=4)
-    @given(edits=EDITS)
-    def check(edits):
-        with Store(None) as store:
-            project.network.app = create_app(store, pace=0)
-            workspace = applied_sample(project, sample, str(next(numbers)))
-            overrides = {}
-            for key, field, value in located(workspace, edits):
-                overrides.setdefault(key, {})[field] = value
-            workspace.write(
-                "ant.yaml", yaml.safe_dump({"targets": {"t": {"set": overrides}}}, sort_keys=False)
-            )
-            code = workspace.apply(".", "--target=t", "--allow-duplicates", code=None).code
-
-            workspace.delete("ant.yaml")
-            for key, fields in overrides.items():
-                for field, value in fields.items():
-                    edit_by_hand(workspace, key, field, value)
-            keys = list(workspace.lock["resources"])
-            workspace.apply(*keys, "--lock-file=by-hand.json", "--allow-duplicates", code=code)
-            if not code:
-                assert resources_in(workspace, "claude-lock.t.json") == resources_in(
-                    workspace, "by-hand.json"
-                )
-
-    check()
+        put_back = edit_files(project, edits)
+        project.apply(
+            *project.lock["resources"], f"--lock-file=claude-lock.hand-{name}.json", "--allow-duplicates"
+        )
+        put_back()
+        assert resources_in(project, name) == resources_in(project, f"hand-{name}")
 
 
-def resources_in(workspace, lockfile):
-    entries = json.loads(workspace.read(lockfile))["resources"]
+def resources_in(workspace, name):
+    entries = json.loads(workspace.read(f"claude-lock.{name}.json"))["resources"]
     stored = {
         k: workspace.call("GET", f"/v1/{e['kind']}s/{e['id']}")
         for k, e in entries.items()

@@ -7,19 +7,17 @@ from contextlib import suppress
 
 from ant_cli.api.errors import explained
 from ant_cli.commands.context import Connection, connected
-from ant_cli.commands.drafts.pushing import draft_name
+from ant_cli.commands.drafts.files import draft_name, ids_in_lockfiles
+from ant_cli.commands.drafts.pushing import locked_index
 from ant_cli.kinds import DEPLOYMENT
 from ant_cli.kinds.remote import Remote
 from ant_cli.problems import Failure, notice
 from ant_cli.project.lockfile import Lockfile, read_lockfile
 from ant_cli.quantities import parse_seconds
-from ant_cli.reconcile.drafts import COPIED_KINDS, StoredDraft, checked_name, stored_drafts
-from ant_cli.reconcile.plan.planner import Plan, plan_removal
-from ant_cli.reconcile.read.drafts import index_layout
+from ant_cli.reconcile.drafts import COPIED_KINDS, StoredDraft, checked_name, plan_discard, stored_drafts
+from ant_cli.reconcile.plan.planner import Plan
 from ant_cli.reconcile.read.lookups import read_kinds
 from ant_cli.reconcile.read.survey import read_at_origin
-from ant_cli.reconcile.records import entry_for
-from ant_cli.reconcile.remote_state import RemoteState
 from ant_cli.reconcile.write.execute import Ledger, execute_quietly
 from ant_cli.values import parse_time
 from ant_cli.views import drafts as view
@@ -50,8 +48,8 @@ async def discard(connection: Connection, names: Sequence[str], older_than: str 
     )
     if not chosen:
         return screen.out.say("Nothing to discard.")
-    plans = {draft.name: _plan(connection, draft, others) for draft in chosen}
-    view.show_copies(screen.out, chosen)
+    plans = {draft.name: plan_discard(context.layout, draft.copies, others) for draft in chosen}
+    view.show_copies(screen, chosen)
     if blocks := [problem for plan in plans.values() for problem in plan.blocks]:
         raise Failure(*blocks)
     what = f"{count(len(chosen), 'draft')} of {count(sum(len(draft.copies) for draft in chosen), 'resource')}"
@@ -63,17 +61,17 @@ async def discard(connection: Connection, names: Sequence[str], older_than: str 
 
 async def discard_draft(connection: Connection, name: str) -> None:
     drafts, others = await _read(connection)
-    plan = _plan(connection, next((d for d in drafts if d.name == name), StoredDraft(name, [])), others)
+    copies = [copy for draft in drafts if draft.name == name for copy in draft.copies]
+    plan = plan_discard(connection.context.layout, copies, others)
     if plan.blocks:
         raise Failure(*plan.blocks)
     await _remove(connection, name, plan)
 
 
 async def _read(connection: Connection) -> tuple[list[StoredDraft], list[Remote]]:
-    """The drafts, and everything else that may refer to a copy. What a lockfile tracks is in no draft."""
+    """The drafts, and everything else that may refer to a copy."""
     context, api = connection.context, connection.api
-    lock = read_lockfile(context.layout.lockfile)
-    tracked = {*(entry.id for entry in lock.entries.values()), *context.ids_tracked_elsewhere()}
+    lock, tracked = read_lockfile(context.layout.lockfile), ids_in_lockfiles(context)
     with explained("list the drafts"):
         found, _, _ = await read_at_origin(
             api, lock, context.layout, lambda: read_kinds(api, (*COPIED_KINDS, DEPLOYMENT))
@@ -82,19 +80,10 @@ async def _read(connection: Connection) -> tuple[list[StoredDraft], list[Remote]
     return stored_drafts(copies.values()), [remote for remote in found or () if remote.id not in copies]
 
 
-def _plan(connection: Connection, draft: StoredDraft, others: Sequence[Remote]) -> Plan:
-    remotes = {f'{copy.kind.label} "{copy.name}" ({copy.id})': copy for copy in draft.copies}
-    known = RemoteState(
-        {key: entry_for(copy, "", None) for key, copy in remotes.items()}, remotes, pinners=others
-    )
-    return plan_removal(connection.context.layout, known, "", force=False)
-
-
 async def _remove(connection: Connection, name: str, plan: Plan) -> None:
-    layout = index_layout(connection.context.layout, name)
-    layout.make_state_folder()
-    ledger = Ledger(Lockfile(entries=dict(plan.known.entries)), layout, plan)
-    await execute_quietly(plan, connection.api, ledger)
-    for path in (layout.lockfile, layout.state_file("lock")):
-        with suppress(OSError):
-            path.unlink()
+    async with locked_index(connection.context.layout, name) as layout:
+        ledger = Ledger(Lockfile(entries=dict(plan.known.entries)), layout, plan)
+        await execute_quietly(plan, connection.api, ledger)
+        for path in (layout.lockfile, layout.state_file("lock")):
+            with suppress(OSError):
+                path.unlink()

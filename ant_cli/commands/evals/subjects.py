@@ -9,7 +9,7 @@ from ant_cli.api.errors import explained
 from ant_cli.commands.context import Connection, Context
 from ant_cli.commands.deploy.planning import CheckedFiles, PlanFlags
 from ant_cli.commands.deploy.validate import Faults
-from ant_cli.commands.drafts.pushing import checked_copies, default_environment, load_files
+from ant_cli.commands.drafts.files import checked_copies, default_environment, load_files
 from ant_cli.commands.stored.agents import concealers_of
 from ant_cli.driver.request import Memory, Message, Repository, SessionRequest
 from ant_cli.evals.cases import Case

@@ -6,6 +6,7 @@ from dataclasses import astuple, dataclass, field, replace
 from pathlib import Path
 
 from ant_cli.api import resources
+from ant_cli.api.endpoints import endpoint
 from ant_cli.api.errors import ApiError, explained
 from ant_cli.commands.context import Connection
 from ant_cli.commands.options import refuse_blanks
@@ -64,18 +65,23 @@ class Subject:
     # For a draft: its environment, and the settings of the deployment that it stands in for.
     environment_id: str | None = None
     deployment: JsonObject = field(default_factory=dict)
+    # It was named by the id of a copy in a draft, as a preview is.
+    is_copy: bool = False
 
 
 async def find_subject(connection: Connection, name: str, flags: SessionFlags) -> Subject:
     """It writes nothing, so one that is to run as a draft has no id until `with_draft`."""
     layout, name = connection.context.layout, connection.tracked.meant_by(name)
     if flags.is_draft:
-        from ant_cli.commands.drafts.pushing import find_file
+        from ant_cli.commands.drafts.files import find_file
 
         key = find_file(connection.context, name, AGENT, DEPLOYMENT)
         return Subject(Files(layout).kind_of(layout.path_for(key)), "", key)
     if (kind := kind_of_id(name)) in (AGENT, DEPLOYMENT) and kind:
-        return Subject(kind, name)
+        # Only the access to memory depends on it, so without any the request is saved.
+        with explained("read the agent"):
+            stored = await endpoint(connection.api, kind).read(name) if flags.memory else None
+        return Subject(kind, name, is_copy=bool(stored and stored.draft))
     lock = read_lockfile(layout.lockfile)
     if problems := origin_problems(
         lock, Origin(connection.api.credentials.base_url), Location(layout.lockfile)
@@ -91,12 +97,13 @@ async def with_draft(connection: Connection, subject: Subject, flags: SessionFla
     """Pushes the draft, if one is wanted. A deployment gives way to its agent, with its settings."""
     if not (flags.is_draft and subject.key):
         return subject
-    from ant_cli.commands.drafts.pushing import push_for_session
+    from ant_cli.commands.drafts.trying import push_for_session
 
     # A mistake in another flag comes before any write.
-    session_request(connection.tracked, replace(subject, environment_id="unknown"), flags, None)
+    request = session_request(connection.tracked, replace(subject, environment_id="unknown"), flags, None)
+    writable = {memory.store_id for memory in request.memory if not memory.read_only}
     agent, environment_id, deployment = await push_for_session(
-        connection, subject.key, subject.kind, flags.draft_name, flags.environment
+        connection, subject.key, subject.kind, flags.draft_name, flags.environment, writable
     )
     return Subject(AGENT, agent.id, subject.key, agent.version, environment_id, deployment)
 
@@ -112,7 +119,7 @@ def session_request(
         defaults=subject.deployment,
         message=message,
         vault_ids=[tracked.id_of(vault, VAULT) for vault in flags.vaults],
-        memory=[_memory(tracked, spec, flags.is_draft) for spec in flags.memory],
+        memory=[_memory(tracked, spec, flags.is_draft or subject.is_copy) for spec in flags.memory],
         repositories=repositories(flags.repos, flags.repo_token_env),
         files=[
             name if name.startswith("file_") and not Path(name).exists() else Path(name)

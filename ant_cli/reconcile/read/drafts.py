@@ -17,8 +17,10 @@ from ant_cli.project.layout import STATE_FOLDER, Layout, is_url
 from ant_cli.project.loader import Project
 from ant_cli.project.lockfile import Lockfile, read_lockfile
 from ant_cli.reconcile.drafts import can_hold, matched_copies
+from ant_cli.reconcile.journal import read_intents
 from ant_cli.reconcile.read.lookups import read_tracked
 from ant_cli.reconcile.records import entry_for
+from ant_cli.reconcile.recovery import Recovery
 from ant_cli.reconcile.remote_state import RemoteState
 from ant_cli.values import parse_time
 
@@ -43,6 +45,13 @@ def read_index(layout: Layout) -> Lockfile:
     with suppress(Failure):
         return read_lockfile(layout.lockfile)
     return Lockfile()
+
+
+def copied_files(layout: Layout) -> set[str]:
+    """The paths of the files that this checkout has copied into any draft."""
+    indexes = (Layout(layout.root, path) for path in (layout.root / STATE_FOLDER).glob("draft-*.json"))
+    paths = (layout.path_for(key) for index in indexes for key in read_index(index).entries)
+    return {str(path) for path in paths if os.path.isfile(path)}
 
 
 async def find_copies(
@@ -73,6 +82,8 @@ async def find_copies(
     entries |= {f"./{r.id}": entry_for(r, "", None) for r in whole if r.id not in known.keys_by_id}
     times = [until, *(remote.body.get("created_at") for remote in listed if remote.kind is AGENT)]
     newest = max(times, key=lambda time: parse_time(time) or 0)
+    intents = read_intents(index_layout(draft.layout, name).state_file("journal"), entries)
+    known = replace(known, recovery=Recovery(pending={intent.key: intent for intent in intents}))
     return FoundDraft(known, replace(index, entries=entries, unknown={_LISTED_UNTIL: newest}))
 
 
