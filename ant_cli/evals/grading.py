@@ -52,7 +52,7 @@ class Grader:
             record.session_id,
             evidence.trace.state.cents,
             round(evidence.trace.seconds, 3),
-            evidence.trace.totals.tool_calls,
+            sum(1 for _ in evidence.trace.state.calls),
             evidence.cents_by_agent,
             self._folder.relative(job.folder),
         )

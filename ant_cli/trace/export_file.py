@@ -1,6 +1,7 @@
 """Reading an export. One pass checks it and finds its threads; a second gives its events, a few at a time."""
 
 import json
+import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from itertools import count, islice
@@ -16,6 +17,8 @@ from ant_cli.values import Json, JsonObject, as_list, as_object
 MAX_LINE_CHARACTERS = 64 * 1024 * 1024
 MAX_DEPTH = 200
 _BATCH = 1000
+# A file up to this size is parsed only once, since an eval reads thousands of them.
+_MOST_BYTES_KEPT = 2**20
 _MAKE_ONE = "`ant sessions export SESSION > FILE` makes one"
 
 
@@ -27,7 +30,8 @@ class ExportFile:
         session: JsonObject = {}
         listed: dict[str, JsonObject] = {}
         agents: dict[str, str] = {}
-        for record in self._records():
+        self._kept = list(self._records()) if file.seek(0, os.SEEK_END) <= _MOST_BYTES_KEPT else []
+        for record in self._kept or self._records():
             if isinstance(record.get("event"), dict):
                 self.events += 1
                 agents.setdefault(str(record.get("thread_id")), str(record.get("agent") or ""))
@@ -58,7 +62,9 @@ class ExportFile:
 
     def _events(self) -> Iterator[Event]:
         newest: dict[str, float] = defaultdict(float)
-        records = (record for record in self._records() if isinstance(record.get("event"), dict))
+        records = (
+            record for record in self._kept or self._records() if isinstance(record.get("event"), dict)
+        )
         # A file that is still being written may have grown since it was checked.
         for record in islice(records, self.events):
             log = self.state.threads[str(record.get("thread_id"))].id
