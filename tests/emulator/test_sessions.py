@@ -19,6 +19,16 @@ def overriding(agent, **overrides):
     return {"type": "agent_with_overrides", "id": agent.id, **overrides}
 
 
+def test_an_agent_that_configures_web_fetch_starts_a_session(new_agent, new_session):
+    agent = new_agent(
+        tools=[{**TOOLSET, "configs": [{"name": "web_fetch", "allowed_domains": ["a.example"]}]}]
+    )
+
+    [config] = new_session(agent.id).created.agent.tools[0].configs
+
+    assert (config.allowed_domains, config.url_sources) == (["a.example"], None)
+
+
 def test_overrides_and_updates_reach_the_owner_and_its_own_copies(api, new_agent, new_session):
     member = new_agent(system="Review.")
     lead = new_agent(

@@ -122,7 +122,8 @@ def filled_in(tool: Json) -> Json:
 
 def _filled_in_built_in(config: Json) -> Json:
     filled: Json = config | {"type": config["name"]}
-    if "url_sources" in config:
+    # It is None in a stored agent, which a session or an update fills in again.
+    if config.get("url_sources") is not None:
         filled["url_sources"] = dict.fromkeys(_URL_SOURCES) | config["url_sources"]
     elif config["name"] == "web_fetch":
         filled["url_sources"] = None
