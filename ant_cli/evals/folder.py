@@ -194,7 +194,7 @@ def _read_json(path: Path) -> JsonObject:
 
 def _read_as(shape: type[Stored], path: Path) -> Stored:
     stored = _read_json(path)
-    blank = {name: [] if value == () else value for name, value in vars(shape()).items()}
+    blank: JsonObject = {name: [] if value == () else value for name, value in vars(shape()).items()}
     known = {name: stored[name] for name in blank if name in stored}
     if any(blank[name] is not None and type(value) is not type(blank[name]) for name, value in known.items()):
         raise failure("the file is damaged", _DAMAGED, Location(path))
