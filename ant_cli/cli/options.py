@@ -66,11 +66,32 @@ def with_options(
             "context", inspect.Parameter.POSITIONAL_OR_KEYWORD, annotation=typer.Context
         )
         parameters = [context, *list(inspect.signature(command).parameters.values())[1:], *shared]
-        wrapper.__dict__["__signature__"] = inspect.Signature(parameters)
-        wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-        return wrapper
+        return _taking(wrapper, parameters)
 
     return decorate
+
+
+def with_groups(**groups: Callable[..., object]) -> Callable[[Command], Command]:
+    """Puts a function's flags in the place of each named parameter, which gets what that function returns."""
+    flags = {name: inspect.signature(group).parameters for name, group in groups.items()}
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def wrapper(options: Options, **arguments: Any) -> int | None:
+            given = {name: {flag: arguments.pop(flag) for flag in flags[name]} for name in groups}
+            return command(options, **arguments, **{name: groups[name](**given[name]) for name in groups})
+
+        own = inspect.signature(command).parameters.items()
+        return _taking(wrapper, [flag for name, it in own for flag in flags.get(name, {name: it}).values()])
+
+    return decorate
+
+
+def _taking(command: Command, parameters: Sequence[inspect.Parameter]) -> Command:
+    """Typer reads a command's flags from its signature and its annotations."""
+    command.__dict__["__signature__"] = inspect.Signature(parameters)
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return command
 
 
 def _unset(name: str) -> bool | None:

@@ -1,11 +1,16 @@
 """Arguments and flags that the commands about sessions share."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ant_cli.cli.completion import tracked_names
+
+if TYPE_CHECKING:
+    from ant_cli.commands.sessions.flags import MessageFlags, RunFlags
+    from ant_cli.commands.sessions.starting import SessionFlags
 
 Session = Annotated[
     str, typer.Argument(metavar="SESSION", help="An id, or `last` for this project's latest.")
@@ -118,3 +123,62 @@ Timeout = Annotated[
 Verbose = Annotated[
     bool, typer.Option("--verbose", "-v", help="Show every event, with inputs and results whole.")
 ]
+
+
+def of_message(described: str) -> Callable[..., "MessageFlags"]:
+    def flags(
+        message: Annotated[str | None, typer.Argument(metavar="MESSAGE", help=described)] = None,
+        stdin: Stdin = False,
+        rubric: Rubric = None,
+        max_iterations: MaxIterations = None,
+    ) -> "MessageFlags":
+        from ant_cli.commands.sessions.flags import MessageFlags
+
+        return MessageFlags(message, stdin, rubric, max_iterations)
+
+    return flags
+
+
+def of_session(
+    draft: Draft = False,
+    draft_name: DraftName = None,
+    environment: Environment = None,
+    vault: Vaults = None,
+    memory: Memory = None,
+    file: Files = None,
+    budget: Budget = None,
+    title: Title = None,
+    model: Model = None,
+    system: System = None,
+    repo: Repos = None,
+    repo_token_env: RepoTokenEnv = None,
+) -> "SessionFlags":
+    from ant_cli.commands.sessions.starting import SessionFlags
+
+    return SessionFlags(
+        environment=environment,
+        vaults=vault or (),
+        memory=memory or (),
+        files=file or (),
+        budget=budget,
+        title=title,
+        model=model,
+        system=system,
+        repos=repo or (),
+        repo_token_env=repo_token_env,
+        draft=draft,
+        draft_name=draft_name,
+    )
+
+
+def of_run(
+    allow: Allow = None,
+    tool: Tools = None,
+    tool_timeout: ToolTimeout = None,
+    save: Save = None,
+    timeout: Timeout = None,
+    verbose: Verbose = False,
+) -> "RunFlags":
+    from ant_cli.commands.sessions.flags import RunFlags
+
+    return RunFlags(allow or (), tool or (), tool_timeout, timeout, verbose, save)

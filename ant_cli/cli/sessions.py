@@ -1,16 +1,20 @@
 """`ant sessions`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ant_cli.cli import session_filters as only
 from ant_cli.cli import session_flags as flag
 from ant_cli.cli.completion import tracked_names
-from ant_cli.cli.options import LISTING, OBJECT, Limit, Yes, with_options
+from ant_cli.cli.options import LISTING, OBJECT, Limit, Yes, with_groups, with_options
 from ant_cli.commands.options import Options
 from ant_cli.problems import failure
+
+if TYPE_CHECKING:
+    from ant_cli.commands.sessions.flags import MessageFlags, RunFlags
+    from ant_cli.commands.sessions.starting import SessionFlags
 
 app = typer.Typer(name="sessions", help="Start, follow and steer sessions.")
 
@@ -41,75 +45,24 @@ def list_sessions(
 
 @app.command(epilog='Example: ant sessions create lead "Fix the failing test" --budget 2')
 @with_options(OBJECT)
-def create(
-    options: Options,
-    agent: flag.Agent,
-    message: Annotated[
-        str | None, typer.Argument(metavar="MESSAGE", help="The first message; - reads stdin.")
-    ] = None,
-    draft: flag.Draft = False,
-    draft_name: flag.DraftName = None,
-    environment: flag.Environment = None,
-    vault: flag.Vaults = None,
-    memory: flag.Memory = None,
-    file: flag.Files = None,
-    budget: flag.Budget = None,
-    title: flag.Title = None,
-    model: flag.Model = None,
-    system: flag.System = None,
-    repo: flag.Repos = None,
-    repo_token_env: flag.RepoTokenEnv = None,
-    stdin: flag.Stdin = False,
-    rubric: flag.Rubric = None,
-    max_iterations: flag.MaxIterations = None,
-) -> int:
+@with_groups(message=flag.of_message("The first message; - reads stdin."), session=flag.of_session)
+def create(options: Options, agent: flag.Agent, message: "MessageFlags", session: "SessionFlags") -> int:
     """Start a session without following it, and print its id."""
     from ant_cli.commands.sessions import run
-    from ant_cli.commands.sessions.flags import MessageFlags
-    from ant_cli.commands.sessions.starting import SessionFlags
 
-    session_flags = SessionFlags(
-        environment=environment,
-        vaults=vault or (),
-        memory=memory or (),
-        files=file or (),
-        budget=budget,
-        title=title,
-        model=model,
-        system=system,
-        repos=repo or (),
-        repo_token_env=repo_token_env,
-        draft=draft,
-        draft_name=draft_name,
-    )
-    return run.create(options, agent, MessageFlags(message, stdin, rubric, max_iterations), session_flags)
+    return run.create(options, agent, message, session)
 
 
 @app.command(epilog="Example: ant sessions resume last --tool lookup_order=./lookup-order")
 @with_options(LISTING)
-def resume(
-    options: Options,
-    session: flag.Session,
-    message: Annotated[
-        str | None,
-        typer.Argument(metavar="MESSAGE", help="The next message. With none, at a terminal, a conversation."),
-    ] = None,
-    stdin: flag.Stdin = False,
-    rubric: flag.Rubric = None,
-    max_iterations: flag.MaxIterations = None,
-    allow: flag.Allow = None,
-    tool: flag.Tools = None,
-    tool_timeout: flag.ToolTimeout = None,
-    save: flag.Save = None,
-    timeout: flag.Timeout = None,
-    verbose: flag.Verbose = False,
-) -> int:
+@with_groups(
+    message=flag.of_message("The next message. With none, at a terminal, a conversation."), flags=flag.of_run
+)
+def resume(options: Options, session: flag.Session, message: "MessageFlags", flags: "RunFlags") -> int:
     """Carry on with a session as `run` would: answer what waits, send a message, and print the answer."""
     from ant_cli.commands.sessions import run
-    from ant_cli.commands.sessions.flags import MessageFlags, RunFlags
 
-    flags = RunFlags(allow or (), tool or (), tool_timeout, timeout, verbose, save)
-    return run.resume(options, session, MessageFlags(message, stdin, rubric, max_iterations), flags)
+    return run.resume(options, session, message, flags)
 
 
 @app.command(epilog="Example: ant sessions show last")
