@@ -51,6 +51,8 @@ class Request:
     files: Sequence[Upload] | None = None
     # The API has no idempotency key, so a create that may have been acted on is never sent again.
     creates: bool = False
+    # For a caller that may give up part way. It is set while the server has certainly not acted on this.
+    undone: asyncio.Event | None = None
 
     @property
     def precondition(self) -> tuple[str, Json] | None:
@@ -191,6 +193,8 @@ class Api:
             try:
                 response = await self._authorized(http, request, stream)
             except ApiError as error:
+                if request.undone and not error.in_doubt:
+                    request.undone.set()
                 error.stale = error.status == 409 and await self._is_stale(request)
                 delay = retries.delay_after(error, time.time())
                 self._observe(Exchange(request, error.status, error.request_id, started, delay))
@@ -255,6 +259,8 @@ class Api:
             )
         except UnicodeEncodeError:
             raise ApiError(NOT_UTF8.message, fix=NOT_UTF8.remedy) from None
+        if request.undone:
+            request.undone.clear()
         try:
             response = await send(http, prepared, stream=stream, sent=self._has_sent)
             self._server_date = response.headers.get("date", ""), asyncio.get_running_loop().time()

@@ -1,5 +1,6 @@
 """Routes, and the calls about one kind alone: an agent's versions, credentials, a deployment's runs."""
 
+import asyncio
 from collections.abc import AsyncIterator, Awaitable
 from typing import TypeVar
 
@@ -73,10 +74,14 @@ async def archive_credential(api: Api, vault_id: str, credential_id: str) -> Jso
     return as_archived(await api.call(Request("POST", path, VAULT.beta)))
 
 
-async def operate_deployment(api: Api, deployment_id: str, verb: str) -> JsonObject:
-    """`verb` is pause, unpause or run."""
-    path = route(DEPLOYMENT, deployment_id, verb)
-    return with_id(await api.call(Request("POST", path, DEPLOYMENT.beta, creates=verb == "run")))
+async def switch_deployment(api: Api, deployment_id: str, verb: str) -> JsonObject:
+    """`verb` is pause or unpause."""
+    return with_id(await api.call(Request("POST", route(DEPLOYMENT, deployment_id, verb), DEPLOYMENT.beta)))
+
+
+async def run_deployment(api: Api, deployment_id: str, undone: asyncio.Event) -> JsonObject:
+    path = route(DEPLOYMENT, deployment_id, "run")
+    return with_id(await api.call(Request("POST", path, DEPLOYMENT.beta, creates=True, undone=undone)))
 
 
 def deployment_run_pages(api: Api, query: Query) -> AsyncIterator[list[JsonObject]]:

@@ -1,5 +1,6 @@
 """One session's routes: itself, its threads, and their logs of events."""
 
+import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 
@@ -18,8 +19,9 @@ LARGEST_PAGE = 1000
 Frames = AsyncGenerator[list[JsonObject], None]
 
 
-async def create_session(api: Api, body: JsonObject) -> JsonObject:
-    return with_id(await api.call(Request("POST", SESSIONS, MANAGED_AGENTS_BETA, json=body, creates=True)))
+async def create_session(api: Api, body: JsonObject, undone: asyncio.Event) -> JsonObject:
+    request = Request("POST", SESSIONS, MANAGED_AGENTS_BETA, json=body, creates=True, undone=undone)
+    return with_id(await api.call(request))
 
 
 def session_pages(api: Api, query: Query) -> AsyncIterator[list[JsonObject]]:
@@ -53,12 +55,14 @@ class SessionApi:
         deleted = await self._call("DELETE", self._path(None))
         return deleted and with_id(deleted)
 
-    async def send(self, event: JsonObject) -> JsonObject:
+    async def send(self, event: JsonObject, undone: asyncio.Event | None = None) -> JsonObject:
         """One event a request, since a bad one refuses all that are sent with it."""
         path, body = f"{self._path(None)}/events", {"events": [event]}
         # A repeated answer or interrupt is ignored, but a repeated message starts another turn.
         once = event["type"] in ("user.message", "user.define_outcome")
-        return await self.api.call(Request("POST", path, MANAGED_AGENTS_BETA, json=body, creates=once))
+        return await self.api.call(
+            Request("POST", path, MANAGED_AGENTS_BETA, json=body, creates=once, undone=undone)
+        )
 
     async def threads(self, limit: int | None = None) -> list[JsonObject]:
         path = f"{self._path(None)}/threads"

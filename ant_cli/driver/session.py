@@ -14,15 +14,16 @@ from ant_cli.api.sessions import SessionApi
 from ant_cli.driver.answers import Answerer, Answering
 from ant_cli.driver.request import Message, SessionRequest
 from ant_cli.driver.saving import Saver, saving
-from ant_cli.driver.start import Start
+from ant_cli.driver.sending import Sending
+from ant_cli.driver.start import SessionStart, Start, TrialStart
 from ant_cli.follow.ending import Ending
 from ant_cli.follow.events import Event
 from ant_cli.follow.follower import Follower, Scope, read_state
 from ant_cli.follow.state import SessionState
 from ant_cli.follow.threads import WORKING
 from ant_cli.follow.waiting import backoff, clock, patiently
-from ant_cli.problems import Failure, Problem, Severity, notice, warning
-from ant_cli.values import JsonObject
+from ant_cli.problems import Failure, Problem, Severity, failure, notice, warning
+from ant_cli.values import JsonObject, value_at
 
 # Given each batch of events, once they are in the state. An empty batch is a tick of the clock.
 Observer = Callable[[list[Event]], object]
@@ -86,13 +87,14 @@ class Driver:
         self.state: SessionState | None = None
         # Whether a turn that this driver began may still be at work.
         self.is_in_own_turn = False
+        # The session as its create gave it, which spares a read.
+        self.created: JsonObject | None = None
         self._api, self._saver, self._warn = api, saver, warn
         self._scope = replace(scope or Scope(), final_usage=saver is not None)
         self._patience, self._began_at = self._scope.patience, clock()
         self._start: Start | None = None
-        self._sending: asyncio.Task[JsonObject] | None = None
-        # The session as its create gave it, which spares a read.
-        self._created: JsonObject | None = None
+        # A message whose reply has not come yet.
+        self._sending: Sending | None = None
         self._follower: Follower | None = None
         self._record: Observer = _ignore
         self._warned: set[Problem] = set()
@@ -128,9 +130,17 @@ class Driver:
         return SessionApi(self._api, self.session_id)
 
     async def start(self, request: SessionRequest) -> None:
-        self._start, self.is_in_own_turn = Start(self._api, request, self._patience), bool(request.message)
-        self._created = await self._start.create()
-        self.session_id, self._start = self._created["id"], None
+        self.is_in_own_turn = bool(request.message)
+        self.created = await self._create(SessionStart(self._api, request, self._patience))
+
+    async def start_trial(self, deployment_id: str) -> None:
+        self.is_in_own_turn = True
+        run = await self._create(TrialStart(self._api, deployment_id, self._patience))
+        if not self.session_id:
+            why = f"{value_at(run, 'error', 'message')} ({value_at(run, 'error', 'type')})"
+            raise failure(
+                f"the trial run started no session: {why}", "correct what it names, apply, and run again"
+            )
 
     def resume(self, session_id: str, *, own_turn: bool = False) -> None:
         """`own_turn` is for a session that the caller started, with a message, by other means."""
@@ -138,9 +148,9 @@ class Driver:
 
     async def read_state(self) -> SessionState:
         """The state that turns add their events to."""
-        if self.state is None and self._created:
+        if self.state is None and self.created:
             self.state = SessionState(
-                self._created, await patiently(self._api, self._patience, self._session.threads)
+                self.created, await patiently(self._api, self._patience, self._session.threads)
             )
         elif self.state is None:
             self.state = await patiently(self._api, self._patience, partial(read_state, self._session))
@@ -150,18 +160,18 @@ class Driver:
         """Begins a turn, once the one before it has been followed to its end."""
         follower = await self._following()
         self.is_in_own_turn, self._began_at = True, clock()
-        send = partial(self._session.send, message.event)
-        self._sending = asyncio.create_task(patiently(self._api, self._patience, send, repeatable=False))
+        self._sending = Sending(self._api, self._patience, partial(self._session.send, message.event))
         try:
-            await asyncio.shield(self._sending)
+            await self._sending.reply()
         except ApiError as error:
             # Sent twice it would be worked on twice. If it never arrived, the turn fails for want of it.
             if not error.in_doubt:
-                self.is_in_own_turn = False
+                self.is_in_own_turn, self._sending = False, None
                 raise
             self._warn(
                 warning(f"the message may not have arrived, so the session is watched for it: {error}")
             )
+        self._sending = None
         follower.expect_turn()
 
     async def turn(
@@ -205,19 +215,21 @@ class Driver:
     async def stop(self) -> Problem:
         """Interrupts a turn that this driver began, within seconds. A warning means that it may still run."""
         await self._stop_following()
-        start, self._start = self._start, None
-        if start and (session := await start.salvage()):
-            self.session_id = session["id"]
+        start, sending, self._start, self._sending = self._start, self._sending, None, None
+        if start:
+            self.session_id = await start.salvage()
         if not self.session_id:
             return start.doubt if start and start.may_have_landed else notice("no session was started")
         if not self.is_in_own_turn:
             return notice(f"{self.session_id} was left as it is")
         self.is_in_own_turn = False
+        # An interrupt that overtook the message would stop nothing.
+        is_unanswered = sending is not None and await sending.withdraw(self._patience.stop) is None
+        if sending and not sending.may_have_landed:
+            return notice(f"the message was not sent, and {self.session_id} was left as it is")
         interrupt = partial(self._session.send, {"type": "user.interrupt"})
         try:
             async with asyncio.timeout(self._patience.stop):
-                # An interrupt that overtook the message would stop nothing.
-                await asyncio.gather(*filter(None, [self._sending]), return_exceptions=True)
                 await patiently(self._api, self._patience, interrupt)
         except (ApiError, TimeoutError) as error:
             why = str(error) or "the server did not take it in time"
@@ -225,12 +237,22 @@ class Driver:
                 self._saver.give_up("the server could not be reached")
             self._saver = None
             return warning(f"{self.session_id} may still be running, since the interrupt failed: {why}")
+        if is_unanswered:
+            return warning(
+                f"{self.session_id} was interrupted, but the message may yet arrive and be worked on"
+            )
         return notice(f"{self.session_id} was interrupted and is {await self._settled_status()}")
 
     def cut_short(self, ending: Ending) -> Turn:
         """The turn as far as it was followed."""
         state = self.state or SessionState({"id": self.session_id}, [])
         return Turn(ending, state, clock() - self._began_at)
+
+    async def _create(self, start: Start) -> JsonObject:
+        self._start = start
+        made = await start.create()
+        self.session_id, self._start = start.session_id(made), None
+        return made
 
     async def _following(self) -> Follower:
         state = await self.read_state()

@@ -1,24 +1,25 @@
-"""Creating the session that a request describes, once, even if the reply is lost."""
+"""Starting a session, or a deployment's trial run, once, even if the reply is lost."""
 
 import asyncio
 import uuid
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
-from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
 from ant_cli.api import files, resources
-from ant_cli.api.client import Api
+from ant_cli.api.client import Api, Query
 from ant_cli.api.errors import ApiError, explained
 from ant_cli.api.sessions import create_session, session_pages
 from ant_cli.driver.request import SessionRequest, budget_of, with_defaults
+from ant_cli.driver.sending import Sending, Write
 from ant_cli.follow.ending import Patience
 from ant_cli.follow.waiting import backoff, clock, patiently
 from ant_cli.kinds import AGENT
 from ant_cli.problems import Failure, Problem, failure, warning
 from ant_cli.project.text_files import unreadable
-from ant_cli.values import JsonObject, value_at
+from ant_cli.values import JsonObject, format_time, value_at
 
 TAG_KEY = "ant_start"
 # The server's clock is known only roughly.
@@ -31,77 +32,136 @@ def new_tag() -> str:
 
 async def find_tagged(api: Api, agent_id: str, tag: str, since: float) -> JsonObject | None:
     """The session with this tag, whose create was sent at about `since`, in seconds since the epoch."""
-    earliest = datetime.fromtimestamp(since - _CLOCK_MARGIN_SECONDS, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-    async for page in session_pages(api, {"agent_id": agent_id, "created_at[gte]": earliest}):
+    async for page in session_pages(api, {"agent_id": agent_id, **_created_since(since)}):
         for session in page:
             if value_at(session, "metadata", TAG_KEY) == tag:
                 return session
     return None
 
 
-class Start:
-    """One session's create. It outlives a cancel, so that a session it makes can still be stopped."""
+def _created_since(moment: float) -> Query:
+    return {"created_at[gte]": format_time(moment - _CLOCK_MARGIN_SECONDS)}
 
-    def __init__(self, api: Api, request: SessionRequest, patience: Patience) -> None:
-        self._api, self._request, self._patience = api, request, patience
-        self._tag, self._began_at = request.tag or new_tag(), api.server_time()
-        self._sending: asyncio.Task[JsonObject] | None = None
+
+class Start(ABC):
+    """The one write that makes a session, and the search for what it made if its reply does not come."""
+
+    def __init__(self, api: Api, patience: Patience) -> None:
+        self._api, self._patience, self._began_at = api, patience, api.server_time()
+        self._sending: Sending | None = None
 
     @property
     def may_have_landed(self) -> bool:
         """False only if it is certain that there is no session."""
-        if self._sending is None or not self._sending.done() or self._sending.cancelled():
-            return self._sending is not None
-        error = self._sending.exception()
-        return not isinstance(error, ApiError) or error.in_doubt
+        return bool(self._sending and self._sending.may_have_landed)
 
     @property
     def doubt(self) -> Problem:
-        remedy = f"`ant sessions list` shows it if so; its metadata has {TAG_KEY}={self._tag}"
-        return warning("the session may have been created, and may be running", remedy)
+        return warning("the session may have been created, and may be running", self._where_to_look())
 
     async def create(self) -> JsonObject:
-        send = partial(create_session, self._api, await self._body())
-        self._sending = asyncio.create_task(patiently(self._api, self._patience, send, repeatable=False))
+        self._sending = Sending(self._api, self._patience, await self._prepare())
         try:
-            return await asyncio.shield(self._sending)
+            return await self._sending.reply()
         except ApiError as error:
             if not error.in_doubt:
                 raise
-            if session := await self._look_for_it():
-                return session
+            if made := await self._look_for_it():
+                return made
             raise Failure(Problem(f"could not start the session: {error}"), self.doubt) from None
 
-    async def salvage(self) -> JsonObject | None:
-        """After `create` was cancelled: the session, if a moment is enough to learn of one."""
-        if self._sending is None:
-            return None
-        await asyncio.wait([self._sending], timeout=self._patience.stop / 2)
-        self._sending.cancel()
-        [outcome] = await asyncio.gather(self._sending, return_exceptions=True)
-        if isinstance(outcome, dict):
-            return outcome
-        with suppress(ApiError, TimeoutError):
-            async with asyncio.timeout(self._patience.stop / 2):
-                return await self._find() if self.may_have_landed else None
-        return None
+    async def salvage(self) -> str:
+        """After `create` was cancelled: the session's id, if a moment is enough to learn of one."""
+        moment = self._patience.stop / 2
+        made = await self._sending.withdraw(moment) if self._sending else None
+        if made is None and self.may_have_landed:
+            with suppress(ApiError, TimeoutError):
+                async with asyncio.timeout(moment):
+                    made = await self._find()
+        if made is None:
+            return ""
+        self._sending = None
+        return self.session_id(made)
 
-    async def _find(self) -> JsonObject | None:
-        return await find_tagged(self._api, self._request.agent_id, self._tag, self._began_at)
+    @abstractmethod
+    def session_id(self, made: JsonObject) -> str:
+        """Blank if what the write made has no session."""
+
+    @abstractmethod
+    async def _prepare(self) -> Write: ...
+
+    @abstractmethod
+    async def _find(self) -> JsonObject | None: ...
+
+    @abstractmethod
+    def _where_to_look(self) -> str: ...
 
     async def _look_for_it(self) -> JsonObject | None:
         """A create can land after a gateway has given up on it, so one look shows nothing."""
         patience, began = self._patience, clock()
         for delay in backoff(patience):
             try:
-                if (session := await self._find()) or clock() - began >= patience.late:
-                    return session
+                if (made := await self._find()) or clock() - began >= patience.late:
+                    return made
             except ApiError as error:
                 limit = patience.outage if self._api.has_answered else patience.stall
                 if not error.is_passing or clock() - began >= limit:
                     break
             await asyncio.sleep(delay)
         return None
+
+
+class TrialStart(Start):
+    """A deployment's run by hand. It can carry no tag, so it is known by being the only new one."""
+
+    def __init__(self, api: Api, deployment_id: str, patience: Patience) -> None:
+        super().__init__(api, patience)
+        self._deployment_id = deployment_id
+        # None if they could not be read, and then no run can be told to be new.
+        self._earlier_ids: set[str] | None = None
+
+    def session_id(self, made: JsonObject) -> str:
+        return str(made.get("session_id") or "")
+
+    async def _prepare(self) -> Write:
+        with suppress(ApiError):
+            self._earlier_ids = {run["id"] for run in await self._recent_runs()}
+        return partial(resources.run_deployment, self._api, self._deployment_id)
+
+    async def _find(self) -> JsonObject | None:
+        if self._earlier_ids is None:
+            return None
+        new = [run for run in await self._recent_runs() if run["id"] not in self._earlier_ids]
+        return new[0] if len(new) == 1 else None
+
+    async def _recent_runs(self) -> list[JsonObject]:
+        query = {
+            "deployment_id": self._deployment_id,
+            "trigger_type": "manual",
+            **_created_since(self._began_at),
+        }
+        return [run async for page in resources.deployment_run_pages(self._api, query) for run in page]
+
+    def _where_to_look(self) -> str:
+        return f"`ant deployments runs {self._deployment_id}` shows it if so"
+
+
+class SessionStart(Start):
+    def __init__(self, api: Api, request: SessionRequest, patience: Patience) -> None:
+        super().__init__(api, patience)
+        self._request, self._tag = request, request.tag or new_tag()
+
+    def session_id(self, made: JsonObject) -> str:
+        return str(made["id"])
+
+    async def _prepare(self) -> Write:
+        return partial(create_session, self._api, await self._body())
+
+    async def _find(self) -> JsonObject | None:
+        return await find_tagged(self._api, self._request.agent_id, self._tag, self._began_at)
+
+    def _where_to_look(self) -> str:
+        return f"`ant sessions list` shows it if so; its metadata has {TAG_KEY}={self._tag}"
 
     async def _body(self) -> JsonObject:
         api, request = self._api, self._request

@@ -121,3 +121,17 @@ def test_a_bad_url_is_reported_at_its_line(project, github, url, said):
 
     assert errors.startswith(f"agents/a.md:4:3: error: {url}: ")
     assert said in errors
+
+
+def test_a_run_warns_of_edits_without_downloading_a_skill(project, github, tmp_path):
+    github.push("release/v#1", {"tools/tidy/SKILL.md": manifest("Sweep.")})
+    project.agent("a", tools=[TOOLSET], skills=[URL])
+    project.resource("environments/box.yaml", name="box")
+    project.apply()
+    shutil.rmtree(tmp_path / "cache")
+    github.requests.clear()
+
+    assert project.ant("sessions", "create", "a").err == ""
+    project.replace("agents/a.md", "Work.", "Rest.")
+    assert "without the edits to ./agents/a.md\n" in project.ant("sessions", "create", "a").err
+    assert github.requests == []

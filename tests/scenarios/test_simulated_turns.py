@@ -358,7 +358,7 @@ def test_a_create_that_cannot_be_found_may_be_running(simulate):
         ("silent", 0, "may have been created"),
         ("silent", 1, "sesn_0 may still be running"),
         ("503", 1, "sesn_0 may still be running"),
-        ("refused", 0, "may have been created"),
+        ("refused", 0, "no session was started"),
     ],
 )
 @pytest.mark.parametrize("after", [0.01, 2])

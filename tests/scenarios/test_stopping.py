@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import signal
 import subprocess
 
@@ -19,11 +20,60 @@ def interrupts(project):
     return [write for write in project.network.writes if b"user.interrupt" in write.body]
 
 
-def test_a_timeout_ends_a_create_that_keeps_being_rate_limited(crew, patience):
-    patience(stop=0.2)
+def rate_limit_and_signal(project, pattern):
+    """The signal comes while the first attempt is on its way."""
+
+    async def signal_first(seen):
+        if re.fullmatch(pattern, str(seen)):
+            os.kill(os.getpid(), signal.SIGTERM)
+
+    project.network.before = signal_first
+    project.network.fail(pattern, 429, headers={"retry-after-ms": "500"})
+
+
+def test_a_timeout_ends_a_create_that_keeps_being_rate_limited(crew):
     crew.network.fail("POST /v1/sessions", 429, times=999, headers={"retry-after-ms": "30000"})
     result = crew.ant("run", "reader", "Go.", "--timeout=0.3", "--format=json", code=7)
     assert (result.json()["outcome"], result.json()["session_id"]) == ("timed_out", None)
+    assert "no session was started" in result.err
+
+
+@pytest.mark.parametrize(
+    ("command", "said"),
+    [
+        (("run", "lead", "Go."), "no session was started"),
+        (("sessions", "create", "nightly"), "no session was started"),
+        (("sessions", "resume", "last", "Go."), "the message was not sent"),
+    ],
+)
+def test_a_write_that_was_refused_is_not_sent_again_after_a_signal_nor_said_to_be_in_doubt(
+    team, command, said
+):
+    team.ant("sessions", "create", "lead")
+    team.network.requests.clear()
+    rate_limit_and_signal(team, "POST .*")
+
+    log = team.ant(*command, code=130).err
+
+    assert (said in log, "may" in log, len(team.network.writes)) == (True, False, 1)
+
+
+def test_a_trial_run_that_lands_after_the_signal_is_interrupted(team):
+    async def signal_first(seen):
+        if seen.path.endswith("/run"):
+            os.kill(os.getpid(), signal.SIGTERM)
+            await asyncio.sleep(0.1)
+
+    team.network.before = signal_first
+    assert "was interrupted" in team.ant("run", "nightly", code=130).err
+    assert len(interrupts(team)) == 1
+
+
+def test_an_interrupt_needs_no_read(crew):
+    crew.ant("sessions", "create", "reader", SLOW)
+    crew.network.fail("GET .*", 503, times=999)
+    crew.ant("sessions", "interrupt", "last")
+    assert len(interrupts(crew)) == 1
 
 
 @pytest.mark.parametrize(

@@ -222,6 +222,24 @@ def test_a_session_whose_create_lost_its_reply_is_found_and_followed(crew):
     assert len(crew.listed("sessions")) == 2
 
 
+def test_a_trial_run_that_lost_its_reply_is_found_and_never_taken_for_an_earlier_one(team, patience):
+    patience(late=0.05)
+    earlier = team.ant("sessions", "create", "nightly").out.strip()
+    team.network.fail("POST .*/run", None)
+    assert "`ant deployments runs depl_" in team.ant("run", "nightly", code=1).err
+
+    team.network.fail("POST .*/run", None, after_acting=True)
+    found = team.ant("run", "nightly", "--format=json").json()["session_id"]
+
+    assert [session["id"] for session in team.listed("sessions")] == [found, earlier]
+
+
+def test_a_created_session_is_printed_though_it_cannot_be_read(crew):
+    crew.network.fail("GET /v1/sessions.*", 503, times=999)
+    printed = crew.ant("sessions", "create", "reader", "--format=json").json()
+    assert [printed["id"]] == [session["id"] for session in crew.listed("sessions")]
+
+
 def test_a_message_that_lost_its_reply_is_said_to_be_in_doubt(crew):
     crew.ant("sessions", "create", "reader")
     crew.network.fail("POST .*/events", None, after_acting=True)

@@ -75,7 +75,7 @@ class _Run:
         self._person: Person | None = None
         # Whether a create may be on its way, or a turn of ours at work.
         self._may_be_running = False
-        self._is_trial, self._gives_result = False, True
+        self._gives_result = True
         self._unsent: Message | None = None
         stop.last_words, stop.files = self._last_words, [saver.file] if saver else []
 
@@ -119,7 +119,7 @@ class _Run:
             self._screen.out.say(session.id)
         else:
             with about_session(self._connection, f"read {session.id}"):
-                self._screen.report(await session.read(), "")
+                self._screen.report(self._driver.created or await session.read(), "")
         return ExitCode.DONE
 
     async def resume(self, session_name: str, wanted: MessageFlags) -> ExitCode:
@@ -149,7 +149,7 @@ class _Run:
         with suppress(ApiError):
             if self._rules.tools:
                 await self._check_tools(await self._agent_of(subject))
-        self._may_be_running, self._is_trial = True, subject.kind is DEPLOYMENT
+        self._may_be_running = True
         await start_session(self._connection, subject, flags, message, self._driver)
 
     async def _end(self, watch: Watch, turn: Turn | None, converse: bool) -> ExitCode:
@@ -205,10 +205,6 @@ class _Run:
         driver, code = self._driver, self._stop.code or ExitCode.INTERRUPTED
         had_id = bool(driver.session_id)
         left = await driver.stop()
-        if self._is_trial and not had_id:
-            left = warning(
-                "the trial run may have started a session", "`ant deployments runs` shows it if so"
-            )
         self._may_be_running = left.severity is Severity.WARNING
         if driver.session_id:
             if not had_id:

@@ -5,9 +5,8 @@ from contextlib import suppress
 from dataclasses import astuple, dataclass, field, replace
 from pathlib import Path
 
-from ant_cli.api import resources
 from ant_cli.api.endpoints import endpoint
-from ant_cli.api.errors import ApiError, explained
+from ant_cli.api.errors import explained
 from ant_cli.commands.context import Connection
 from ant_cli.commands.options import refuse_blanks
 from ant_cli.commands.sessions.flags import doubts_about_system, repositories
@@ -15,7 +14,7 @@ from ant_cli.commands.sessions.lookup import remember_session
 from ant_cli.driver.request import Memory, Message, SessionRequest
 from ant_cli.driver.session import Driver
 from ant_cli.kinds import AGENT, DEPLOYMENT, ENVIRONMENT, MEMORY_STORE, VAULT, Kind, kind_of_id
-from ant_cli.problems import Failure, Location, Problem, UnsetVariable, failure, has_errors, warning
+from ant_cli.problems import Failure, Location, UnsetVariable, failure, has_errors, warning
 from ant_cli.project.discover import Files
 from ant_cli.project.lockfile import Origin, read_lockfile
 from ant_cli.project.names import Tracked, environment_of, find_key, join_names
@@ -24,7 +23,7 @@ from ant_cli.reconcile.plan.planner import make_plan
 from ant_cli.reconcile.read.origin import origin_problems
 from ant_cli.reconcile.read.survey import read_known
 from ant_cli.reconcile.records import edited_keys, recorded_pin
-from ant_cli.values import JsonObject, value_at
+from ant_cli.values import JsonObject
 
 
 @dataclass(frozen=True)
@@ -140,7 +139,11 @@ async def start_session(
     driver: Driver,
 ) -> None:
     if subject.kind is DEPLOYMENT:
-        driver.resume(await _start_trial(connection, subject, flags, message), own_turn=True)
+        if flags.any_given or message is not None:
+            remedy = "it runs as its file says; edit the file, or run its agent in its place"
+            raise failure("a deployment takes no message and no session flags", remedy)
+        with explained("start a trial run"):
+            await driver.start_trial(subject.id)
     else:
         request = session_request(connection.tracked, subject, flags, message)
         connection.screen.problems(doubts_about_system(flags.system))
@@ -148,31 +151,6 @@ async def start_session(
         with explained("start the session", {404: gone}):
             await driver.start(request)
     remember_session(connection.context, driver.session_id)
-
-
-async def _start_trial(
-    connection: Connection, subject: Subject, flags: SessionFlags, message: Message | None
-) -> str:
-    if flags.any_given or message is not None:
-        remedy = "it runs as its file says; edit the file, or run its agent in its place"
-        raise failure("a deployment takes no message and no session flags", remedy)
-    with explained("start a trial run"):
-        try:
-            run = await resources.operate_deployment(connection.api, subject.id, "run")
-        except ApiError as error:
-            if not error.in_doubt:
-                raise
-            runs = connection.options.command("deployments", "runs", subject.id)
-            doubt = warning(
-                "its session may have been created, and may be running", f"`{runs}` shows it if so"
-            )
-            raise Failure(Problem(f"could not start a trial run: {error}"), doubt) from None
-    if not run.get("session_id"):
-        why = f"{value_at(run, 'error', 'message')} ({value_at(run, 'error', 'type')})"
-        raise failure(
-            f"the trial run started no session: {why}", "correct what it names, apply, and run again"
-        )
-    return str(run["session_id"])
 
 
 def _memory(tracked: Tracked, spec: str, read_only: bool) -> Memory:
@@ -190,16 +168,18 @@ def _environment(tracked: Tracked, subject: Subject, named: str | None) -> str:
 
 async def _warn_of_unapplied_edits(connection: Connection, key: str) -> None:
     context = connection.context
-    lock, project = context.read([str(context.layout.path_for(key))], with_tracked=False)
+    lock, project = context.read([str(context.layout.path_for(key))], with_tracked=False, offline=True)
     if has_errors(problem for problem in project.problems if not isinstance(problem, UnsetVariable)):
         edited = [key]
     else:
         # Running needs no variable, and without its value there is no telling whether a file has changed.
         unknown = {key for key, it in project.resources.items() if not all(v.is_set for v in it.variables)}
         edited = sorted(edited_keys(project.resources, lock.entries) - unknown)
-        # A hash also changes with the way a file is written, so only a plan can be sure.
+        # A hash also changes with the way a file is written, so only a plan can be sure. That takes every
+        # resource, and a skill on GitHub is not worth a download here.
+        is_whole = all(project.resources.keys() >= set(it.dependencies) for it in project.resources.values())
         with suppress(Failure):
-            if edited and not unknown:
+            if edited and is_whole and not unknown:
                 known = await read_known(connection.api, project, lock, force=False)
                 edited = [change.key for change in make_plan(project, known, prune=False).changes]
     if edited:

@@ -1,5 +1,8 @@
 """`ant sessions` and `ant threads`: steering a session."""
 
+import asyncio
+from contextlib import suppress
+
 from ant_cli.api.errors import ApiError
 from ant_cli.api.sessions import SessionApi
 from ant_cli.commands.context import Connection, connected
@@ -10,6 +13,7 @@ from ant_cli.commands.sessions.lookup import (
     open_session,
 )
 from ant_cli.driver.request import Message, budget_of
+from ant_cli.follow import follower
 from ant_cli.problems import failure, notice
 from ant_cli.quantities import parse_cents
 from ant_cli.views.text import money
@@ -36,8 +40,8 @@ async def send(connection: Connection, session_name: str, message: str) -> None:
 @connected
 async def interrupt(connection: Connection, session_name: str, thread_name: str | None) -> None:
     session = open_session(connection, session_name)
-    state = await current_state(connection, session, history=False)
-    thread = find_thread(connection.context, state, thread_name) if thread_name else None
+    state = await current_state(connection, session, history=False) if thread_name else None
+    thread = find_thread(connection.context, state, thread_name) if state and thread_name else None
     with about_session(
         connection, "interrupt it", {400: "what has been terminated or archived has already stopped"}
     ):
@@ -47,6 +51,12 @@ async def interrupt(connection: Connection, session_name: str, thread_name: str 
     connection.screen.report(
         echo, f"Interrupted {f'{thread.label} ({thread.id})' if thread else session.id}."
     )
+    # This read is only for a notice, so the interrupt does not wait for it, nor fail with it.
+    with suppress(ApiError, TimeoutError):
+        async with asyncio.timeout(follower.PATIENCE.stop):
+            state = state or await follower.read_state(session)
+    if state is None:
+        return
     if any(thread.run and thread.status != "terminated" for thread in state.threads):
         connection.screen.problems(
             [notice("an interrupt does not end a workflow run", "ask the agent to stop it")]

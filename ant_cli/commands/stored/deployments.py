@@ -6,7 +6,7 @@ from contextlib import aclosing
 from ant_cli.api.client import PAGE_SIZE, Query
 from ant_cli.api.errors import explained
 from ant_cli.api.parallel import read_each
-from ant_cli.api.resources import deployment_run_pages, list_all, operate_deployment, unless_missing
+from ant_cli.api.resources import deployment_run_pages, list_all, switch_deployment, unless_missing
 from ant_cli.api.sessions import SessionApi
 from ant_cli.commands.context import Connection, connected
 from ant_cli.commands.sessions.finding import last_state, matches, named_states
@@ -39,7 +39,7 @@ async def switch(connection: Connection, name: str, verb: str) -> None:
         f"`{connection.options.command('deployments', 'list', '--archived')}` shows each deployment's state"
     )
     with explained(f"{verb} {name}", {400: listing, 404: listing}):
-        stored = await operate_deployment(connection.api, deployment_id, verb)
+        stored = await switch_deployment(connection.api, deployment_id, verb)
     connection.screen.report(stored, f"{name} is {stored.get('status')}.")
 
 
