@@ -20,7 +20,7 @@ from ant_cli.project.lockfile import Entry
 from ant_cli.project.resources import Resource, leaves
 from ant_cli.project.yaml.located import LocatedList
 from ant_cli.reconcile.content import has_hash
-from ant_cli.reconcile.content.files import bundle_in, skill_edits
+from ant_cli.reconcile.content.files import bundle_in, skill_edits, with_endings_of
 from ant_cli.reconcile.diff.defaults import full_settings
 from ant_cli.reconcile.records import entry_for
 from ant_cli.redaction import SHORTEST_SECRET, mask_text, secrets_in
@@ -90,10 +90,8 @@ class _Puller:
     def take_skill(self, drift: Drift) -> None:
         resource, folder = drift.resource, drift.resource.file.parent
         ours, theirs = dict(bundle_in(resource).files), bundle_for(folder, drift.stored)
-        base = (
-            dict(bundle_for(folder, drift.applied).files) if drift.applied and drift.applied.files else ours
-        )
-        wanted = three_way(VERBATIM, base, ours, dict(theirs.files))
+        base = bundle_for(folder, drift.applied).files if drift.applied and drift.applied.files else ours
+        wanted = three_way(VERBATIM, with_endings_of(ours, base), ours, with_endings_of(ours, theirs.files))
         if not self._force and wanted != ours and not has_hash(resource, {}, drift.entry.hash):
             sides = {
                 "changed in the folder": skill_edits(base, ours),

@@ -56,7 +56,7 @@ def _kinds_by_id(ids: Sequence[str], everything: bool) -> dict[str, Kind]:
     if bool(ids) == everything:
         raise failure("give either ids or --all", "as in `ant import agent_01…`, or `ant import --all`")
     prefixes = ", ".join(f"{kind.id_prefix}_" for kind in KINDS.values())
-    remedy = f"an id is one of {prefixes} and 24 letters and digits"
+    remedy = f"an id starts with one of {prefixes}, followed by letters and digits"
     if problems := [Problem(f"{text} is not an id", remedy) for text in ids if not kind_of_id(text)]:
         raise Failure(*problems)
     return {text: kind for text in ids if (kind := kind_of_id(text))}

@@ -72,6 +72,12 @@ def skill_edits(stored: Mapping[str, bytes], wanted: Mapping[str, bytes]) -> lis
     ]
 
 
+def with_endings_of(ours: Mapping[str, bytes], files: Mapping[str, bytes]) -> dict[str, bytes]:
+    """Each file that differs from ours in line endings alone is replaced by ours."""
+    same = (n for n in files if n in ours and _ending_in(b"\n", files[n]) == _ending_in(b"\n", ours[n]))
+    return {**files, **{name: ours[name] for name in same}}
+
+
 def _ending_in(ending: bytes, content: bytes) -> bytes:
     """As git does, this takes a file for text unless it holds a NUL."""
     return content if b"\0" in content else content.replace(b"\r\n", b"\n").replace(b"\n", ending)
