@@ -21,6 +21,7 @@ IMPATIENT = Patience(
     child_poll=0.1,
     first_retry=0.005,
     longest_retry=0.05,
+    first_answer=0,
     answer=0.05,
     paused_run=0.1,
     headers=20,

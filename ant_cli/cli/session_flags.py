@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ant_cli.cli.completion import tracked_names
+from ant_cli.commands.options import refuse_blanks
 
 if TYPE_CHECKING:
     from ant_cli.commands.sessions.flags import MessageFlags, RunFlags
@@ -105,9 +106,7 @@ Tools = Annotated[
 ToolTimeout = Annotated[
     str | None, typer.Option(metavar="TIME", help="How long each --tool call may take; 60s by default.")
 ]
-Save = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Export the session to this file as it goes.")
-]
+Save = Annotated[str | None, typer.Option(metavar="FILE", help="Export the session to this file as it goes.")]
 
 Types = Annotated[
     list[str] | None,
@@ -181,4 +180,5 @@ def of_run(
 ) -> "RunFlags":
     from ant_cli.commands.sessions.flags import RunFlags
 
-    return RunFlags(allow or (), tool or (), tool_timeout, timeout, verbose, save)
+    refuse_blanks(save=save)
+    return RunFlags(allow or (), tool or (), tool_timeout, timeout, verbose, Path(save) if save else None)

@@ -9,7 +9,7 @@ from ant_cli.cli import session_filters as only
 from ant_cli.cli import session_flags as flag
 from ant_cli.cli.completion import tracked_names
 from ant_cli.cli.options import LISTING, OBJECT, Limit, Yes, with_groups, with_options
-from ant_cli.commands.options import Options
+from ant_cli.commands.options import Options, refuse_blanks
 from ant_cli.problems import failure
 
 if TYPE_CHECKING:
@@ -229,14 +229,15 @@ def budget(
 def files(
     options: Options,
     session: flag.Session,
-    download: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Save the outputs here.")] = None,
+    download: Annotated[str | None, typer.Option(metavar="FOLDER", help="Save the outputs here.")] = None,
     force: Annotated[bool, typer.Option("--force", help="Overwrite files that exist.")] = False,
     limit: Limit = None,
 ) -> int:
     """List or download the files that a session wrote."""
     from ant_cli.commands.sessions import outputs
 
-    return outputs.session_files(options, session, download, force, limit)
+    refuse_blanks(download=download)
+    return outputs.session_files(options, session, Path(download) if download else None, force, limit)
 
 
 @app.command(epilog="Example: ant sessions archive --older-than 30d --state finished")

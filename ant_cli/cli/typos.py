@@ -28,4 +28,4 @@ class Group(TyperGroup):
 def usage_message(error: Any) -> str:
     if guesses := getattr(error, "possibilities", None):
         return f"{error.message}.{did_you_mean(error.option_name, guesses)}"
-    return str(error.format_message())
+    return str(error.format_message()).replace(": Value error, ", ": ")

@@ -1,20 +1,21 @@
 """The options that every command takes."""
 
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ant_cli.problems import failure
 
 DEFAULT_CONCURRENCY = 32
 MAX_PACE = 100
+BLANK_REMEDY = "if its value comes from a variable, check that it is set"
 
 
-def refuse_blanks(**flags: str | None) -> None:
+def refuse_blanks(**flags: str | Sequence[str] | None) -> None:
     """A flag whose variable was not set must not pass for one that was left out."""
-    for name, value in flags.items():
-        if value is not None and not value.strip():
-            flag = f"--{name.replace('_', '-')}"
-            raise failure(f"{flag} is blank", "if its value comes from a variable, check that it is set")
+    for name, given in flags.items():
+        if not all(value.strip() for value in ([given] if isinstance(given, str) else given or ())):
+            raise failure(f"--{name.replace('_', '-')} is blank", BLANK_REMEDY)
 
 
 @dataclass(frozen=True)

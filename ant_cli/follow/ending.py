@@ -44,6 +44,8 @@ class Patience:
     first_retry: float = 0.25
     longest_retry: float = 8
     outage: float = 300
+    # For a server that has given nothing but errors since the command began.
+    first_answer: float = 10
     # For a self-hosted worker that took a call, and has not polled since.
     busy_worker: float = 3600
     # For history that is behind the status or the stream.

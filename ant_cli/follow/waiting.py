@@ -68,7 +68,8 @@ async def patiently(
     is_upload: bool = False,
 ) -> Result:
     """Outlasts an outage. What is not `repeatable` is tried again only if it certainly did nothing."""
-    deadline, delays = clock() + patience.outage, backoff(patience)
+    began, delays = clock(), backoff(patience)
+    deadline = began + patience.outage
     while True:
         is_last = clock() >= deadline
         # A silent network gives no error for minutes.
@@ -84,6 +85,10 @@ async def patiently(
         except ApiError as error:
             # A 429 that the client gave up on may be a spend cap, which would refuse new work for good.
             is_final = not repeatable and (error.in_doubt or error.status == 429)
-            if is_last or is_final or not (error.is_passing and api.has_answered):
+            # Until a request has succeeded the address may be wrong, so only an error reply gets a moment.
+            is_there = api.has_answered or (
+                error.status is not None and clock() - began < patience.first_answer
+            )
+            if is_last or is_final or not (error.is_passing and is_there):
                 raise
         await asyncio.sleep(next(delays))

@@ -50,7 +50,7 @@ def test_sessions_are_chosen_by_state_and_time(crew):
         ("archive --yes", "say which sessions"),
         ("archive --yes last --older-than=1d", "say which sessions"),
         ("archive --yes --older-than=", "an empty value is not a time"),
-        ("archive --yes --agent= --older-than=1d", "--agent is empty"),
+        ("archive --yes --agent= --older-than=1d", "--agent is blank"),
     ],
 )
 def test_a_filter_that_makes_no_sense_is_refused(project, arguments, said):

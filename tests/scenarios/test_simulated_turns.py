@@ -15,7 +15,7 @@ from ant_cli.driver.session import Driver, run_session
 from ant_cli.follow.calls import Need
 from ant_cli.follow.ending import Ending, Patience
 from ant_cli.problems import Failure
-from tests.support.simulation import Server, now
+from tests.support.simulation import Server, Session, now
 
 REQUEST = SessionRequest(agent_id="agent_1", environment_id="env_1", message=Message("Go."))
 BILLING = {"type": "billing_error", "message": "No credit.", "retry_status": {"type": "exhausted"}}
@@ -328,6 +328,23 @@ def test_an_outage_is_given_five_minutes_and_not_much_more(simulate, outage, sta
 
     server = Server(never_ends)
     assert 300 < simulate(server, steps) < 340
+
+
+@pytest.mark.parametrize(
+    ("outage", "seconds", "outlasted"), [("503", 8, True), ("503", 20, False), ("refused", 8, False)]
+)
+def test_a_server_that_has_never_answered_gets_only_a_moment(simulate, outage, seconds, outlasted):
+    async def steps(api):
+        session = Session(server, {})
+        server.sessions[session.id] = session
+        during(server, outage, 0, seconds)
+        async with Driver(api) as driver:
+            driver.resume(session.id)
+            with suppress(ApiError):
+                return await driver.read_state()
+
+    server = Server(answers)
+    assert (simulate(server, steps) is not None) == outlasted
 
 
 def test_a_create_whose_reply_is_lost_is_found_and_followed(simulate):

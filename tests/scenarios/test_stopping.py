@@ -8,6 +8,7 @@ import subprocess
 
 import pytest
 
+from tests.support.network import until
 from tests.support.terminal import Terminal, wait_until
 from tests.support.workspace import ONE_CALL
 
@@ -44,6 +45,7 @@ def test_a_timeout_ends_a_create_that_keeps_being_rate_limited(crew):
         (("run", "lead", "Go."), "no session was started"),
         (("sessions", "create", "nightly"), "no session was started"),
         (("sessions", "resume", "last", "Go."), "the message was not sent"),
+        (("sessions", "send", "last", "Go."), "the message was not sent"),
     ],
 )
 def test_a_write_that_was_refused_is_not_sent_again_after_a_signal_nor_said_to_be_in_doubt(
@@ -67,6 +69,23 @@ def test_a_trial_run_that_lands_after_the_signal_is_interrupted(team):
     team.network.before = signal_first
     assert "was interrupted" in team.ant("run", "nightly", code=130).err
     assert len(interrupts(team)) == 1
+
+
+@pytest.mark.parametrize(
+    ("verb", "said"), [("send", "the message may have arrived"), ("resume", "the message was not sent")]
+)
+def test_a_signal_during_a_silence_says_what_became_of_the_message(crew, patience, verb, said):
+    async def signal_and_hold(seen):
+        crew.network.before = None
+        os.kill(os.getpid(), signal.SIGTERM)
+        await until(lambda: logs)
+
+    logs = []
+    patience(stop=0.05)
+    crew.ant("sessions", "create", "reader")
+    crew.network.before = signal_and_hold
+    logs.append(crew.ant("sessions", verb, "last", "Go.", code=130).err)
+    assert said in logs[0]
 
 
 def test_an_interrupt_needs_no_read(crew):

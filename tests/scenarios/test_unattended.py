@@ -174,7 +174,17 @@ def test_stdin_is_added_to_a_message_only_when_asked(crew, flags, text):
     [
         *(
             ([f"--{flag}="], f"--{flag} is blank")
-            for flag in ("budget", "timeout", "model", "environment", "rubric")
+            for flag in (
+                "budget",
+                "timeout",
+                "model",
+                "environment",
+                "rubric",
+                "save",
+                "file",
+                "vault",
+                "memory",
+            )
         ),
         (["--tool=lookup"], "NAME=COMMAND"),
         (["--tool=lookup=sh 'a"], "check its quotes"),
@@ -190,6 +200,28 @@ def test_a_doubtful_flag_starts_nothing(project, flags, said):
     arguments = ("agent_" + "a" * 24, "Go.", "--environment", "env_" + "a" * 24)
     log = project.ant("run", *arguments, *flags, code=1).err
     assert (said in log, "hunter22" in log, project.network.writes) == (True, False, [])
+
+
+def test_a_blank_name_never_stands_for_the_whole(crew):
+    crew.ant("run", "reader", "Go.")
+    crew.network.requests.clear()
+    for verb in ("archive", "interrupt", "tail", "events", "show"):
+        assert "is blank" in crew.ant("threads", verb, "last", "", code=1).err
+    for verb, flag in (
+        ("files", "--download"),
+        ("tail", "--type"),
+        ("tail", "--agent"),
+        ("tail", "--timeout"),
+    ):
+        assert f"{flag} is blank" in crew.ant("sessions", verb, "last", flag, "", code=1).err
+    crew.ant("deployments", "runs", "", code=1)
+    assert crew.network.writes == []
+
+
+def test_an_archived_session_takes_no_message(crew):
+    crew.ant("sessions", "create", "reader")
+    crew.ant("sessions", "archive", "last")
+    assert "`ant run` starts a new one" in crew.ant("sessions", "resume", "last", "Go.", code=1).err
 
 
 def test_overrides_are_marked_and_a_path_for_a_prompt_is_a_warning(crew):

@@ -98,7 +98,7 @@ async def _archive_all(connection: Connection, ids: list[str]) -> None:
 @connected
 async def archive(connection: Connection, session_name: str, thread_name: str | None) -> None:
     session, thread = open_session(connection, session_name), None
-    if thread_name:
+    if thread_name is not None:
         thread = find_thread(
             connection.context, await current_state(connection, session, history=False), thread_name
         ).id

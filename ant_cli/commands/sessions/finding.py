@@ -13,6 +13,7 @@ from ant_cli.api.parallel import read_each
 from ant_cli.api.resources import unless_missing
 from ant_cli.api.sessions import SessionApi, session_pages
 from ant_cli.commands.context import Connection
+from ant_cli.commands.options import refuse_blanks
 from ant_cli.commands.sessions.lookup import absorb_page, period
 from ant_cli.follow.ending import Ending, stop_of
 from ant_cli.follow.events import TURN_STARTS
@@ -52,9 +53,7 @@ class Filters:
     archived: bool = False
 
     def __post_init__(self) -> None:
-        for flag, text in (("--agent", self.agent), ("--deployment", self.deployment), ("--grep", self.grep)):
-            if text is not None and not text.strip():
-                raise failure(f"{flag} is empty", "give it a value, or leave it out")
+        refuse_blanks(agent=self.agent, deployment=self.deployment, grep=self.grep)
         named_states(self.states)
         for status in self.statuses:
             _check_status(status)

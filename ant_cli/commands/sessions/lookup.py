@@ -9,6 +9,7 @@ from ant_cli.api.errors import explained
 from ant_cli.api.sessions import SessionApi
 from ant_cli.atomic import write_atomically
 from ant_cli.commands.context import Connection, Context
+from ant_cli.commands.options import BLANK_REMEDY
 from ant_cli.follow.events import Event, is_queued
 from ant_cli.follow.filters import is_called
 from ant_cli.follow.follower import read_state
@@ -83,6 +84,8 @@ def absorb_page(state: SessionState, page: list[dict[str, object]]) -> None:
 
 
 def find_thread(context: Context, state: SessionState, text: str) -> Thread:
+    if not text.strip():
+        raise failure("the thread's name is blank", BLANK_REMEDY)
     if text == "primary":
         return state.threads.primary
     names = list(context.tracked.agent_aliases(text))

@@ -7,7 +7,6 @@ from dataclasses import replace
 
 from ant_cli.api import resources
 from ant_cli.api.errors import ApiError
-from ant_cli.api.sessions import SessionApi
 from ant_cli.commands.context import Connection, Context
 from ant_cli.commands.exits import ExitCode
 from ant_cli.commands.options import Options
@@ -114,27 +113,28 @@ class _Run:
         self._gives_result = False
         subject = await find_subject(self._connection, name, flags)
         await self._start_session(subject, flags, self._read(wanted) if wanted.any_given else None)
-        session = SessionApi(self._connection.api, self._driver.session_id)
+        driver = self._driver
         if self._screen.wants_text:
-            self._screen.out.say(session.id)
+            self._screen.out.say(driver.session_id)
         else:
-            with about_session(self._connection, f"read {session.id}"):
-                self._screen.report(self._driver.created or await session.read(), "")
+            with about_session(self._connection, f"read {driver.session_id}"):
+                self._screen.report(driver.created or (await driver.read_state()).session, "")
         return ExitCode.DONE
 
     async def resume(self, session_name: str, wanted: MessageFlags) -> ExitCode:
         self._driver.resume(open_session(self._connection, session_name).id)
         converse = self._at_terminal and not wanted.any_given
-        message = self._read(wanted) if wanted.any_given else None
+        self._unsent = message = self._read(wanted) if wanted.any_given else None
         if message is None:
             notice_unread_stdin(self._screen)
         watch = await self._watch()
+        if message and watch.state.session.get("archived_at"):
+            raise failure("the session is archived, and takes no message", "`ant run` starts a new one")
         with suppress(ApiError):
             if self._rules.tools:
                 await self._check_tools(as_object(watch.state.session.get("agent")))
         if message and watch.state.session.get("status") in WORKING:
             self._screen.err.say("The message will be sent when the turn under way has ended.", "dim")
-        self._unsent = message
         turn = await watch.turn(self._rules)
         if message and turn.ending not in _NO_NEXT_TURN:
             turn = await self._send(watch, message)

@@ -51,6 +51,7 @@ class SessionFlags:
 
     def check(self) -> None:
         refuse_blanks(environment=self.environment, budget=self.budget, model=self.model)
+        refuse_blanks(vault=self.vaults, memory=self.memory, file=self.files)
 
 
 @dataclass(frozen=True)

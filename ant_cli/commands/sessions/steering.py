@@ -2,46 +2,67 @@
 
 import asyncio
 from contextlib import suppress
+from functools import partial
 
 from ant_cli.api.errors import ApiError
 from ant_cli.api.sessions import SessionApi
 from ant_cli.commands.context import Connection, connected
+from ant_cli.commands.exits import ExitCode
+from ant_cli.commands.options import Options
 from ant_cli.commands.sessions.lookup import (
     about_session,
     current_state,
     find_thread,
     open_session,
 )
+from ant_cli.commands.stopping import Stop
 from ant_cli.driver.request import Message, budget_of
+from ant_cli.driver.sending import Sending
 from ant_cli.follow import follower
-from ant_cli.problems import failure, notice
+from ant_cli.problems import failure, notice, warning
 from ant_cli.quantities import parse_cents
+from ant_cli.values import JsonObject
 from ant_cli.views.text import money
 
 
+def send(options: Options, session_name: str, message: str) -> ExitCode:
+    stop = Stop()
+    with stop.listening():
+        return _send(options, session_name, Message(message), stop)
+
+
 @connected
-async def send(connection: Connection, session_name: str, message: str) -> None:
-    session = open_session(connection, session_name)
+async def _send(connection: Connection, session_name: str, message: Message, stop: Stop) -> ExitCode:
+    session, screen = open_session(connection, session_name), connection.screen
+    check = f"see `{connection.options.command('sessions', 'events', session.id)}` before sending it again"
     why = "a session takes no message while a call waits, at its budget, or once archived"
+    stop.last_words = lambda: f"the message may have arrived; {check}"
+    sending = Sending(connection.api, follower.PATIENCE, partial(session.send, message.event))
+    echo: JsonObject | None = None
     with about_session(connection, "send the message", {400: f"{why}; {_see_state(connection, session)}"}):
         try:
-            echo = await session.send(Message(message).event)
+            async with stop.work():
+                echo = await sending.reply()
         except ApiError as error:
             if not error.in_doubt:
                 raise
-            events = connection.options.command("sessions", "events", session.id)
-            raise failure(
-                f"the message may have arrived: {error}", f"see `{events}` before sending it again"
-            ) from None
+            raise failure(f"the message may have arrived: {error}", check) from None
+    if (echo := echo or await sending.withdraw(follower.PATIENCE.stop)) is None:
+        doubt = warning("the message may have arrived", check)
+        screen.problems([doubt if sending.may_have_landed else notice("the message was not sent")])
+        return ExitCode.INTERRUPTED
     follow = connection.options.command("sessions", "tail", session.id)
-    connection.screen.report(echo, f"Sent. `{follow}` follows the reply.")
+    screen.report(echo, f"Sent. `{follow}` follows the reply.")
+    return ExitCode.DONE
 
 
 @connected
 async def interrupt(connection: Connection, session_name: str, thread_name: str | None) -> None:
     session = open_session(connection, session_name)
-    state = await current_state(connection, session, history=False) if thread_name else None
-    thread = find_thread(connection.context, state, thread_name) if state and thread_name else None
+    state = thread = None
+    if thread_name is not None:
+        state = await current_state(connection, session, history=False)
+        thread = find_thread(connection.context, state, thread_name)
     with about_session(
         connection, "interrupt it", {400: "what has been terminated or archived has already stopped"}
     ):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ant_cli.commands.context import Connection, Context, connected
 from ant_cli.commands.exits import ExitCode
-from ant_cli.commands.options import Options
+from ant_cli.commands.options import Options, refuse_blanks
 from ant_cli.commands.sessions.exports import opened_export
 from ant_cli.commands.sessions.lookup import (
     about_session,
@@ -44,6 +44,7 @@ class Selection:
     verbose: bool = False
 
     def as_filter(self, context: Context) -> Filter:
+        refuse_blanks(agent=self.agents, type=self.types)
         tracked = context.tracked
         agents = [alias for name in self.agents for alias in tracked.agent_aliases(name)]
         types = [pattern.strip() for patterns in self.types for pattern in patterns.split(",")]
@@ -55,11 +56,14 @@ class Selection:
         return Display(context.screen, self.verbose, self.as_filter(context))
 
     def focus(self, context: Context, state: SessionState) -> None:
-        if self.thread and (thread := find_thread(context, state, self.thread)) is not state.threads.primary:
+        if self.thread is None:
+            return
+        if (thread := find_thread(context, state, self.thread)) is not state.threads.primary:
             state.focus = thread.id
 
 
 def tail(options: Options, selection: Selection, *, forever: bool, timeout: str | None) -> ExitCode:
+    refuse_blanks(timeout=timeout)
     if names_session(selection.session):
         stop = Stop(None if timeout is None else parse_seconds(timeout))
         with stop.listening():

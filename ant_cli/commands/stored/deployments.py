@@ -55,7 +55,7 @@ async def runs(
     api, tracked, screen = connection.api, connection.tracked, connection.screen
     states = named_states(state_names, (*STOPS, *STATUSES, Ending.DELETED))
     query: Query = {
-        **({"deployment_id": tracked.id_of(name, DEPLOYMENT)} if name else {}),
+        **({"deployment_id": tracked.id_of(name, DEPLOYMENT)} if name is not None else {}),
         **({"has_error": "false"} if states and Ending.FAILED not in states else {}),
         **({"has_error": "true"} if never_started else {}),
         **({"limit": min(limit, PAGE_SIZE)} if limit and not states else {}),
