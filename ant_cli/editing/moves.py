@@ -56,7 +56,7 @@ def plan_move(layout: Layout, entries: Mapping[str, Entry], move: Move, targets:
     for path in project_files(layout, entries):
         if path != move.old:
             changes.files.extend(_referrer_changes(path, repointer, changes))
-    changes.files.extend(moved_in_targets(layout, move, targets))
+    changes.files.extend(moved_in_targets(repointer, targets))
     changes.files.extend(moved_in_lockfiles(layout, move, rehashed))
     if entry:
         entry = replace(entry, hash=rehashed.get(entry.hash, entry.hash))

@@ -21,6 +21,12 @@ _INCLUDE = "include"
 _PREVIEW_ROSTER = Site(("callable_agents",), AGENT.name, AGENT_FORM, many=True)
 
 
+def path_sites(kind: Kind) -> list[Site]:
+    """Wherever text can be a path: references, and includes."""
+    includes = [Site((name,), _INCLUDE, ReferenceForm(), many=True) for name in kind.includes]
+    return [*kind.sites, *includes, *([_PREVIEW_ROSTER] if kind is AGENT else [])]
+
+
 @dataclass(frozen=True)
 class Repointer:
     files: EditedFiles
@@ -30,13 +36,13 @@ class Repointer:
     notes: list[Problem]
 
     def repointed(self, file: Path, kind: Kind, fields: JsonObject) -> JsonObject:
-        includes = [Site((name,), _INCLUDE, ReferenceForm(), many=True) for name in kind.includes]
-        for site in (*kind.sites, *includes, *([_PREVIEW_ROSTER] if kind is AGENT else [])):
-            entries = [new for entry in site.entries(fields) for new in self._entry(file, site, entry)]
+        for site in path_sites(kind):
+            entries = [new for entry in site.entries(fields) for new in self.entry(file, site, entry)]
             fields = site.with_entries(fields, entries)
         return fields
 
-    def _entry(self, file: Path, site: Site, entry: Json) -> list[Json]:
+    def entry(self, file: Path, site: Site, entry: Json) -> list[Json]:
+        """What is to stand for it. A glob can become several paths."""
         is_mapping = isinstance(entry, dict) and site.target != _INCLUDE
         written = entry.get("path") if is_mapping else entry
         if not is_path(written):
@@ -44,12 +50,12 @@ class Repointer:
         if is_glob(file.parent, written.strip()):
             paths = self._glob(file, site, written)
         else:
-            paths = [self._respelled(file, written, self._moved(absolute(file.parent, written.strip())))]
+            paths = [self._respelled(file, written, self.moved(absolute(file.parent, written.strip())))]
         return [{**entry, "path": path} if is_mapping else path for path in paths]
 
     def _respelled(self, file: Path, written: str, target: Path) -> str:
         """In the author's manner, and untouched if it still leads there."""
-        file = self._moved(file)
+        file = self.moved(file)
         if absolute(file.parent, written.strip()) == target:
             return written
         path = target.as_posix() if os.path.isabs(written) else relative_path(target, file)
@@ -60,7 +66,7 @@ class Repointer:
     def _glob(self, file: Path, site: Site, written: str) -> list[str]:
         pattern = absolute(file.parent, written.strip())
         before = self._matches(file, site, written.strip())
-        wanted = [self._moved(path) for path in before]
+        wanted = [self.moved(path) for path in before]
         after = [path for path in before if not path.is_relative_to(self.move.old)]
         if file != self.move.old and self._takes_moved(site, pattern):
             after = sorted([*after, self.move.new], key=Path.as_posix)
@@ -68,12 +74,12 @@ class Repointer:
         kept = self._respelled(file, written, pattern)
         if after == wanted:
             return [kept]
-        names = [relative_path(path, self._moved(file)) for path in wanted]
+        names = [relative_path(path, self.moved(file)) for path in wanted]
         if after and after in (wanted[:-1], wanted[1:]):
             return [kept, names[-1]] if after == wanted[:-1] else [names[0], kept]
         message = f"{written} would match other files, or in another order, so its matches are written out"
         if names:
-            self.notes.append(notice(message, location=Location(self._moved(file))))
+            self.notes.append(notice(message, location=Location(self.moved(file))))
         return names or [kept]
 
     def _matches(self, file: Path, site: Site, pattern: str) -> list[Path]:
@@ -103,5 +109,5 @@ class Repointer:
             self.is_found and self._is_wanted(site, old) and any(would_match(s, pattern) for s in spellings)
         )
 
-    def _moved(self, path: Path) -> Path:
+    def moved(self, path: Path) -> Path:
         return self.move.new / path.relative_to(self.move.old) if path.is_relative_to(self.move.old) else path

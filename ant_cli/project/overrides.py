@@ -29,17 +29,19 @@ class InTarget:
         self._target, self._layout, self._environ = target, layout, environ
         self._files = Files(layout)
         self._keys = [self._keys_matching(entry) for entry in target.files]
-        self._varied: set[str] = set()
+        # By the key of each resource that has been varied, where the overrides that it took are written.
+        self._taken: dict[str, set[Location]] = {}
         # By where an override is written: None once any file has taken it, else why the last did not.
         self._misses: dict[Location, Problem | None] = {}
 
     def __call__(self, resource: Resource, problems: list[Problem]) -> Resource:
-        self._varied.add(resource.key)
+        taken = self._taken.setdefault(resource.key, set())
         for entry, keys in zip(self._target.files, self._keys, strict=True):
             for override in entry.overrides if resource.key in keys else ():
                 value = bind_variables(override.value, self._environ, problems)
                 try:
                     resource = self._overridden(resource, replace(override, value=value), problems)
+                    taken.add(override.location)
                     self._misses[override.location] = None
                 except _Miss as miss:
                     self._misses.setdefault(
@@ -52,12 +54,27 @@ class InTarget:
         for entry, keys in zip(self._target.files, self._keys, strict=True):
             if not keys:
                 yield self._no_file(entry)
-            for key in sorted(keys - self._varied):
+            for key in sorted(keys - self._taken.keys()):
                 if any(self._misses.get(override.location, True) for override in entry.overrides):
-                    # What is wrong with the file itself is reported when it is loaded.
-                    with suppress(Failure):
-                        self(file_resource(self._layout.path_for(key), self._layout, self._files, {}, []), [])
+                    self._try_on(key)
         yield from filter(None, self._misses.values())
+
+    def taken_by_file(self, entry: FileOverrides) -> dict[Path, list[Override]]:
+        """Each file that the entry matches, with the fields that fit it, and any that fit no file."""
+        keys = self._keys[self._target.files.index(entry)]
+        for key in keys - self._taken.keys():
+            self._try_on(key)
+        taken = {key: self._taken.get(key, set()) for key in sorted(keys)}
+        unfit = {override.location for override in entry.overrides}.difference(*taken.values())
+        return {
+            self._layout.path_for(key): [it for it in entry.overrides if it.location in fitting | unfit]
+            for key, fitting in taken.items()
+        }
+
+    def _try_on(self, key: str) -> None:
+        # What is wrong with the file itself is reported when it is loaded.
+        with suppress(Failure):
+            self(file_resource(self._layout.path_for(key), self._layout, self._files, {}, []), [])
 
     def _keys_matching(self, entry: FileOverrides) -> set[str]:
         try:

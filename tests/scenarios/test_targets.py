@@ -160,7 +160,42 @@ def test_a_move_changes_no_target(staged, old, new):
     staged.assert_converged()
 
 
+@pytest.mark.parametrize(
+    ("fields", "moves"),
+    [
+        # A path that is read from beside each file.
+        (
+            "tools: [../tools/all.yaml]",
+            [("agents/lead.md", "a/b/agent.md"), ("tools/all.yaml", "tools/t.yaml")],
+        ),
+        # A field that fits one of the files.
+        (
+            "skills[../skills/style]: null",
+            [("agents/lead.md", "a/agent.md"), ("agents/reviewer.md", "b/agent.md")],
+        ),
+        # A glob as a value.
+        ("{tools: [tools/*], skills: [skills/*]}", [("skills/style", "shared/style")]),
+    ],
+)
+def test_a_move_keeps_what_a_glob_sets_in_each_file(team, fields, moves):
+    team.write("agents/README.md", "About the team.")
+    team.resource("tools/all.yaml", **TOOLSET)
+    team.skill("tone")
+    team.write("ant.yaml", in_staging("suffix: -x", "set:", "  agents/*:", f"    {fields}"))
+    team.apply(".", *TARGET)
+    for move in moves:
+        team.ant("mv", *move)
+        assert team.plan(*TARGET).out.startswith("No changes."), team.read("ant.yaml")
+
+
+def test_a_move_keeps_a_line_that_fits_no_file(team):
+    team.write("ant.yaml", in_staging("set:", "  agents/lead.md:", "    description: Ours.", "    modle: x"))
+    team.ant("mv", "agents/lead.md", "agents/boss.md")
+    assert "agents/boss.md:\n        description: Ours.\n        modle: x\n" in team.read("ant.yaml")
+
+
 def test_a_move_into_a_glob_does_not_take_its_settings(staged):
+    staged.write("agents/README.md", "About the team.")
     staged.resource("solo.md", "Alone.", model=MODEL)
     staged.apply("solo.md")
     staged.apply("solo.md", *TARGET)
