@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
 import typer
 
@@ -30,7 +30,7 @@ def render() -> str:
         "Generated from the program by `make reference`.",
         "These work before or after the name of any command that uses the API or a lockfile:",
         _table([parameter for parameter in root.params if parameter.name in _SHARED]),
-        "`ant --install-completion` sets up completion in your shell, of tracked names too.",
+        "`ant --install-completion` makes Tab complete commands, flags and tracked names in your shell.",
     ]
     for path, command in commands():
         own = [
@@ -64,8 +64,16 @@ def _table(parameters: list[Any]) -> str:
 def _spelling(parameter: Any) -> str:
     if parameter.param_type_name == "argument":
         return str(parameter.metavar)
-    value = "" if parameter.is_flag else f" {parameter.metavar or parameter.name.upper()}"
-    return ", ".join(parameter.opts) + value
+    value = (
+        "" if parameter.is_flag else f" {parameter.metavar or _choices(parameter) or parameter.name.upper()}"
+    )
+    # A bar would end the table's cell, even inside backticks.
+    return ", ".join(parameter.opts) + value.replace("|", r"\|")
+
+
+def _choices(option: Any) -> str:
+    annotation = option.type_descriptor.annotation
+    return "|".join(get_args(annotation)) if get_origin(annotation) is Literal else ""
 
 
 def _default(parameter: Any) -> str:

@@ -29,7 +29,7 @@ def list_agents(options: Options, archived: Archived = False, limit: Limit = Non
 def show(
     options: Options,
     agent: Agent,
-    version: Annotated[int | None, typer.Option(min=1, metavar="N", help="Not the latest, but this.")] = None,
+    version: Annotated[int | None, typer.Option(min=1, metavar="N", help="By default the latest.")] = None,
 ) -> int:
     """Show an agent as the server has it."""
     from ant_cli.commands.stored import agents

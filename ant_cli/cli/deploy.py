@@ -28,7 +28,8 @@ AllowDuplicates = Annotated[
     bool, typer.Option("--allow-duplicates", help="Create a resource even if a live one has its name.")
 ]
 Only = Annotated[
-    list[str] | None, typer.Option(metavar="PATH", help="Only this, and what it needs. Repeatable.")
+    list[str] | None,
+    typer.Option(metavar="PATH", help="Only this file, folder or glob, and what it needs. Repeatable."),
 ]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the plan and write nothing.")]
 NoValidate = Annotated[bool, typer.Option("--no-validate", help="Skip the checks of `ant validate`.")]
@@ -164,7 +165,7 @@ def schema(
 @app.command(epilog="Example: ant status")
 @with_options(LISTING)
 def status(options: Options) -> int:
-    """Show what is tracked, who pins whom, and what was edited."""
+    """Show the tracked files, and which of them you have edited."""
     from ant_cli.commands.deploy.status import run_status
 
     return run_status(options)

@@ -53,7 +53,9 @@ def runs(
     deployment: Annotated[
         str | None,
         typer.Argument(
-            metavar="DEPLOYMENT", help="By default all.", autocompletion=tracked_names("deployment")
+            metavar="DEPLOYMENT",
+            help="Its path, name or id. By default all.",
+            autocompletion=tracked_names("deployment"),
         ),
     ] = None,
     failed: Annotated[bool, typer.Option("--failed", help="Only runs that started no session.")] = False,

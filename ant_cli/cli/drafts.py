@@ -22,7 +22,7 @@ def push(
     draft_name: flag.DraftName = None,
     environment: flag.Environment = None,
 ) -> int:
-    """Copy what is edited in an agent's team, and print the id to use."""
+    """Store an agent's team as a draft, with your edits, and print the agent's id."""
     from ant_cli.commands.drafts import trying
 
     return trying.push(options, agent, draft_name, environment)

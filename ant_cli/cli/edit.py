@@ -16,7 +16,9 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would change 
 @with_options()
 def init(
     options: Options,
-    sample: Annotated[str, typer.Argument(metavar="SAMPLE", help="An unknown name lists them.")] = "starter",
+    sample: Annotated[
+        str, typer.Argument(metavar="SAMPLE", help="The sample to copy. An unknown name lists them all.")
+    ] = "starter",
 ) -> int:
     """Start a project here from a sample, overwriting nothing."""
     from ant_cli.commands.edit.init import run_init
@@ -34,7 +36,7 @@ def import_(
     everything: Annotated[bool, typer.Option("--all", help="Every resource that is not tracked.")] = False,
     dry_run: DryRun = False,
 ) -> int:
-    """Write files for stored resources, and for what they refer to."""
+    """Write files for resources that are on the server already."""
     from ant_cli.commands.edit.importing import run_import
 
     return run_import(options, ids or [], everything=everything, dry_run=dry_run)
@@ -46,9 +48,7 @@ def pull(
     options: Options,
     paths: Annotated[
         list[str] | None,
-        typer.Argument(
-            metavar="PATH", help="Tracked files, folders, globs or names. Else all that is tracked."
-        ),
+        typer.Argument(metavar="PATH", help="Tracked files, folders, globs or names. By default all."),
     ] = None,
     force: Annotated[
         bool, typer.Option("--force", help="Take the server's values even where the file changed too.")

@@ -22,7 +22,7 @@ def evaluate(
     options: Options,
     paths: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[PATH]...", help="Cases, or folders of them. By default evals/."),
+        typer.Argument(metavar="PATH", help="Cases, or folders of them. By default evals/."),
     ] = None,
     against: Annotated[
         str | None,
@@ -30,7 +30,7 @@ def evaluate(
     ] = None,
     deployed: Annotated[bool, typer.Option("--deployed", help="Run what is applied, not the files.")] = False,
     regrade: Annotated[
-        str | None, typer.Option(metavar="DIR", help="Give stored runs today's checks. No session starts.")
+        str | None, typer.Option(metavar="DIR", help="Check an earlier eval's runs again. No session starts.")
     ] = None,
     resume: Annotated[
         str | None, typer.Option(metavar="DIR", help="Carry on an eval that was killed or stopped.")

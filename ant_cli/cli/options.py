@@ -22,7 +22,9 @@ Limit = Annotated[int | None, typer.Option(min=1, metavar="N", help="Stop after 
 
 _GLOBAL_FLAGS: dict[str, object] = {
     "local": Annotated[bool, typer.Option("--local", help="Use the built-in emulator: no key, no network.")],
-    "target": Annotated[str | None, typer.Option(metavar="NAME", help="Work on this target of ant.yaml.")],
+    "target": Annotated[
+        str | None, typer.Option(metavar="NAME", help="Use this target from ant.yaml, such as staging.")
+    ],
     "lock_file": Annotated[
         str | None, typer.Option(metavar="FILE", help="Use this lockfile, not the nearest claude-lock.json.")
     ],

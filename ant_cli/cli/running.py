@@ -18,7 +18,7 @@ app = typer.Typer()
 @app.command(epilog='Example: ant run agents/lead.md "Fix the failing test" --budget 2')
 @with_options(LISTING)
 @with_groups(
-    message=flag.of_message("Else read from stdin; at a terminal, a conversation."),
+    message=flag.of_message("With none, read stdin; or at a terminal, start a conversation."),
     session=flag.of_session,
     flags=flag.of_run,
 )

@@ -67,7 +67,7 @@ System = Annotated[str | None, typer.Option(metavar="TEXT", help="Override the a
 Draft = Annotated[bool, typer.Option("--draft", help="Run the files as they are now, without applying them.")]
 DraftName = Annotated[
     str | None,
-    typer.Option(metavar="NAME", help="The draft's name; by default of your user, folder and branch."),
+    typer.Option(metavar="NAME", help="Name the draft. By default, after your user, folder and branch."),
 ]
 
 Repos = Annotated[

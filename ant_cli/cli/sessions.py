@@ -79,7 +79,9 @@ def show(options: Options, session: flag.Session) -> int:
 def send(
     options: Options,
     session: flag.Session,
-    message: Annotated[str | None, typer.Argument(metavar="MESSAGE", help="Else read from stdin.")] = None,
+    message: Annotated[
+        str | None, typer.Argument(metavar="MESSAGE", help="By default, read from stdin.")
+    ] = None,
 ) -> int:
     """Send a message to a session."""
     from ant_cli.commands.sessions import steering
@@ -98,7 +100,7 @@ def events(
     limit: Limit = None,
     verbose: flag.Verbose = False,
 ) -> int:
-    """List the events stored in a session's own log. `tail` shows every thread's."""
+    """List the events stored for a session's primary thread. `tail` shows every thread's."""
     from ant_cli.commands.sessions import tail
 
     return tail.events(options, tail.Selection(session, "primary", (), types or (), since, verbose), limit)
@@ -213,10 +215,10 @@ def result(
 def budget(
     options: Options,
     session: flag.Session,
-    dollars: Annotated[str | None, typer.Argument(metavar="DOLLARS", help="The new cap.")] = None,
-    remove: Annotated[bool, typer.Option("--remove", help="Remove the cap, for good.")] = False,
+    dollars: Annotated[str | None, typer.Argument(metavar="DOLLARS", help="The new budget.")] = None,
+    remove: Annotated[bool, typer.Option("--remove", help="Remove the budget, for good.")] = False,
 ) -> int:
-    """Raise or remove a session's cap, which lets paused work carry on."""
+    """Raise or remove a session's budget, which lets paused work carry on."""
     from ant_cli.commands.sessions import steering
 
     if bool(dollars) == remove:
@@ -246,7 +248,7 @@ def archive(
     options: Options,
     sessions: Annotated[
         list[str] | None,
-        typer.Argument(metavar="SESSION", help="Ids, or `last`. Else choose by the filters."),
+        typer.Argument(metavar="SESSION", help="Ids, or `last`. Or use the filters instead."),
     ] = None,
     agent: only.Agent = None,
     deployment: only.Deployment = None,

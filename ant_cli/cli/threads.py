@@ -75,7 +75,7 @@ def interrupt(options: Options, session: flag.Session, thread: flag.Thread) -> i
 @app.command(epilog="Example: ant threads archive last reviewer")
 @with_options(OBJECT)
 def archive(options: Options, session: flag.Session, thread: flag.Thread) -> int:
-    """Close an idle thread, which frees its place among the session's 25."""
+    """Close an idle thread, so that it no longer counts towards the limit of 25."""
     from ant_cli.commands.sessions import cleanup
 
     return cleanup.archive(options, session, thread)

@@ -71,7 +71,8 @@ def set_credential(
         str | None, typer.Option(metavar="NAME", help="The variable that holds the client's secret.")
     ] = None,
     client_auth: Annotated[
-        Literal["basic", "post"] | None, typer.Option(help="How that secret is sent. By default basic.")
+        Literal["basic", "post"] | None,
+        typer.Option(help="How the client's secret is sent. By default basic."),
     ] = None,
     scope: Annotated[
         str | None, typer.Option(metavar="TEXT", help="The scope to ask for in a refresh.")
@@ -107,7 +108,8 @@ def remove_credential(
     options: Options,
     vault: Vault,
     credential: Annotated[
-        str | None, typer.Argument(metavar="CREDENTIAL", help="Its id or name; or say what it is for.")
+        str | None,
+        typer.Argument(metavar="CREDENTIAL", help="Its id or name. Or use --mcp-server or --variable."),
     ] = None,
     mcp_server: McpServer = None,
     variable: Variable = None,
