@@ -71,7 +71,10 @@ def mask_stored(value: Json, variables: Callable[[], Sequence[EnvValue]]) -> Jso
 
     def concealed(value: Json, key: str) -> Json:
         if value and (key in _FREE_TEXT or _is_address(key)):
-            return conceal(value, variables())
+            shown = conceal(value, variables())
+            # There is no telling which address is that of a variable that is not set here.
+            is_in_doubt = _is_address(key) and any(it.key == key and not it.is_set for it in variables())
+            return MASK if is_in_doubt and not str(shown).startswith("!env ") else shown
         if isinstance(value, dict):
             return {name: concealed(member, name) for name, member in value.items()}
         return [concealed(item, key) for item in value] if isinstance(value, list) else value

@@ -19,10 +19,12 @@ class EnvValue(str):
 
     name: str
     is_set: bool
+    # The key that it is the value of, or that its list is.
+    key: str
 
-    def __new__(cls, name: str, value: str | None) -> Self:
+    def __new__(cls, name: str, value: str | None, key: str = "") -> Self:
         self = super().__new__(cls, value or f"!env {name}")
-        self.name, self.is_set = name, bool(value)
+        self.name, self.is_set, self.key = name, bool(value), key
         return self
 
 

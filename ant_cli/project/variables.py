@@ -8,23 +8,26 @@ from ant_cli.project.yaml.located import LocatedList, LocatedMapping, Variable
 from ant_cli.values import EnvValue, Json
 
 
-def bind_variables(value: Json, environ: Mapping[str, str], problems: list[Problem]) -> Json:
+def bind_variables(value: Json, environ: Mapping[str, str], problems: list[Problem], key: str = "") -> Json:
     """A copy of what the YAML reader gave, with its variables bound. Unset ones are added to `problems`."""
     match value:
         case Variable():
-            return _bound(value, environ, problems)
+            return _bound(value, key, environ, problems)
         case LocatedMapping():
             return LocatedMapping(
-                (key, bind_variables(member, environ, problems), at) for key, member, at in value.located()
+                (name, bind_variables(member, environ, problems, name), at)
+                for name, member, at in value.located()
             )
         case LocatedList():
-            return LocatedList((bind_variables(item, environ, problems), at) for item, at in value.located())
+            return LocatedList(
+                (bind_variables(item, environ, problems, key), at) for item, at in value.located()
+            )
     return value
 
 
-def _bound(variable: Variable, environ: Mapping[str, str], problems: list[Problem]) -> EnvValue:
+def _bound(variable: Variable, key: str, environ: Mapping[str, str], problems: list[Problem]) -> EnvValue:
     name = variable.name
-    value = EnvValue(name, environ.get(name))
+    value = EnvValue(name, environ.get(name), key)
     if not value.is_set:
         remedy = f"export {name}; in CI, pass it to this step"
         problems.append(UnsetVariable(f"the variable {name} is not set", remedy, variable.location))

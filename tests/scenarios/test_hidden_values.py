@@ -207,6 +207,10 @@ def test_a_variable_s_value_is_not_in_the_copies_that_the_server_makes(base, mon
 
     assert (re.findall(".{0,60}hush", shown), '"url": "!env URL"' in shown) == ([], True)
 
+    monkeypatch.delenv("URL")
+    unset = base.ant("sessions", "export", "last").out + base.ant("sessions", "list", "--format=json").out
+    assert ("hush" in unset, '"url": "***"' in unset) == (False, True)
+
 
 def test_a_create_says_all_that_it_grants(base):
     custom = {"type": "custom", "name": "refund", "description": "Pays. " * 30}
