@@ -65,6 +65,10 @@ def test_a_plan_shows_a_targets_values_in_clear(staged):
     assert "model.id: claude-haiku-5-5 → claude-sonnet-5-5" in staged.ant("plan", *TARGET).out
 
 
+def test_a_targets_lockfile_without_the_target_draws_a_warning(staged):
+    assert "use --target staging" in staged.plan("--lock-file=claude-lock.staging.json").err
+
+
 def test_a_rehearsal_of_a_target_needs_no_profile_and_no_suffix(team):
     team.write("ant.yaml", "targets: {eu: {profile: missing}}")
     team.agent("only-rehearsed")
@@ -116,14 +120,16 @@ def in_staging(*lines):
         (in_staging("set:", "  agents/lead.md:", "    skills: [./none]"), 5, "does not exist"),
     ],
 )
-def test_a_mistake_in_the_targets_is_located_before_any_request(team, text, line, said):
-    team.write("ant.yaml", text)
-    for result in (team.apply(".", *TARGET, code=1), team.ant("validate", code=1)):
+def test_a_mistake_in_the_targets_is_located_before_any_request(project, text, line, said):
+    project.skill("style")
+    project.agent("lead", tools=[TOOLSET])
+    project.write("ant.yaml", text)
+    for result in (project.apply(".", *TARGET, code=1), project.ant("validate", code=1)):
         assert f"ant.yaml:{line}:" in result.text
         assert said in result.text
         assert "hint: " in result.text
-    assert team.network.requests == []
-    assert team.plan().out.startswith("No changes.")
+    assert project.network.requests == []
+    assert len(project.plan(".").rows("create")) == 2
 
 
 def test_an_unknown_target_is_an_error_on_every_command(project):
@@ -138,24 +144,21 @@ def test_pull_and_import_refuse_a_target_that_changes_the_files(staged):
         assert "files that all targets share" in staged.ant(*command, *TARGET, code=1).err
 
 
-@pytest.mark.parametrize(
-    ("old", "new"),
-    [
+def test_a_move_changes_no_target(staged):
+    moves = [
         ("agents/reviewer.md", "agents/critic.md"),
         ("agents/lead.md", "lead/agent.md"),
         ("deployments/nightly.md", "deployments/daily.md"),
         ("environments/box.yaml", "environment.yaml"),
         ("vaults/keys.yaml", "vaults/more/keys.yaml"),
         ("skills/style", "skills/manner"),
-    ],
-)
-def test_a_move_changes_no_target(staged, old, new):
-    staged.write("ant.yaml", STAGING + "        environment_id: ../environments/box.yaml\n")
-    staged.write("ant.yaml", staged.read("ant.yaml") + "        vault_ids: [vaults/keys.yaml]\n")
-    staged.ant("mv", old, new)
-
-    assert f"./{new}" in staged_entries(staged)
-    assert staged.plan(*TARGET).out.startswith("No changes. 7")
+    ]
+    paths = "        environment_id: ../environments/box.yaml\n        vault_ids: [vaults/keys.yaml]\n"
+    staged.write("ant.yaml", STAGING + paths)
+    for old, new in moves:
+        staged.ant("mv", old, new)
+        assert f"./{new}" in staged_entries(staged)
+        assert staged.plan(*TARGET).out.startswith("No changes. 7"), new
     assert all(comment in staged.read("ant.yaml") for comment in ("# Cheaper here.", "# later entries win"))
     staged.assert_converged()
 

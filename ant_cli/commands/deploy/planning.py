@@ -116,6 +116,10 @@ class CheckedFiles:
 def check_files(context: Context, paths: Sequence[str], flags: PlanFlags) -> CheckedFiles:
     named = [*paths, *(path for path in flags.only if os.path.exists(path) or glob.glob(path))]
     lock, project = context.read(named, upgrade=flags.upgrade)
+    if context.options.lock_file:
+        from ant_cli.project.targets import bypassed_target
+
+        project = replace(project, problems=[*project.problems, *bypassed_target(context.layout)])
     if flags.only and not has_errors(project.problems):
         project = narrowed(project, Path.cwd(), flags.only, lock.entries)
     faults = Faults(project, enabled=flags.validate)
