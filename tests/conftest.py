@@ -45,6 +45,8 @@ def _isolated(monkeypatch, tmp_path):
     monkeypatch.setenv("ANTHROPIC_BASE_URL", "unset")
     monkeypatch.setenv("ANT_GITHUB_API_URL", "unset")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    # Or every process that a test starts would compile the package again.
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
     monkeypatch.setenv("TERM", "xterm-256color")
     monkeypatch.setenv("COLUMNS", "160")
     monkeypatch.setenv("ANTHROPIC_CONFIG_DIR", str(tmp_path / "config"))

@@ -158,6 +158,27 @@ class Session:
         return httpx.Response(200, content=chunks())
 
 
+class _Client(httpx.AsyncClient):
+    """Hours of polling repeat a few reads, and building each anew would take half of the time."""
+
+    def __init__(self, base_url, server):
+        super().__init__(base_url=base_url, transport=server, trust_env=False)
+        self._server, self._reads = server, {}
+
+    def build_request(self, method, path, *, params, **more):
+        key = path, repr(params)
+        if method == "GET" and key in self._reads:
+            return self._reads[key]
+        request = super().build_request(method, path, params=params, **more)
+        return self._reads.setdefault(key, request) if method == "GET" else request
+
+    async def send(self, request, *, stream):
+        """There are no cookies, redirects or authentication to handle."""
+        response = await self._server.handle_async_request(request)
+        response.request = request
+        return response
+
+
 class Server(httpx.AsyncBaseTransport):
     def __init__(self, play):
         self.play, self.sessions, self.ids = play, {}, itertools.count()
@@ -172,7 +193,7 @@ class Server(httpx.AsyncBaseTransport):
         """Runs `steps(api)` with the real client in front of this server."""
         monkeypatch.setattr(
             "ant_cli.api.transport.make_client",
-            lambda client, base_url, headers: client(base_url=base_url, transport=self, trust_env=False),
+            lambda client, base_url, headers: _Client(base_url, self),
         )
 
         async def connected():
