@@ -6,7 +6,6 @@ from fnmatch import fnmatchcase
 
 from ant_cli.follow.events import MESSAGES_BETWEEN_THREADS, Event
 from ant_cli.follow.threads import Thread, Threads
-from ant_cli.kinds.remote import without_draft_suffix
 
 
 @dataclass(frozen=True)
@@ -28,5 +27,5 @@ class Filter:
 
 
 def is_called(thread: Thread, name: str) -> bool:
-    names = (thread.id, thread.agent, without_draft_suffix(thread.agent), thread.label, thread.agent_id)
+    names = (thread.id, thread.agent, thread.name, thread.label, thread.agent_id)
     return name.casefold() in (known.casefold() for known in names if known)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ant_cli.follow.usage import Usage
+from ant_cli.kinds.remote import without_draft_suffix
 from ant_cli.values import JsonObject, as_object, parse_time, value_at
 
 ADVISOR_NAME = "anthropic.advisor"
@@ -34,12 +35,17 @@ class Thread:
         return _name(self.agent)
 
     @property
+    def full_name(self) -> str:
+        """With a draft's suffix, which `name` and `label` leave out."""
+        return self.name if self.agent in ("", ADVISOR_NAME) else self.agent
+
+    @property
     def usage(self) -> Usage:
         return Usage.read(self.resource.get("usage"))
 
 
 def _name(agent: str) -> str:
-    return "advisor" if agent == ADVISOR_NAME else agent or "agent"
+    return "advisor" if agent == ADVISOR_NAME else without_draft_suffix(agent) or "agent"
 
 
 def agent_name(listed: JsonObject) -> str:

@@ -104,7 +104,7 @@ def _split(whole: Share, state: SessionState, by: Grouping) -> Iterator[Share]:
     """Running time is in the session's cost and in no thread's, so the lead gets what the others leave."""
     primary = state.threads.primary
     others = [
-        _share(_agent_group(thread.resource.get("agent"), thread.name, by), thread.resource.get("usage"))
+        _share(_agent_group(thread.resource.get("agent"), thread.full_name, by), thread.resource.get("usage"))
         for thread in state.threads
         if thread is not primary
     ]

@@ -13,6 +13,7 @@ from ant_cli.follow.events import Event
 from ant_cli.follow.filters import Filter
 from ant_cli.follow.state import SessionState
 from ant_cli.kinds.agent import ROSTERS
+from ant_cli.kinds.remote import without_draft_suffix
 from ant_cli.redaction import mask_event
 from ant_cli.trace.export import event_record
 from ant_cli.values import JsonObject, as_list, value_at
@@ -156,9 +157,8 @@ def _expected_names(state: SessionState) -> Iterator[str]:
     yield USER
     yield from (thread.label for thread in state.threads)
     for path in ROSTERS:
-        yield from (
-            str(value_at(member, "name") or "") for member in as_list(value_at(state.session, "agent", *path))
-        )
+        for member in as_list(value_at(state.session, "agent", *path)):
+            yield without_draft_suffix(str(value_at(member, "name") or ""))
 
 
 @lru_cache(maxsize=2048)

@@ -224,6 +224,19 @@ def test_an_archived_session_takes_no_message(crew):
     assert "`ant run` starts a new one" in crew.ant("sessions", "resume", "last", "Go.", code=1).err
 
 
+def test_a_drafts_suffix_is_in_the_json_and_not_in_the_labels(crew):
+    crew.replace("agents/reader.md", "Work.", "Rest.")
+    log = crew.ant("run", "lead", "Go.", "--draft-name=mine").err
+    assert set(re.findall(r"(?m)^[\d:]{8} (.*) │", log)) == {"you   ", "lead  ", "reader"}
+    assert "(draft" not in crew.ant("sessions", "trace", "last").out
+
+    names = {"lead (draft mine)", "reader (draft mine)"}
+    assert {line["agent"] for line in crew.ant("sessions", "tail", "last", "--format=jsonl").jsonl()} == names
+    trace = crew.ant("sessions", "trace", "last", "--format=json").json()
+    assert {row["agent"] for row in trace["agents"]} == {row["agent"] for row in trace["threads"]} == names
+    assert {row["name"] for row in crew.ant("usage", "--format=json").json()["rows"]} == names
+
+
 def test_overrides_are_marked_and_a_path_for_a_prompt_is_a_warning(crew):
     assert "looks like a path" in crew.ant("sessions", "create", "lead", "--system", "agents/lead.md").err
     assert re.search(r"\nsystem +\(overridden\)\n", crew.ant("sessions", "show", "last").out)

@@ -8,10 +8,8 @@ from importlib.resources import files
 
 from ant_cli import __version__
 from ant_cli.evals.cases import Case
-from ant_cli.evals.evidence import agent_of
 from ant_cli.evals.folder import ResultsFolder, RunFolder
 from ant_cli.evals.results import Attempts, CaseResult, Results, RunResult, Tally, Verdict
-from ant_cli.kinds.remote import without_draft_suffix
 from ant_cli.problems import Failure
 from ant_cli.trace.export_file import ExportFile
 from ant_cli.values import Json, JsonObject, as_object
@@ -119,9 +117,6 @@ def _trace(run: RunFolder) -> Json:
 
 
 def _page_data(export: ExportFile) -> JsonObject:
-    """The page names the case and the side already, so the session's title and the draft's name go."""
+    """The page names the case and the side already, so the session's title goes."""
     export.state.session["title"] = "The session"
-    for thread in export.state.threads:
-        thread.label = thread.label.replace(thread.name, agent_of(thread))
-        thread.agent = without_draft_suffix(thread.agent)
     return export_page_data(export)

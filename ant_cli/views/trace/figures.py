@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from ant_cli.redaction import mask_text
 from ant_cli.trace.lanes import Lane, Totals
 from ant_cli.trace.spans import Activity, Period, ReportedError, Span
-from ant_cli.trace.timeline import Trace
+from ant_cli.trace.timeline import Trace, by_agent
 from ant_cli.trace.waits import Pause, Wait
 from ant_cli.values import JsonObject
 from ant_cli.views.trace import words
@@ -26,7 +26,10 @@ def trace_figures(trace: Trace) -> JsonObject:
         "seconds": _seconds(trace.seconds),
         "events": trace.events,
         "totals": _totals(trace.totals),
-        "agents": [{"agent": name, **_totals(totals)} for name, totals in trace.agents.items()],
+        "agents": [
+            {"agent": lanes[0].thread.full_name, **_totals(trace.agents[name])}
+            for name, lanes in by_agent(trace.lanes).items()
+        ],
         "slowest_calls": [{"thread_id": span.thread, **_span(span)} for span in trace.slowest_calls],
         "waited_on": [_wait(wait) for wait in trace.waits],
         "workflow_runs": [_run(trace, group.run) for group in trace.groups if group.run],
@@ -58,7 +61,7 @@ def _lane(lane: Lane) -> JsonObject:
     thread = lane.thread
     return {
         "id": thread.id,
-        "agent": thread.name,
+        "agent": thread.full_name,
         "label": thread.label,
         "workflow_run_id": thread.run or None,
         "totals": _totals(lane.totals),
