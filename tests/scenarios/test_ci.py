@@ -83,6 +83,7 @@ def test_exit_codes_and_json(team):
         "format_version": 1,
         "changes": [],
         "warnings": [],
+        "digest": team.ant("plan").out.split()[-1],
     }
     team.resource("vaults/keys.yaml", display_name="Renamed")
     team.resource("vaults/new.yaml", display_name="New")
@@ -134,6 +135,8 @@ def test_markdown_keeps_outside_text_inside_its_code_blocks(team):
         "a",
         "close",
         "look**",
+        "Digest:",
+        f"`{team.ant('plan').out.split()[-1]}`",
     ]
     assert "````diff\n~ ./agents/lead.md" in markdown
 
