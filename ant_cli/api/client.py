@@ -26,6 +26,7 @@ from ant_cli.api.transport import (
     is_loopback,
     send,
 )
+from ant_cli.kinds import AGENT
 from ant_cli.redaction import mask_text, secrets_in
 from ant_cli.values import Json, JsonObject, as_list, as_object, value_at
 
@@ -119,14 +120,13 @@ class Api:
     async def identity(self) -> tuple[str, str]:
         """The organization and the workspace that the credentials belong to."""
         try:
-            headers: Mapping[str, str] = (
-                await self._send(Request("GET", _MODELS, params={"limit": 1}))
-            ).headers
+            response = await self._send(Request("GET", _MODELS, params={"limit": 1}))
         except ApiError as error:
-            # A self-hosted server has no list of models, but may name the workspace all the same.
+            # A self-hosted server has no list of models, and any other answer names the workspace as well.
             if error.status != 404:
                 raise
-            headers = error.headers
+            response = await self._send(Request("GET", AGENT.route, AGENT.beta, {"limit": 1}))
+        headers = response.headers
         return headers.get("anthropic-organization-id", ""), headers.get("anthropic-workspace-id", "")
 
     async def call(self, request: Request) -> JsonObject:

@@ -280,6 +280,9 @@ def test_a_server_without_deployments_or_models_has_none(project, tmp_path):
     assert project.apply(".", "--prune").rows("archived") == ["./agents/a.md"]
     project.call("POST", "/v1/agents", {"name": "c", "model": MODEL})
     assert "Imported 1 resource" in project.ant("import", "--all").out
+    project.edit_lock(lambda lock: lock["origin"].update(workspace_id="wrkspc_other"))
+    assert "belongs to the workspace wrkspc_other" in project.plan(code=1).err
+
     for listing in ("list", "runs"):
         assert project.ant("deployments", listing, "--format=json").json() == []
 
