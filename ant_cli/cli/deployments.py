@@ -8,6 +8,7 @@ from ant_cli.cli import session_filters as only
 from ant_cli.cli.completion import tracked_names
 from ant_cli.cli.options import LISTING, OBJECT, Archived, Limit, with_options
 from ant_cli.commands.options import Options
+from ant_cli.problems import failure
 
 app = typer.Typer(name="deployments", help="List, pause and check on deployments.")
 
@@ -62,8 +63,12 @@ def runs(
     state: only.States = None,
     since: only.Since = None,
     limit: Limit = None,
+    # Declared so that whoever brings it from `sessions list` is pointed to --state.
+    status: Annotated[str | None, typer.Option(hidden=True)] = None,
 ) -> int:
     """List runs, each with its session and how that ended, or its error."""
     from ant_cli.commands.stored import deployments
 
+    if status is not None:
+        raise failure("a run has no status", f"use `--state {status or 'STATE'}` to choose by how it ended")
     return deployments.runs(options, deployment, failed, state or (), since, limit)

@@ -145,3 +145,7 @@ def test_runs_show_how_their_sessions_ended(crew):
     assert runs("--failed") == [(None, "failed")]
     assert runs("--state=finished", "--since=1h", "--limit=1") == [(finished, "finished")]
     assert re.search(rf"failed +{failed}\n", crew.ant("deployments", "runs", "d").out)
+
+
+def test_a_status_for_runs_points_to_their_state(project):
+    assert "use `--state failed`" in project.ant("deployments", "runs", "--status=failed", code=1).err

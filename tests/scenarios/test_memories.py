@@ -202,3 +202,10 @@ def test_pull_leaves_out_hooks_and_lockfiles_and_warns_of_case(project, notes):
     said = notes("pull", ".", "--dry-run")
     assert said.rows("create") == ["/B/x.md", "/a/x.md", "/b/x.md"]
     assert "differ only in case: /B/x.md, /b/x.md" in said.err
+
+
+@pytest.mark.parametrize("folder", [".", "memory_stores"])
+def test_a_pull_never_prunes_a_file_that_the_lockfile_tracks(project, notes, folder):
+    log = notes("pull", folder, "--prune", "--force", "--yes", code=1).err
+    assert "files of the project: memory_stores/notes.yaml" in log
+    assert project.read("memory_stores/notes.yaml") == "name: notes\n"

@@ -73,6 +73,7 @@ def pull(options: Options, store: str, root: Path, flags: CopyFlags) -> ExitCode
         plan = plan_pull(folder.files, memories, flags.prune)
         wanted = {transfer.path: transfer for transfer in plan.transfers if transfer.action != "delete"}
         _check_each(wanted, lambda path: _check_for_download(folder, path, memories))
+        _spare_the_project(context, plan, folder)
         _note_exceptions(screen, hidden, plan, "the folder")
         _warn_of_case_twins(screen, memories)
         remedy = "pull into another folder to compare them; --force overwrites the files"
@@ -213,6 +214,15 @@ def _check_for_download(folder: MemoryFolder, path: str, memories: Collection[st
         if parent in memories:
             message = f"the memory {parent} would be both a file and the folder of {path}"
             raise failure(message, "rename or delete one of them in the Console")
+
+
+def _spare_the_project(context: Context, plan: MemoryPlan, folder: MemoryFolder) -> None:
+    """`pull STORE . --prune` is an easy slip, and would delete every agent's file."""
+    doomed = [folder.files[it.path].file for it in plan.transfers if it.action == "delete"]
+    tracked = {context.layout.path_for(key).resolve() for key in context.tracked.entries} if doomed else set()
+    if ours := [file for file in doomed if tracked & {file.resolve(), *file.resolve().parents}]:
+        message = f"--prune would delete files of the project: {join_names([*map(display_path, ours)])}"
+        raise failure(message, "pull into a folder of its own")
 
 
 def _check_room(plan: MemoryPlan, held: int) -> None:
