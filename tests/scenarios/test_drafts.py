@@ -179,9 +179,10 @@ def test_a_cut_at_any_write_leaves_nothing_twice_and_nothing_hidden(team, monkey
         assert sorted(copy["name"] for draft in listed for copy in draft["copies"]) == copies(team)
         team.ant("drafts", *command)
         assert len(copies(team)) == (3 if command[0] == "push" else 0)
-        team.ant("drafts", "discard", "x", "--yes")
         if code == 0:
             break
+        if command[0] == "push":
+            team.ant("drafts", "discard", "x", "--yes")
     assert position > 3
 
 
@@ -193,16 +194,17 @@ def test_a_cut_at_any_write_leaves_nothing_twice_and_nothing_hidden(team, monkey
         ({"tools": [{"type": "custom"}]}, 4, "is missing"),
     ],
 )
-def test_what_cannot_be_copied_is_located_before_any_write(team, fields, line, said):
-    team.agent("lead", **fields)
-    error = push(team, code=1).err
+def test_what_cannot_be_copied_is_located_before_any_write(project, fields, line, said):
+    project.agent("lead", **fields)
+    error = push(project, code=1).err
     assert (f"agents/lead.md:{line}:" in error, said in error) == (True, True), error
-    assert team.network.requests == []
+    assert project.network.requests == []
 
 
-def test_an_unsafe_name_is_refused(team):
+def test_an_unsafe_name_is_refused(project):
+    project.agent("lead")
     for name in ("", "../x", "a b", "x" * 65, "a)"):
-        assert "draft's name" in push(team, name=name, code=1).err
+        assert "draft's name" in push(project, name=name, code=1).err
 
 
 def test_a_targets_draft_is_made_of_that_targets_resources(team):

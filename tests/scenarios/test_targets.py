@@ -139,9 +139,10 @@ def test_an_unknown_target_is_an_error_on_every_command(project):
         assert "is blank" in project.ant(*command, "--target=", code=1).err
 
 
-def test_pull_and_import_refuse_a_target_that_changes_the_files(staged):
+def test_pull_and_import_refuse_a_target_that_changes_the_files(project):
+    project.write("ant.yaml", STAGING)
     for command in (["pull"], ["import", "--all"]):
-        assert "files that all targets share" in staged.ant(*command, *TARGET, code=1).err
+        assert "files that all targets share" in project.ant(*command, *TARGET, code=1).err
 
 
 def test_a_move_changes_no_target(staged):
@@ -191,10 +192,13 @@ def test_a_move_keeps_what_a_glob_sets_in_each_file(team, fields, moves):
         assert team.plan(*TARGET).out.startswith("No changes."), team.read("ant.yaml")
 
 
-def test_a_move_keeps_a_line_that_fits_no_file(team):
-    team.write("ant.yaml", in_staging("set:", "  agents/lead.md:", "    description: Ours.", "    modle: x"))
-    team.ant("mv", "agents/lead.md", "agents/boss.md")
-    assert "agents/boss.md:\n        description: Ours.\n        modle: x\n" in team.read("ant.yaml")
+def test_a_move_keeps_a_line_that_fits_no_file(project):
+    project.agent("lead")
+    project.write(
+        "ant.yaml", in_staging("set:", "  agents/lead.md:", "    description: Ours.", "    modle: x")
+    )
+    project.ant("mv", "agents/lead.md", "agents/boss.md")
+    assert "agents/boss.md:\n        description: Ours.\n        modle: x\n" in project.read("ant.yaml")
 
 
 def test_a_move_into_a_glob_does_not_take_its_settings(staged):
@@ -221,12 +225,12 @@ def test_destroy_removes_one_target_and_nothing_else(staged):
     staged.assert_converged()
 
 
-@pytest.mark.parametrize(("typed", "code"), [("y", 1), ("staging", 0)])
-def test_destroy_asks_for_the_targets_name(staged, typed, code):
-    terminal = Terminal(staged, "destroy", *TARGET)
-    terminal.expect("type staging:")
-    terminal.type(f"{typed}\n")
-    assert (terminal.finish(), bool(staged_entries(staged))) == (code, bool(code))
+def test_destroy_asks_for_the_targets_name(staged):
+    for typed, code in (("y", 1), ("staging", 0)):
+        terminal = Terminal(staged, "destroy", *TARGET)
+        terminal.expect("type staging:")
+        terminal.type(f"{typed}\n")
+        assert (terminal.finish(), bool(staged_entries(staged))) == (code, bool(code))
 
 
 def test_destroy_has_the_guards_of_a_prune(staged):
