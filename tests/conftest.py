@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 
@@ -14,6 +15,9 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+# As the program sets it. With the default, collecting takes a twentieth of the time.
+gc.set_threshold(100_000)
 
 # Waits that only bound a race are short. Those that a test must not outlast stay long.
 IMPATIENT = Patience(

@@ -397,7 +397,7 @@ def test_stopping_takes_seconds_and_says_what_may_run(simulate, outage, start, s
 def test_a_timeout_and_a_cancel_each_interrupt_their_own_session(simulate):
     async def steps(api):
         cancelled = asyncio.create_task(run_session(api, REQUEST))
-        turn = await run_session(api, REQUEST, timeout=3600)
+        turn = await run_session(api, REQUEST, timeout=600)
         cancelled.cancel()
         await asyncio.wait([cancelled])
         return turn.ending, api.followed
