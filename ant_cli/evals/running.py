@@ -23,7 +23,7 @@ from ant_cli.follow.ending import Ending
 from ant_cli.follow.waiting import patiently
 from ant_cli.problems import Failure, Problem
 from ant_cli.redaction import MASK, SHORTEST_SECRET, mask_credentials, mask_text
-from ant_cli.values import Json, JsonObject
+from ant_cli.values import EnvValue, Json, JsonObject
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,8 +74,10 @@ class Run:
     async def carry_out(self, warn: Callable[[Problem], object]) -> None:
         """What goes wrong with the session is recorded. Only a fault in the folder is raised."""
         ending, trouble = "", ""
+        # In an agent's definition, even a value that is too short to search for is known by its place.
+        variables = [secret for secret in self._secrets if isinstance(secret, EnvValue)]
         try:
-            with saving(self._folder.export, warn, list(self._secrets)) as saver:
+            with saving(self._folder.export, warn, list(self._secrets), lambda: variables) as saver:
                 async with Driver(self._api, saver=saver, warn=warn) as self._driver:
                     await self._begin(self._driver)
                     turn = await self._driver.turn(self._rules(), timeout=self._case.timeout)

@@ -96,6 +96,7 @@ def test_results_hold_no_secret(evals, monkeypatch):
         "MCP_URL": "https://mcp.example.com/quiet-path",
         "REPO_TOKEN": "plain-repo-token",
         "RULE": "old-house-rule",
+        "PIN": "z#7",
     }
     for name, value in secrets.items():
         monkeypatch.setenv(name, value)
@@ -104,10 +105,8 @@ def test_results_hold_no_secret(evals, monkeypatch):
         "environments/box.yaml", name="box", config={"type": "cloud", "networking": {"type": "unrestricted"}}
     )
     servers = "mcp_servers: [{type: url, name: m, url: !env MCP_URL}]\n"
-    servers += "tools: [{type: mcp_toolset, mcp_server_name: m}]"
-    project.write(
-        "agents/solo.md", f"---\nmodel: claude-opus-5-5\n{servers}\ndescription: !env RULE\n---\nWork."
-    )
+    servers += "tools: [{type: mcp_toolset, mcp_server_name: m}]\nsystem: !env PIN"
+    project.write("agents/solo.md", f"---\nmodel: claude-opus-5-5\n{servers}\ndescription: !env RULE\n---\n")
     project.apply()
     monkeypatch.setenv("RULE", "new-house-rule")
     repo = {"url": "https://github.com/a/b#main", "token_env": "REPO_TOKEN"}

@@ -58,7 +58,7 @@ class Subjects:
     def secrets(self, cases: Sequence[Case]) -> set[str]:
         variables = (it for resource in self.project.resources.values() for it in resource.variables)
         tokens = (os.environ.get(repo.token_variable or "", "") for case in cases for repo in case.repos)
-        return {*(str(it) for it in variables if it.is_set), *filter(None, tokens)}
+        return {*(it for it in variables if it.is_set), *filter(None, tokens)}
 
     async def deployed_secrets(self, connection: Connection) -> set[str]:
         """What variables held at the last apply, which only its place in a deployed agent gives away."""
