@@ -10,9 +10,8 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
 
-from ant_cli.evals.evidence import Evidence, agent_of
+from ant_cli.evals.evidence import Evidence, Thread
 from ant_cli.evals.schemas import schema_fault
-from ant_cli.follow.threads import Thread
 from ant_cli.problems import Location
 from ant_cli.project.resources import leaves
 from ant_cli.redaction import mask_text
@@ -43,12 +42,14 @@ class Who:
     def threads(self, evidence: Evidence) -> list[Thread]:
         if not self.key:
             return [
-                t for t in evidence.threads if (t.run if self.name == "workflow" else t.role == self.name)
+                t
+                for t in evidence.threads
+                if (t.is_in_workflow if self.name == "workflow" else t.role == self.name)
             ]
         if self.key in evidence.agent_ids:
             return [t for t in evidence.threads if t.agent_id == evidence.agent_ids[self.key]]
         # The file has been moved since the run.
-        return [t for t in evidence.threads if t.role != "inline" and agent_of(t) == self.name]
+        return [t for t in evidence.threads if t.role != "inline" and t.agent == self.name]
 
 
 @dataclass(frozen=True)
@@ -155,7 +156,7 @@ class ThreadCheck:
     def find(self, evidence: Evidence) -> Finding:
         # The primary thread is given work by the user, and not by the team.
         number = sum(thread.role != "primary" for thread in self.who.threads(evidence))
-        workers = _tally(agent_of(thread) for thread in evidence.threads if thread.role != "primary")
+        workers = _tally(thread.agent for thread in evidence.threads if thread.role != "primary")
         got = f"{number}; work went to {workers or 'no other agent'}"
         return Finding(number in self.bounds, self.bounds.of("thread"), got, self.who.name)
 
@@ -179,17 +180,16 @@ class ToolCheck:
 
     def find(self, evidence: Evidence) -> Finding:
         """A call counts even if it was denied, since the agent tried."""
-        state, inputs = evidence.trace.state, evidence.trace.inputs
         threads = {thread.id for thread in (self.who.threads(evidence) if self.who else evidence.threads)}
-        made = [call for call in state.calls if state.threads[call.thread].id in threads]
+        made = [call for call in evidence.calls if call.thread in threads]
         named = [c for c in made if fnmatchcase(c.label, self.pattern) or fnmatchcase(c.name, self.pattern)]
-        counted = [call for call in named if self._takes(inputs.get(call.id))]
+        counted = [call for call in named if self._takes(call.input)]
         if shown := counted or named:
-            given = _shortened(json.dumps(inputs.get(shown[0].id), ensure_ascii=False))
+            given = _shortened(json.dumps(shown[0].input, ensure_ascii=False))
             got = f"{len(counted)}, {'first' if counted else 'but one'} with {given}"
         else:
             got = f"0; the calls were to {_tally(call.label for call in made)}" if made else "no call at all"
-        callers = _tally(agent_of(state.threads[call.thread]) for call in shown)
+        callers = _tally(call.agent for call in shown)
         agent = self.who.name if self.who else callers or "any agent"
         return Finding(len(counted) in self.bounds, self._expected, got, agent)
 
@@ -211,9 +211,7 @@ class CostCheck:
         return f"cost{f' of {self.who.name}' if self.who else ''}: at most {dollars(self.most_cents)}"
 
     def find(self, evidence: Evidence) -> Finding:
-        costs = (
-            [t.usage.cents for t in self.who.threads(evidence)] if self.who else [evidence.trace.state.cents]
-        )
+        costs = [t.cents for t in self.who.threads(evidence)] if self.who else [evidence.cents]
         known, agent = sum(filter(None, costs)), self.who.name if self.who else "all agents"
         expected = f"at most {dollars(self.most_cents)}"
         if None in costs and known <= self.most_cents:
@@ -230,7 +228,7 @@ class SecondsCheck:
         return f"seconds: at most {self.most:g}"
 
     def find(self, evidence: Evidence) -> Finding:
-        seconds = evidence.trace.seconds
+        seconds = evidence.seconds
         return Finding(seconds <= self.most, f"at most {self.most:g} s", f"{seconds:.2f} s", "all agents")
 
 

@@ -1,14 +1,16 @@
 """The results folder. What it says is written before it is acted on, so that a killed eval can be resumed."""
 
+import hashlib
 import json
 import re
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
+from ant_cli import __version__
 from ant_cli.atomic import write_atomically
 from ant_cli.evals.results import FORMAT_VERSION, Results
 from ant_cli.problems import Location, failure
@@ -101,11 +103,29 @@ class RunFolder:
     def keep_ruling(self, digest: str, ruling: Json) -> None:
         _write_json(self.path / "judge.json", {"rulings": self.rulings() | {digest: ruling}})
 
+    def derived(self, name: str, make: Callable[[ExportFile], JsonObject]) -> JsonObject:
+        """Kept beside the export, since replaying one takes far longer than all the checks on it."""
+        kept = self.path / f"{name}.json"
+        with self._reading_export(), self.export.open("rb") as file:
+            made_from = f"{__version__} {hashlib.file_digest(file, 'sha256').hexdigest()}"
+        with suppress(OSError, ValueError):
+            if (stored := as_object(json.loads(kept.read_bytes()))).get("made_from") == made_from:
+                return as_object(stored.get(name))
+        with self.opened_export() as export:
+            made = make(export)
+        with suppress(OSError):
+            kept.write_text(json.dumps({"made_from": made_from, name: made}, separators=(",", ":")))
+        return made
+
     @contextmanager
     def opened_export(self) -> Iterator[ExportFile]:
+        with self._reading_export(), self.export.open(encoding="utf-8-sig", errors="replace") as file:
+            yield ExportFile(file, self.export)
+
+    @contextmanager
+    def _reading_export(self) -> Iterator[None]:
         try:
-            with self.export.open(encoding="utf-8-sig", errors="replace") as file:
-                yield ExportFile(file, self.export)
+            yield
         except OSError as error:
             raise failure(
                 f"the export cannot be read: {error.strerror}", _DAMAGED, Location(self.export)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from ant_cli.driver.tools import run_command
 from ant_cli.evals.cases import Case
 from ant_cli.evals.checks import AnswerCheck, Check, CommandCheck, Finding, JudgeCheck, dollars, excerpt
-from ant_cli.evals.evidence import Evidence, agent_of
+from ant_cli.evals.evidence import Evidence, facts_in, transcript_in
 from ant_cli.evals.folder import BASELINE, RUNS, ResultsFolder, RunRecord
 from ant_cli.evals.judge import Judge, Ruling, question_for
 from ant_cli.evals.results import Attempts, CaseResult, CheckResult, RunResult, Verdict, run_verdict
@@ -22,7 +22,7 @@ from ant_cli.values import as_object
 # The check that every run has, and that is reported only when it does not pass.
 FINISHES = "the turn finishes"
 _RUBRIC = "the rubric is met"
-# Each holds a run's events in memory. And the judge must leave the client a slot for an interrupt.
+# Each may hold a run's transcript in memory. And the judge must leave the client a slot for an interrupt.
 _AT_ONCE = 8
 _LONGEST_REASON = 400
 
@@ -41,18 +41,18 @@ class Grader:
             if record is None or not record.ending:
                 return self.ungraded(job, (record and record.trouble) or why_unfinished)
             try:
-                with job.folder.opened_export() as export:
-                    evidence = Evidence.read(export, record.agent_ids, job.folder.outputs)
+                facts = job.folder.derived("evidence", facts_in)
             except Failure as error:
                 return self.ungraded(job, error.problems[0].message)
+            evidence = Evidence.of(facts, record.agent_ids, job.folder.outputs)
             checks = await self._checks(job, record, evidence)
         return RunResult(
             run_verdict(checks),
             checks,
             record.session_id,
-            evidence.trace.state.cents,
-            round(evidence.trace.seconds, 3),
-            sum(1 for _ in evidence.trace.state.calls),
+            evidence.cents,
+            round(evidence.seconds, 3),
+            len(evidence.calls),
             evidence.cents_by_agent,
             self._folder.relative(job.folder),
         )
@@ -69,7 +69,7 @@ class Grader:
             return [self._reported(FINISHES, cut_short, evidence)]
         results = [await self._check(check, job, evidence) for check in job.case.checks]
         if job.case.rubric is not None:
-            verdict = evidence.trace.state.verdict
+            verdict = evidence.rubric_verdict
             got = f"{verdict}: {record.trouble}" if record.trouble else verdict or "a run that had no rubric"
             met = Finding(verdict == "satisfied" if verdict else None, "a satisfied grader", got)
             results.append(self._reported(_RUBRIC, met, evidence))
@@ -91,7 +91,11 @@ class Grader:
         if self._judge is None:
             why = "skipped: the emulator runs no model"
             return CheckResult(self._line(check.label), None, why, skipped=True)
-        question = question_for(check, evidence, self._judge.usage.model)
+        transcript = []
+        if check.sees == "transcript":
+            with job.folder.opened_export() as export:
+                transcript = list(transcript_in(export))
+        question = question_for(check, evidence, transcript, self._judge.usage.model)
         digest = body_hash(question.body)
         if isinstance((stored := as_object(job.folder.rulings().get(digest))).get("passed"), bool):
             ruling = Ruling(stored["passed"], str(stored.get("reason")))
@@ -118,13 +122,14 @@ class Grader:
 
 def _cut_short(case: Case, record: RunRecord, evidence: Evidence) -> Finding | None:
     """Whose doing it was, if the turn did not come to its own end: the agent's fails, and no other counts."""
-    trace, detail = evidence.trace, f": {record.trouble[:_LONGEST_REASON]}" if record.trouble else ""
-    if error := evidence.platform_error:
+    detail = f": {record.trouble[:_LONGEST_REASON]}" if record.trouble else ""
+    # The lead may answer all the same, without what it asked a failed thread for.
+    if error := next((it for it in evidence.platform_errors if not it.is_retried), None):
         said = f"the platform failed with {error.type}: {error.message[:_LONGEST_REASON]}"
-        return Finding(None, "", said, agent_of(trace.state.threads[error.thread]))
+        return Finding(None, "", said, error.agent)
     match record.ending:
         case Ending.OVER_BUDGET:
-            spent = dollars(trace.state.cents or 0)
+            spent = dollars(evidence.cents or 0)
             return Finding(
                 False, "an answer within the budget", f"a session stopped at {spent}", "all agents"
             )
@@ -133,7 +138,7 @@ def _cut_short(case: Case, record: RunRecord, evidence: Evidence) -> Finding | N
         case Ending.REFUSED:
             return Finding(False, "an answer", f"a refusal{detail}")
         case Ending.FINISHED | Ending.UNSATISFIED:
-            return Finding(None, "", "the export is cut off") if trace.is_cut_off else None
+            return Finding(None, "", "the export is cut off") if evidence.is_cut_off else None
         case Ending.WAITING:
             return Finding(None, "", "the session would not take an answer to its call")
         case Ending.FAILED:
@@ -143,15 +148,14 @@ def _cut_short(case: Case, record: RunRecord, evidence: Evidence) -> Finding | N
 
 def _timed_out(case: Case, evidence: Evidence) -> Finding | None:
     """The time can also pass because the server cannot be reached, or cannot reach its model."""
-    trace = evidence.trace
-    if trace.is_cut_off:
+    if evidence.is_cut_off:
         return Finding(None, "", "the time passed while the session could not be read")
     # It had ended by itself, unseen, when it was interrupted.
-    if trace.ending in (Ending.FINISHED, Ending.UNSATISFIED):
+    if evidence.ending in (Ending.FINISHED, Ending.UNSATISFIED):
         return None
-    if error := evidence.unrecovered_error:
+    if error := next((it for it in evidence.platform_errors if not it.is_recovered), None):
         said = f"the time passed while the platform was retrying after {error.type}"
-        return Finding(None, "", said, agent_of(trace.state.threads[error.thread]))
+        return Finding(None, "", said, error.agent)
     return Finding(False, f"an answer within {case.timeout:g} s", "a session still at work")
 
 

@@ -49,8 +49,9 @@ class Question:
     caveat: str
 
 
-def question_for(check: JudgeCheck, evidence: Evidence, model: str) -> Question:
-    transcript = evidence.transcript() if check.sees == "transcript" else ()
+def question_for(
+    check: JudgeCheck, evidence: Evidence, transcript: Sequence[JsonObject], model: str
+) -> Question:
     record, left_out = _fitted([{"task": evidence.task}, *transcript, {"answer": evidence.answer}])
     body = {
         "model": model,

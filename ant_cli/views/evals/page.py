@@ -1,18 +1,15 @@
 """An eval as one HTML page: a grid of cases by runs, in which each run opens its checks and its trace."""
 
-import hashlib
-import json
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib.resources import files
 
-from ant_cli import __version__
 from ant_cli.evals.cases import Case
 from ant_cli.evals.folder import ResultsFolder, RunFolder
 from ant_cli.evals.results import Attempts, CaseResult, Results, RunResult, Tally, Verdict
 from ant_cli.problems import Failure
 from ant_cli.trace.export_file import ExportFile
-from ant_cli.values import Json, JsonObject, as_object
+from ant_cli.values import Json, JsonObject
 from ant_cli.views.evals import words
 from ant_cli.views.text import local_time, money, printable
 from ant_cli.views.trace.page import render_page
@@ -98,22 +95,8 @@ def _traces(results: Results, folder: ResultsFolder) -> dict[str, Json]:
         with suppress(Failure, OSError):
             if run.folder and (size := stored.export.stat().st_size) <= room:
                 room -= size
-                traces[run.folder] = _trace(stored)
+                traces[run.folder] = stored.derived("trace", _page_data)
     return traces
-
-
-def _trace(run: RunFolder) -> Json:
-    """Kept beside the export, since making it takes longer than grading the run does."""
-    kept = run.path / "trace.json"
-    made_from = f"{__version__} {hashlib.sha256(run.export.read_bytes()).hexdigest()}"
-    with suppress(OSError, ValueError):
-        if (stored := as_object(json.loads(kept.read_bytes()))).get("made_from") == made_from:
-            return stored.get("trace")
-    with run.opened_export() as export:
-        trace = _page_data(export)
-    with suppress(OSError):
-        kept.write_text(json.dumps({"made_from": made_from, "trace": trace}, separators=(",", ":")))
-    return trace
 
 
 def _page_data(export: ExportFile) -> JsonObject:
