@@ -1,10 +1,13 @@
 """Flags that choose among sessions."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ant_cli.cli.completion import tracked_names
+
+if TYPE_CHECKING:
+    from ant_cli.commands.sessions.finding import Filters
 
 Agent = Annotated[
     str | None, typer.Option(metavar="NAME", help="Only this agent's.", autocompletion=tracked_names("agent"))
@@ -39,3 +42,17 @@ OlderThan = Annotated[
 Grep = Annotated[
     str | None, typer.Option(metavar="TEXT", help="Only those with this text in any thread, in any case.")
 ]
+
+
+def filters(
+    agent: Agent = None,
+    deployment: Deployment = None,
+    state: States = None,
+    status: Statuses = None,
+    since: Since = None,
+    older_than: OlderThan = None,
+    grep: Grep = None,
+) -> "Filters":
+    from ant_cli.commands.sessions.finding import Filters
+
+    return Filters(agent, deployment, state or (), status or (), since, older_than, grep)

@@ -1,5 +1,6 @@
 """`ant sessions`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,6 +14,7 @@ from ant_cli.commands.options import Options, refuse_blanks
 from ant_cli.problems import failure
 
 if TYPE_CHECKING:
+    from ant_cli.commands.sessions.finding import Filters
     from ant_cli.commands.sessions.flags import MessageFlags, RunFlags
     from ant_cli.commands.sessions.starting import SessionFlags
 
@@ -23,24 +25,17 @@ All = Annotated[bool, typer.Option("--all", help="Answer every call that waits f
 
 @app.command("list", epilog="Example: ant sessions list --state failed --since 1d")
 @with_options(LISTING)
+@with_groups(filters=only.filters)
 def list_sessions(
     options: Options,
-    agent: only.Agent = None,
-    deployment: only.Deployment = None,
-    state: only.States = None,
-    status: only.Statuses = None,
-    since: only.Since = None,
-    older_than: only.OlderThan = None,
-    grep: only.Grep = None,
+    filters: "Filters",
     archived: Annotated[bool, typer.Option("--archived", help="Include archived sessions.")] = False,
     limit: Limit = None,
 ) -> int:
     """List sessions, newest first, with how each one stopped."""
     from ant_cli.commands.sessions import inspecting
-    from ant_cli.commands.sessions.finding import Filters
 
-    filters = Filters(agent, deployment, state or (), status or (), since, older_than, grep, archived)
-    return inspecting.list_sessions(options, filters, limit)
+    return inspecting.list_sessions(options, replace(filters, archived=archived), limit)
 
 
 @app.command(epilog='Example: ant sessions create lead "Fix the failing test" --budget 2')
@@ -244,27 +239,21 @@ def files(
 
 @app.command(epilog="Example: ant sessions archive --older-than 30d --state finished")
 @with_options(OBJECT)
+@with_groups(filters=only.filters)
 def archive(
     options: Options,
     sessions: Annotated[
         list[str] | None,
         typer.Argument(metavar="SESSION", help="Ids, or `last`. Or use the filters instead."),
     ] = None,
-    agent: only.Agent = None,
-    deployment: only.Deployment = None,
-    state: only.States = None,
-    status: only.Statuses = None,
-    since: only.Since = None,
-    older_than: only.OlderThan = None,
-    grep: only.Grep = None,
+    *,
+    filters: "Filters",
     yes: Yes = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List them, and archive nothing.")] = False,
 ) -> int:
     """Close sessions for good, keeping their history. Unless one is named alone, it lists them and asks."""
     from ant_cli.commands.sessions import cleanup
-    from ant_cli.commands.sessions.finding import Filters
 
-    filters = Filters(agent, deployment, state or (), status or (), since, older_than, grep)
     return cleanup.archive_sessions(options, sessions or (), filters, yes=yes, dry_run=dry_run)
 
 
