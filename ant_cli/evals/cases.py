@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,8 +11,8 @@ from pathlib import Path
 
 from ant_cli.driver.request import MAX_RUBRIC_CHARACTERS
 from ant_cli.evals.check_syntax import read_agent, read_check
-from ant_cli.evals.checks import Check, Who
-from ant_cli.evals.rows import read_rows
+from ant_cli.evals.checks import Check, Who, terms_of
+from ant_cli.evals.rows import first_placeholder, read_rows
 from ant_cli.evals.written import Fields, Source, Written
 from ant_cli.kinds import ENVIRONMENT, MEMORY_STORE, VAULT, Kind, kind_of_id
 from ant_cli.problems import Location, Problem, failure, has_errors, warning
@@ -48,6 +49,10 @@ class Repo:
     ref: str
     token_variable: str | None
     location: Location
+
+    @property
+    def token(self) -> str:
+        return os.environ.get(self.token_variable or "", "")
 
 
 @dataclass(frozen=True)
@@ -88,7 +93,7 @@ class Case:
 
     @property
     def digest(self) -> str:
-        return body_hash([self.input_digest, [check.label for check in self.checks]])
+        return body_hash([self.input_digest, list(map(terms_of, self.checks))])
 
     def repeated(self, runs: int) -> "Case":
         """The same share of them must pass."""
@@ -133,6 +138,11 @@ def _case(written: Written, prose: str) -> Case:
     ):
         said = "the case has no checks, so it passes whenever the turn finishes"
         source.problems.append(warning(said, "add `checks:` or a `rubric`", written.location))
+    if not source.row and "checks" in fields:
+        written_checks = fields.members["checks"]
+        if unfilled := first_placeholder(str(written_checks.value)):
+            said = f"the case has no rows, so its checks look for {unfilled} itself"
+            source.problems.append(warning(said, "add `rows: ./FILE.jsonl`", written_checks.location))
     if prose and not (message := written.filled(prose)).strip() and source.row:
         raise failure("this row leaves the message blank", "give it a value", source.row.location)
     return Case(

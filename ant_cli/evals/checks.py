@@ -258,6 +258,13 @@ Check = (
 )
 
 
+def terms_of(check: Check) -> Json:
+    """All that decides it. A label alone shortens long texts and leaves a schema out."""
+    if isinstance(check, AnswerCheck | FileCheck):
+        return [check.label, *check.tests.contains, *check.tests.lacks, check.tests.schema]
+    return [check.criteria, check.sees] if isinstance(check, JudgeCheck) else check.label
+
+
 def dollars(cents: int) -> str:
     return f"${cents / 100:,.2f}"
 

@@ -41,8 +41,8 @@ class Row:
         return self.values[name]
 
 
-def has_placeholder(text: str) -> bool:
-    return bool(_PLACEHOLDER.search(text))
+def first_placeholder(text: str) -> str | None:
+    return found[0] if (found := _PLACEHOLDER.search(text)) else None
 
 
 def read_rows(path: Path) -> list[Row]:

@@ -116,16 +116,22 @@ def doubts_about(case: Case, resources: Mapping[str, Resource]) -> Iterator[Prob
         if name not in custom:
             remedy = did_you_mean(name, custom) or "take it out; only a custom tool is answered from here"
             yield warning(f"no agent in the team has a custom tool {quoted(name)}", remedy, tool.location)
+    # An MCP server's tools are not known until it is asked.
+    is_known = not any(tool.get("type") == "mcp_toolset" for tool in tools)
+    known = [*custom, *BUILT_IN_TOOLS]
+    for pattern in case.allow if is_known else ():
+        yield from _unknown_tool(pattern, known, Location(case.path))
     for check in case.checks:
         if isinstance(check, ThreadCheck | ToolCheck | CostCheck) and check.who:
             yield from _outsider(check.who, team)
-        if isinstance(check, ToolCheck) and not any(tool.get("type") == "mcp_toolset" for tool in tools):
-            known = [*custom, *BUILT_IN_TOOLS]
-            if not any(fnmatchcase(name, check.pattern) for name in known):
-                remedy = did_you_mean(check.pattern, known) or "name a built-in tool or one of the team's own"
-                yield warning(
-                    f"no agent in the team has a tool {quoted(check.pattern)}", remedy, check.location
-                )
+        if isinstance(check, ToolCheck) and is_known:
+            yield from _unknown_tool(check.pattern, known, check.location)
+
+
+def _unknown_tool(pattern: str, known: Sequence[str], location: Location) -> Iterator[Problem]:
+    if not any(fnmatchcase(name, pattern) for name in known):
+        remedy = did_you_mean(pattern, known) or "name a built-in tool or one of the team's own"
+        yield warning(f"no agent in the team has a tool {quoted(pattern)}", remedy, location)
 
 
 def _outsider(who: Who, team: Sequence[Resource]) -> Iterator[Problem]:

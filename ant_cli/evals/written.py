@@ -101,7 +101,8 @@ class Written:
     def count(self, least: int = 0, most: int = 999_999) -> int:
         digits = self._amount()
         if not re.fullmatch("[0-9]{1,6}", digits) or not least <= int(digits) <= most:
-            raise self.wrong(f"should be a whole number from {least} to {most:,}", "write it in digits")
+            remedy = "give one in that range" if digits.isdigit() else "write it in digits"
+            raise self.wrong(f"should be a whole number from {least} to {most:,}", remedy)
         return int(digits)
 
     def cents(self) -> int:
@@ -148,9 +149,11 @@ class Written:
             return [replace(self, value=value, location=at) for value, at in self.value.located()]
         return [] if self.value is None else [self]
 
-    def members(self) -> dict[str, "Written"]:
+    def members(self, known: Sequence[str] = ()) -> dict[str, "Written"]:
         if not isinstance(self.value, LocatedMapping):
             remedy = "write `key: value` lines under it, or `{key: value}`"
+            if known:
+                remedy = f"write `{{{known[0]}: …}}`; its keys are {one_of(known)}"
             raise self.wrong(f"should be a mapping, and is {describe_type(self.value)}", remedy)
         return {name: Written(value, name, at, self.source) for name, value, at in self.value.located()}
 
@@ -158,7 +161,7 @@ class Written:
         """A value that is no mapping stands for the `short` field."""
         if short and not isinstance(self.value, dict):
             return Fields(self, {short: self})
-        members = {name: member for name, member in self.members().items() if not is_annotation(name)}
+        members = {name: member for name, member in self.members(known).items() if not is_annotation(name)}
         strangers = [
             Problem(
                 f"{quoted(name)} is not a key of {self._called}",

@@ -30,7 +30,7 @@ MISTAKES = [
     ("budget: 0.001", "`budget` is not an amount"),
     ("runs: 0", "from 1 to 1,000"),
     ("runs: 1.5", "whole number"),
-    ("pass: 4", "from 1 to 3"),
+    ("pass: 4", "from 1 to 3 give one in that range"),
     ("timeout: soon", "write it like 90"),
     ("environment: ../agents/lead.md", "names an agent"),
     ("files: [./missing.csv]", "does not exist"),
@@ -42,6 +42,7 @@ MISTAKES = [
     ("tools: {lookup: {result: !env KEY}}", "cannot come from `!env`"),
     ("checks: [anser: {contains: x}]", "did you mean `answer`?"),
     ("checks: [{answer: {contains: x}, cost: 1}]", "two checks"),
+    ("checks: [answer: shipped]", "write `{contains: …}`; its keys are"),
     ("checks: [answer: {}]", "needs `contains`"),
     ("checks: [answer: {contains: ''}]", "is blank"),
     ("checks: [answer: {lacks: }]", "is blank"),
@@ -92,6 +93,8 @@ DOUBTFUL = [
     ("checks: [tool: {name: bash, agent: ../agents/other.md, max: 0}]", "not in this case's team"),
     (f"{CHECKS}tools: {{lokup: {{result: x}}}}", "did you mean `lookup`?"),
     ("runs: 1", "has no checks"),
+    (f"{CHECKS}allow: [bsh]", "did you mean `bash`?"),
+    ("checks: [answer: {lacks: '{{item}}'}]", "has no rows, so its checks look for {{item}} itself"),
 ]
 
 
@@ -118,6 +121,21 @@ def test_cases_rows_and_results_are_never_taken_for_resources(files):
     assert "is a resource, and not a case" in files.ant("eval", "agents/lead.md", code=1).err
     assert len(files.apply(".", "evals/agent-routing.md").rows("created")) == 3
     assert "and 1 case: 1 warning" in files.ant("validate", "evals/agent-routing.md").err
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        f"judge: {'Long. ' * 30}X",
+        f"answer: {{lacks: {'long ' * 30}X}}",
+        "file: {name: a, schema: {const: X}}",
+    ],
+    ids=("criteria", "text", "schema"),
+)
+def test_any_edit_to_a_check_changes_the_case_s_digest(files, check):
+    for name in "XY":
+        files.write(f"evals/{name}.md", f"---\n{AGENT}checks: [{check.replace('X', name)}]\n---\nGo.\n")
+    assert len({case.digest for case in read(files)}) == 2
 
 
 ROWS = {

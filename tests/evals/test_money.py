@@ -129,7 +129,7 @@ def test_after_a_kill_no_run_is_paid_for_twice_not_even_one_whose_create_was_in_
             process.kill()
 
     network.before = kill_at_the_second_create
-    process.communicate()
+    assert "Results go to r" in str(process.communicate())
     wait_until(lambda: len(statuses(evals)) == 2)
     network.before = None
     project.replace("agents/clerk.md", "well", "badly")

@@ -122,3 +122,18 @@ def test_results_hold_no_secret(evals, monkeypatch):
     assert "lookup returned: *** *** *** ghp_***" in project.read("r/runs/b/1/outputs/turn-1.md")
     hidden = (*secrets.values(), "new-house-rule", "the-test-key", pasted)
     assert [secret for secret in hidden if secret in stored + evals.last.text] == []
+
+    evals.case("a", "Go.", {"command": ["sh", "-c", "echo $REPO_TOKEN $RULE; exit 1"]}, repo=repo)
+    [check] = evals.run("--regrade=r")["a"]["runs"][0]["checks"]
+    assert 'exit 1: "*** ***"' in check["why"]
+
+
+def test_checks_with_one_label_are_counted_apart_and_an_unknown_figure_has_no_arrow():
+    checks = [CheckResult("answer fits the schema", False, why) for why in ("first", "second")]
+    failing = Attempts.of([RunResult(Verdict.FAIL, checks, cost_cents=4)] * 2, 2)
+    undecided = Attempts.of([RunResult(Verdict.NONE, [])], 1)
+
+    markdown = as_markdown(Results([CaseResult("a", failing, undecided)], 8, "working tree", "deployed"))
+
+    assert markdown.count("(in 2 of 2 runs)") == 2
+    assert "| ? → 0/2 | $0.04 | - | - |" in markdown

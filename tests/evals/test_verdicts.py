@@ -163,12 +163,34 @@ def test_regrading_needs_no_server_and_knows_a_moved_agent(evals, monkeypatch):
     assert json.loads(evals.project.read("r/results.json"))["verdict"] == "pass"
 
 
+def test_regrading_some_cases_says_that_the_results_lose_the_rest(evals):
+    evals.case("a")
+    evals.case("b")
+    evals.run("--out=r")
+
+    assert list(evals.run("--regrade=r", "evals/a.md")) == ["a"]
+    assert "left out of the results, though their runs are kept: b" in evals.last.err
+    assert list(evals.run("--regrade=r")) == ["a", "b"]
+
+
+def test_what_is_kept_beside_an_export_is_made_again_if_it_is_damaged(evals):
+    evals.case("a", agent="lead")
+    first = evals.run("--out=r")
+    assert evals.run("--regrade=r") == first
+    for name in ("evidence", "trace"):
+        path = f"r/runs/a/1/{name}.json"
+        evals.project.write(path, evals.project.read(path)[:-9])
+
+    assert evals.run("--regrade=r") == first
+
+
 UNUSABLE = [
     ("results.json", '{"format_version": 2}', "--against=r", "upgrade ant"),
     ("results.json", '{"format_version": 1, "cases": [{}]}', "--against=r", "not an eval's results"),
     ("ant-eval.json", "{", "--resume=r", "damaged"),
     ("ant-eval.json", '{"format_version": 1, "runs": 3}', "--regrade=r", "damaged"),
     ("notes.txt", "", "--regrade=r", "not an eval's results folder"),
+    ("ant-eval.json", "", "--out=r/runs/copy", "inside an earlier eval"),
     ("notes.txt", "", "--out=r", "not an empty folder"),
 ]
 

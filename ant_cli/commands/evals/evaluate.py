@@ -56,6 +56,8 @@ def evaluate(options: Options, flags: EvalFlags) -> ExitCode:
         execution = Execution(connection, folder, manifest, subjects, jobs)
         with stored.holding(context, folder), execution.stop.listening():
             folder.begin(manifest)
+            # Now, since a command that is killed cannot say what to resume.
+            context.screen.err.say(f"Results go to {os.path.relpath(folder.path)}", "dim")
             if flags.against and earlier:
                 folder.keep_baseline(stored.folder_at(flags.against), earlier)
             connection.run(execution.run(flags.concurrency, is_resumed=bool(flags.resume)))

@@ -9,6 +9,7 @@ from ant_cli.api.errors import explained
 from ant_cli.commands.context import Connection
 from ant_cli.commands.drafts.discarding import discard_draft
 from ant_cli.commands.drafts.pushing import push_draft
+from ant_cli.commands.evals.cases import secrets_of
 from ant_cli.commands.evals.subjects import Subjects
 from ant_cli.commands.stopping import Stop
 from ant_cli.evals.folder import DEPLOYED, RUNS, Manifest, ResultsFolder
@@ -38,7 +39,8 @@ class Execution:
         self.stop = Stop()
         self.stop.last_words = self._last_words
         self._connection, self._manifest, self._subjects, self._jobs = connection, manifest, subjects, jobs
-        self._secrets = {*subjects.secrets([job.case for job in jobs]), *connection.api.credentials.secrets}
+        self._secrets = secrets_of([job.case for job in jobs], subjects.project.resources)
+        self._secrets.update(connection.api.credentials.secrets)
         self._judge = None if connection.options.local else Judge(connection.api, manifest.judge_model)
         self._grader = Grader(folder, self._judge, self._secrets)
         self._folder = folder

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from ant_cli.commands.context import Connection, Context
 from ant_cli.commands.evals import stored
+from ant_cli.commands.evals.cases import secrets_of, teams_of
 from ant_cli.commands.evals.flags import EvalFlags
 from ant_cli.commands.exits import ExitCode
 from ant_cli.evals.cases import Case
@@ -48,7 +49,9 @@ def regrade(context: Context, source: str, flags: EvalFlags) -> ExitCode:
         # Without credentials, the rulings that are stored still count.
         is_judged = not context.options.local and (connection or not manifest.local)
         judge = Judge(connection.api if connection else None, manifest.judge_model) if is_judged else None
-        grading = _grade(context, Grader(folder, judge), _jobs(folder, manifest, cases))
+        # What is stored holds none, but a check's command may print one.
+        grader = Grader(folder, judge, secrets_of(cases, teams_of(context, cases)))
+        grading = _grade(context, grader, _jobs(folder, manifest, cases))
         graded = connection.run(grading) if connection else asyncio.run(grading)
         return stored.conclude(context, folder, manifest, cases, graded, judge.usage if judge else None)
 

@@ -40,6 +40,11 @@ def new_folder(context: Context, out: str | None) -> ResultsFolder:
         if (folder.path / RESULTS_MARKER).exists():
             remedy = f"give --out another folder, or carry that eval on with `ant eval --resume {out}`"
             raise failure("this holds an earlier eval", remedy, Location(folder.path))
+        # Copying that one's runs into it would never end.
+        if any((parent / RESULTS_MARKER).exists() for parent in folder.path.parents):
+            raise failure(
+                "this is inside an earlier eval", "give --out a folder elsewhere", Location(folder.path)
+            )
         if folder.path.exists() and (not folder.path.is_dir() or any(folder.path.iterdir())):
             raise failure("this is not an empty folder", "give --out a new one", Location(folder.path))
     return folder
@@ -70,11 +75,14 @@ def stored_cases(
     if not cases:
         remedy = f"it has {join_names(manifest.runs)}; run this from the project that it was made in"
         raise failure("this eval has none of today's cases", remedy, Location(folder.path))
-    gone = [] if paths or tags else sorted(manifest.runs.keys() - {case.name for case in cases})
+    left_out = join_names(sorted(manifest.runs.keys() - {case.name for case in cases}))
     records = ((case, folder.run(RUNS, case.name, 1).read()) for case in cases)
     edited = [case.name for case, it in records if it and it.input_digest not in ("", case.input_digest)]
-    if gone:
-        context.screen.problems([warning(f"left out, since they are no longer cases: {join_names(gone)}")])
+    if left_out and (paths or tags):
+        said = f"left out of the results, though their runs are kept: {left_out}"
+        context.screen.problems([warning(said, "a regrade of the whole eval puts them back")])
+    elif left_out:
+        context.screen.problems([warning(f"left out, since they are no longer cases: {left_out}")])
     if edited:
         said = f"the stored runs were given another message, canned result or rubric: {join_names(edited)}"
         context.screen.problems([warning(said, "a new eval runs them as they are now")])

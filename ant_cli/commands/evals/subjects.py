@@ -55,11 +55,6 @@ class Subjects:
         applied = {key: vars(pin) for key, pin in self.deployed.items() if key in self.project.resources}
         return body_hash([applied, self.file_digests if with_files else None])
 
-    def secrets(self, cases: Sequence[Case]) -> set[str]:
-        variables = (it for resource in self.project.resources.values() for it in resource.variables)
-        tokens = (os.environ.get(repo.token_variable or "", "") for case in cases for repo in case.repos)
-        return {*(it for it in variables if it.is_set), *filter(None, tokens)}
-
     async def deployed_secrets(self, connection: Connection) -> set[str]:
         """What variables held at the last apply, which only its place in a deployed agent gives away."""
         entries = (self.lock.entries.get(key) for key in self.project.resources)
@@ -89,10 +84,7 @@ class Subjects:
             vault_ids=[id_of(vault.key) for vault in case.vaults],
             memory=[Memory(id_of(store.key), read_only=not store.writable) for store in case.memory],
             files=case.files,
-            repositories=[
-                Repository(repo.url, repo.ref, os.environ.get(repo.token_variable or "", ""))
-                for repo in case.repos
-            ],
+            repositories=[Repository(repo.url, repo.ref, repo.token) for repo in case.repos],
             budget_cents=case.budget_cents,
             title=f"Eval of {label}: {case.name}"[:_LONGEST_TITLE],
         )
@@ -153,5 +145,5 @@ def _unavailable(context: Context, case: Case, lock: Lockfile) -> Iterator[Probl
             )
             yield Problem(said, f"`{command}` applies that file alone", named.location)
     for repo in case.repos:
-        if repo.token_variable and not os.environ.get(repo.token_variable):
+        if repo.token_variable and not repo.token:
             yield Problem("the variable that `token_env` names is not set", "export it", repo.location)

@@ -1,6 +1,5 @@
 """An eval's results in words, which all of its reports share. Whoever shows them makes them safe."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from statistics import fmean
 from typing import NamedTuple
@@ -24,6 +23,7 @@ MARKS = {Verdict.PASS: ("✓", "green"), Verdict.FAIL: ("✗", "red"), Verdict.N
 VERDICTS = {Verdict.PASS: "passed", Verdict.FAIL: "failed", Verdict.NONE: "no verdict"}
 SHIFT_TONES = {Shift.WORSE: "red", Shift.BETTER: "green", Shift.NEW: "cyan"}
 FIGURES = ("cost", "time", "calls")
+_UNKNOWN = "-"
 _URGENCY = (Verdict.FAIL, Verdict.NONE, Verdict.PASS)
 
 
@@ -168,7 +168,7 @@ def figures(runs: Sequence[RunResult]) -> tuple[str, str, str]:
 
     def mean(of: Callable[[RunResult], float | None], show: Callable[[float], str]) -> str:
         known = [value for run in runs if run.verdict is not Verdict.NONE and (value := of(run)) is not None]
-        return show(fmean(known)) if known else "-"
+        return show(fmean(known)) if known else _UNKNOWN
 
     return (
         mean(lambda run: run.cost_cents, lambda cents: f"${cents / 100:,.2f}"),
@@ -181,7 +181,7 @@ def compared_cells(case: CaseResult) -> list[str]:
     """The passes and the figures, each from the baseline's to its own where they differ."""
     now = passes(case.attempts), *figures(case.attempts.runs)
     before = (passes(case.baseline), *figures(case.baseline.runs)) if case.baseline else now
-    return [new if old == new else f"{old} → {new}" for old, new in zip(before, now, strict=True)]
+    return [new if old in (new, _UNKNOWN) else f"{old} → {new}" for old, new in zip(before, now, strict=True)]
 
 
 def faults(case: CaseResult, results: Results) -> Iterator[Fault]:
@@ -193,11 +193,13 @@ def faults(case: CaseResult, results: Results) -> Iterator[Fault]:
 
 
 def _faults(attempts: Attempts, prefix: str) -> Iterator[Fault]:
-    found = [(run.verdict, check) for run in attempts.runs for check in run.faults]
-    # One of the `notes` stands for all of these.
-    found = [(verdict, check) for verdict, check in found if not check.why.startswith((CAPPED, STOPPED))]
-    times = Counter((verdict, check.check) for verdict, check in found)
-    first = {(verdict, check.check): check.why for verdict, check in reversed(found)}
-    for (verdict, label), number in times.items():
-        share = f" (in {number} of {len(attempts.runs)} runs)" if len(attempts.runs) > 1 else ""
-        yield Fault(verdict, f"{prefix}{label}{share}", first[verdict, label])
+    # By a check's place too, since two can have one label.
+    reasons: dict[tuple[Verdict, int, str], list[str]] = {}
+    for run in attempts.runs:
+        for place, check in enumerate(run.checks):
+            # One of the `notes` stands for all that were capped or stopped.
+            if check in run.faults and not check.why.startswith((CAPPED, STOPPED)):
+                reasons.setdefault((run.verdict, place, check.check), []).append(check.why)
+    for (verdict, _, label), whys in reasons.items():
+        share = f" (in {len(whys)} of {len(attempts.runs)} runs)" if len(attempts.runs) > 1 else ""
+        yield Fault(verdict, f"{prefix}{label}{share}", whys[0])
