@@ -27,8 +27,8 @@ def parse_seconds(duration: str) -> float:
 
 def parse_moment(text: str, now: float) -> float:
     """A time, which is local unless it says otherwise, or how long ago it was."""
-    if _DURATION.fullmatch(text.strip()):
-        return now - parse_seconds(text)
+    if match := _DURATION.fullmatch(text.strip()):
+        return now - float(match[1]) * _UNITS[match[2]]
     try:
         return datetime.fromisoformat(text.strip()).timestamp()
     except (ValueError, OverflowError):

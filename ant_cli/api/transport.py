@@ -8,14 +8,15 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from importlib import import_module
+from ipaddress import ip_address, ip_network
 from typing import TypeVar
 from urllib.parse import quote, urlsplit
+from urllib.request import getproxies, proxy_bypass
 
 import httpx
 from socksio import SOCKSError
 
 from ant_cli import __version__
-from ant_cli.api.proxies import proxy_for
 from ant_cli.problems import Failure, Problem, failure
 
 USER_AGENT = f"ant-cli/{__version__}"
@@ -195,3 +196,21 @@ def describe(error: Exception) -> str:
     if isinstance(error, httpx.TimeoutException):
         return "it timed out"
     return str(error) or "the connection broke"
+
+
+def proxy_for(url: str) -> str | None:
+    """httpx would make a route of every entry in NO_PROXY, and fail on any that it cannot parse."""
+    address, proxies = urlsplit(url), getproxies()
+    proxy = proxies.get(address.scheme) or proxies.get("all")
+    if not proxy or proxy_bypass(address.netloc):
+        return None
+    if any(_covers(entry.strip(), address.hostname or "") for entry in proxies.get("no", "").split(",")):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
+
+
+def _covers(entry: str, host: str) -> bool:
+    """urllib compares names. This adds ranges, such as 10.0.0.0/8, and `*` among other entries."""
+    with suppress(ValueError):
+        return entry == "*" or ip_address(host) in ip_network(entry.strip("[]"), strict=False)
+    return False

@@ -1,12 +1,12 @@
-"""`ant apply`, `plan`, `validate`, `status` and `id`."""
+"""`ant apply`, `plan`, `destroy`, `validate`, `schema`, `status` and `id`."""
 
 from typing import Annotated
 
 import typer
 
 from ant_cli.cli.completion import tracked_names
-from ant_cli.cli.options import LISTING, Yes, with_options
-from ant_cli.commands.options import DEFAULT_CONCURRENCY, Options
+from ant_cli.cli.options import LISTING, Yes, with_groups, with_options
+from ant_cli.commands.options import DEFAULT_CONCURRENCY, Options, PlanFlags
 
 app = typer.Typer()
 
@@ -16,31 +16,56 @@ Paths = Annotated[
         metavar="PATH", help="Files, folders or globs, added to what the lockfile already tracks."
     ),
 ]
-Force = Annotated[
-    bool, typer.Option("--force", help="Overwrite changes made on the server; recreate what is gone from it.")
-]
-Prune = Annotated[
-    bool, typer.Option("--prune", help="Archive resources whose files are gone (skills are deleted).")
-]
-Upgrade = Annotated[bool, typer.Option("--upgrade", help="Move GitHub skills to their newest commit.")]
-Adopt = Annotated[bool, typer.Option("--adopt", help="Track a live resource that has a new file's name.")]
-AllowDuplicates = Annotated[
-    bool, typer.Option("--allow-duplicates", help="Create a resource even if a live one has its name.")
-]
-Only = Annotated[
-    list[str] | None,
-    typer.Option(metavar="PATH", help="Only this file, folder or glob, and what it needs. Repeatable."),
-]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the plan and write nothing.")]
-NoValidate = Annotated[bool, typer.Option("--no-validate", help="Skip the checks of `ant validate`.")]
-Verbose = Annotated[
-    bool, typer.Option("--verbose", "-v", help="List unchanged resources, and show values whole.")
-]
-Concurrency = Annotated[int, typer.Option(min=1, max=256, metavar="N", help="How many requests run at once.")]
+
+
+def plan_flags(
+    force: Annotated[
+        bool,
+        typer.Option("--force", help="Overwrite changes made on the server; recreate what is gone from it."),
+    ] = False,
+    prune: Annotated[
+        bool, typer.Option("--prune", help="Archive resources whose files are gone (skills are deleted).")
+    ] = False,
+    upgrade: Annotated[
+        bool, typer.Option("--upgrade", help="Move GitHub skills to their newest commit.")
+    ] = False,
+    adopt: Annotated[
+        bool, typer.Option("--adopt", help="Track a live resource that has a new file's name.")
+    ] = False,
+    allow_duplicates: Annotated[
+        bool, typer.Option("--allow-duplicates", help="Create a resource even if a live one has its name.")
+    ] = False,
+    only: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PATH", help="Only this file, folder or glob, and what it needs. Repeatable."),
+    ] = None,
+    no_validate: Annotated[
+        bool, typer.Option("--no-validate", help="Skip the checks of `ant validate`.")
+    ] = False,
+    verbose: Annotated[
+        bool, typer.Option("--verbose", "-v", help="List unchanged resources, and show values whole.")
+    ] = False,
+    concurrency: Annotated[
+        int, typer.Option(min=1, max=256, metavar="N", help="How many requests run at once.")
+    ] = DEFAULT_CONCURRENCY,
+) -> PlanFlags:
+    return PlanFlags(
+        force=force,
+        prune=prune,
+        upgrade=upgrade,
+        adopt=adopt,
+        allow_duplicates=allow_duplicates,
+        only=only or (),
+        validate=not no_validate,
+        verbose=verbose,
+        concurrency=concurrency,
+    )
 
 
 @app.command(epilog="Example: ant apply --local agents/*.md")
 @with_options()
+@with_groups(flags=plan_flags)
 def apply(
     options: Options,
     paths: Paths = None,
@@ -50,36 +75,18 @@ def apply(
         str | None,
         typer.Option(metavar="DIGEST", help="Apply only if the plan has this digest, from `ant plan`."),
     ] = None,
-    force: Force = False,
-    prune: Prune = False,
-    upgrade: Upgrade = False,
-    adopt: Adopt = False,
-    allow_duplicates: AllowDuplicates = False,
-    only: Only = None,
-    no_validate: NoValidate = False,
-    verbose: Verbose = False,
-    concurrency: Concurrency = DEFAULT_CONCURRENCY,
+    *,
+    flags: PlanFlags,
 ) -> int:
     """Make the server match the files: plan, confirm, write."""
     from ant_cli.commands.deploy.apply import run_apply
-    from ant_cli.commands.deploy.planning import PlanFlags
 
-    flags = PlanFlags(
-        force=force,
-        prune=prune,
-        upgrade=upgrade,
-        adopt=adopt,
-        allow_duplicates=allow_duplicates,
-        only=only or (),
-        validate=not no_validate,
-        verbose=verbose,
-        concurrency=concurrency,
-    )
     return run_apply(options, paths or [], flags, yes=yes, dry_run=dry_run, expect=expect)
 
 
 @app.command(epilog="Example: ant plan agents --exit-code --format markdown")
 @with_options(("text", "json", "markdown"))
+@with_groups(flags=plan_flags)
 def plan(
     options: Options,
     paths: Paths = None,
@@ -87,30 +94,12 @@ def plan(
         bool,
         typer.Option("--exit-code", help="Exit with 2 if changes are pending, 3 if the plan is blocked."),
     ] = False,
-    force: Force = False,
-    prune: Prune = False,
-    upgrade: Upgrade = False,
-    adopt: Adopt = False,
-    allow_duplicates: AllowDuplicates = False,
-    only: Only = None,
-    no_validate: NoValidate = False,
-    verbose: Verbose = False,
-    concurrency: Concurrency = DEFAULT_CONCURRENCY,
+    *,
+    flags: PlanFlags,
 ) -> int:
     """Show what apply would change, and write nothing."""
-    from ant_cli.commands.deploy.planning import PlanFlags, run_plan
+    from ant_cli.commands.deploy.planning import run_plan
 
-    flags = PlanFlags(
-        force=force,
-        prune=prune,
-        upgrade=upgrade,
-        adopt=adopt,
-        allow_duplicates=allow_duplicates,
-        only=only or (),
-        validate=not no_validate,
-        verbose=verbose,
-        concurrency=concurrency,
-    )
     return run_plan(options, paths or [], flags, exit_code=exit_code)
 
 
@@ -157,7 +146,7 @@ def schema(
     ],
 ) -> int:
     """Print a JSON Schema, for an editor to check files with."""
-    from ant_cli.commands.deploy.schema import run_schema
+    from ant_cli.commands.deploy.validate import run_schema
 
     return run_schema(kind)
 

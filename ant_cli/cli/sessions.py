@@ -138,9 +138,9 @@ def trace(
     ] = False,
 ) -> int:
     """Show where a session's time and money went."""
-    from ant_cli.commands.sessions import trace
+    from ant_cli.commands.sessions import exports
 
-    return trace.trace(options, session, verbose)
+    return exports.trace(options, session, verbose)
 
 
 @app.command(epilog="Example: ant sessions export last > session.jsonl")

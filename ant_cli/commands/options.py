@@ -11,6 +11,19 @@ MAX_PACE = 100
 BLANK_REMEDY = "if its value comes from a variable, check that it is set"
 
 
+@dataclass(frozen=True, kw_only=True)
+class PlanFlags:
+    force: bool = False
+    prune: bool = False
+    upgrade: bool = False
+    adopt: bool = False
+    allow_duplicates: bool = False
+    only: Sequence[str] = ()
+    validate: bool = True
+    verbose: bool = False
+    concurrency: int = DEFAULT_CONCURRENCY
+
+
 def refuse_blanks(**flags: str | Sequence[str] | None) -> None:
     """A flag whose variable was not set must not pass for one that was left out."""
     for name, given in flags.items():

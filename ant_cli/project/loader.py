@@ -4,7 +4,8 @@ import heapq
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
@@ -14,8 +15,9 @@ from ant_cli.project.bodies import build_body, splice_includes
 from ant_cli.project.discover import Files, expand, is_candidate, own_files, skill_folder, skipped_as_own
 from ant_cli.project.documents import DATA_SUFFIXES, MARKDOWN_SUFFIXES
 from ant_cli.project.inference import infer, is_documentation
-from ant_cli.project.layout import Layout, is_url
+from ant_cli.project.layout import Layout, absolute, is_url
 from ant_cli.project.other_tools import is_eval_case
+from ant_cli.project.places import SKILL_FILE
 from ant_cli.project.references import Linker
 from ant_cli.project.resources import Resource
 from ant_cli.project.skills import read_skill
@@ -210,3 +212,31 @@ def _first_cycle(graph: Mapping[str, tuple[str, ...]]) -> list[str]:
         # graphlib lists each file before the one that refers to it.
         return list(reversed(error.args[1]))
     return []
+
+
+def narrowed(project: Project, cwd: Path, paths: Sequence[str], tracked: Iterable[str]) -> Project:
+    """A path may be a folder, a glob, or a tracked file that is gone."""
+    keys = {*project.resources, *tracked}
+    only: set[str] = set()
+    for text in paths:
+        path = absolute(cwd, text)
+        wanted = project.layout.key_for(path.parent if path.name == SKILL_FILE else path)
+        folder = "./" if wanted == "./." else f"{wanted}/"
+        matches = {
+            key for key in keys if key in (wanted, text) or key.startswith(folder) or fnmatchcase(key, wanted)
+        }
+        if not matches:
+            raise failure(
+                f"--only {text} matches no resource", "give the path of a resource, or of a folder of them"
+            )
+        only |= matches
+    # Dependents come later, so going backwards meets each before what it needs.
+    for key in reversed(project.resources):
+        if key in only:
+            only.update(project.resources[key].dependencies)
+    return replace(
+        project,
+        resources={key: resource for key, resource in project.resources.items() if key in only},
+        left_out={key: resource for key, resource in project.resources.items() if key not in only},
+        only=frozenset(only),
+    )

@@ -28,7 +28,7 @@ env:
   LEAD: lead
   # A draft is found by its name, so each repository that shares the workspace needs names of its own.
   DRAFT: pr-${{ github.event.number }}-${{ github.repository_id }}
-  # The tool's git URL, pinned to a tag or commit: git+https://...@v0.1.0
+  # The tool's git URL, pinned to a tag or commit: git+https://...@v0.2.0
   ANT_SOURCE: ${{ vars.ANT_SOURCE }}
   ANTHROPIC_FEDERATION_RULE_ID: ${{ vars.ANTHROPIC_FEDERATION_RULE_ID }}
   ANTHROPIC_ORGANIZATION_ID: ${{ vars.ANTHROPIC_ORGANIZATION_ID }}

@@ -11,7 +11,7 @@ from starlette.responses import RedirectResponse, Response
 
 from ant_cli.api import transport
 from ant_cli.api.github import GitHub
-from ant_cli.api.proxies import proxy_for
+from ant_cli.api.transport import proxy_for
 from ant_cli.problems import Failure
 from tests.support.proxies import Gateway
 

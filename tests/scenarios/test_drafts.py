@@ -146,12 +146,11 @@ def test_a_copy_that_a_real_deployment_runs_is_not_discarded(team):
     assert "still used by deployment" in team.ant("drafts", "discard", "pr-1", "--yes", code=1).err
 
 
-def test_old_drafts_are_discarded_by_age(team, monkeypatch):
+def test_old_drafts_are_discarded_by_age(team):
     edit_skill(team)
     push(team)
     assert "Nothing to discard" in team.ant("drafts", "discard", "--older-than=7d", "--yes").out
-    monkeypatch.setattr("ant_cli.api.client.Api.server_time", lambda api: 4e9)
-    team.ant("drafts", "discard", "--older-than=7d", "--yes")
+    team.ant("drafts", "discard", "--older-than=0s", "--yes")
     assert copies(team) == []
 
 

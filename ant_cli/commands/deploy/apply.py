@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from ant_cli.commands.context import Context
-from ant_cli.commands.deploy.planning import CheckedFiles, PlanFlags, check_files
+from ant_cli.commands.deploy.planning import CheckedFiles, check_files
 from ant_cli.commands.exits import ExitCode
-from ant_cli.commands.options import Options, refuse_blanks
+from ant_cli.commands.options import Options, PlanFlags, refuse_blanks
 from ant_cli.project.discover import untracked_keys
 from ant_cli.views.text import count
 

@@ -9,13 +9,12 @@ from pathlib import Path
 from ant_cli.commands.context import Connection, Context
 from ant_cli.commands.deploy.validate import Faults
 from ant_cli.commands.exits import ExitCode
-from ant_cli.commands.options import DEFAULT_CONCURRENCY, Options
+from ant_cli.commands.options import Options, PlanFlags
 from ant_cli.problems import Failure, Location, Problem, has_errors, notice
 from ant_cli.project.discover import untracked_keys, untracked_neighbours
-from ant_cli.project.loader import Project
+from ant_cli.project.loader import Project, narrowed
 from ant_cli.project.lockfile import Lockfile, Origin
 from ant_cli.project.names import join_names
-from ant_cli.project.narrowing import narrowed
 from ant_cli.project.resources import Resource
 from ant_cli.reconcile.changes import Create, Update
 from ant_cli.reconcile.journal import read_intents
@@ -23,19 +22,6 @@ from ant_cli.reconcile.plan.adoption import Duplicates
 from ant_cli.reconcile.plan.planner import Plan, make_plan
 from ant_cli.reconcile.read.survey import Survey, survey
 from ant_cli.reconcile.variable_history import VariableHistory
-
-
-@dataclass(frozen=True, kw_only=True)
-class PlanFlags:
-    force: bool = False
-    prune: bool = False
-    upgrade: bool = False
-    adopt: bool = False
-    allow_duplicates: bool = False
-    only: Sequence[str] = ()
-    validate: bool = True
-    verbose: bool = False
-    concurrency: int = DEFAULT_CONCURRENCY
 
 
 @dataclass(frozen=True)

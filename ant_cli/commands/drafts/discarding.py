@@ -1,6 +1,7 @@
 """`ant drafts list` and `ant drafts discard`. Both go by what the server holds."""
 
 import asyncio
+import math
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -13,7 +14,7 @@ from ant_cli.kinds import DEPLOYMENT
 from ant_cli.kinds.remote import Remote
 from ant_cli.problems import Failure, notice
 from ant_cli.project.lockfile import Lockfile, read_lockfile
-from ant_cli.quantities import parse_seconds
+from ant_cli.quantities import parse_moment
 from ant_cli.reconcile.drafts import COPIED_KINDS, StoredDraft, checked_name, plan_discard, stored_drafts
 from ant_cli.reconcile.plan.planner import Plan
 from ant_cli.reconcile.read.lookups import read_kinds
@@ -22,6 +23,8 @@ from ant_cli.reconcile.write.execute import Ledger, execute_quietly
 from ant_cli.values import parse_time
 from ant_cli.views import drafts as view
 from ant_cli.views.text import count
+
+_CLOCK_ERROR_SECONDS = 2
 
 
 @connected
@@ -32,15 +35,14 @@ async def list_drafts(connection: Connection) -> None:
 @connected
 async def discard(connection: Connection, names: Sequence[str], older_than: str | None, yes: bool) -> None:
     screen, context = connection.screen, connection.context
-    age = None if older_than is None else parse_seconds(older_than)
-    names = list(map(checked_name, names)) if names or age else [draft_name(context, None)]
+    by_age = older_than is not None
+    names = list(map(checked_name, names)) if names or by_age else [draft_name(context, None)]
     drafts, others = await _read(connection)
-    newest = time.time() if age is None else connection.api.server_time() - age
+    # The server tells its time only to the second, but it guards against a local clock that is far ahead.
+    now = min(time.time(), connection.api.server_time() + _CLOCK_ERROR_SECONDS)
+    cutoff = math.inf if older_than is None else parse_moment(older_than, now)
     chosen = [
-        draft
-        for draft in drafts
-        if (draft.name in names or not names)
-        and (age is None or (parse_time(draft.updated_at) or newest) < newest)
+        d for d in drafts if (d.name in names or not names) and (parse_time(d.updated_at) or now) < cutoff
     ]
     # No error, since a pull request with no edits to the team has no draft to discard.
     screen.problems(

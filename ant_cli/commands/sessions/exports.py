@@ -1,4 +1,4 @@
-"""`ant sessions export`, `ant run --save`, and opening what they write."""
+"""A whole session at once: `ant sessions export` and `trace`, and opening an export."""
 
 import io
 import shutil
@@ -9,13 +9,16 @@ from pathlib import Path
 from typing import IO
 
 from ant_cli.commands.context import Connection, Context, connected
-from ant_cli.commands.sessions.lookup import about_session, current_state, open_session
+from ant_cli.commands.exits import ExitCode
+from ant_cli.commands.options import Options
+from ant_cli.commands.sessions.lookup import about_session, current_state, names_session, open_session
 from ant_cli.commands.sessions.watch import ReaderGone
 from ant_cli.follow.follower import read_history
 from ant_cli.problems import Location, failure, warning
 from ant_cli.trace.export import ExportWriter
 from ant_cli.trace.export_file import ExportFile
 from ant_cli.views.text import count
+from ant_cli.views.trace.view import TraceView
 
 
 @connected
@@ -60,3 +63,25 @@ def opened_export(context: Context, name: str) -> Iterator[ExportFile]:
         )
         again = context.options.command("sessions", "export", export.session_id)
         context.screen.problems([warning(said, f"`{again}` makes a whole one", Location(path))])
+
+
+def trace(options: Options, name: str, verbose: bool) -> ExitCode:
+    context = Context(options)
+    TraceView.check_output(context.screen, options.command("sessions", "trace", name, "--format", "html"))
+    if names_session(name):
+        return _trace_session(options, name, verbose)
+    with opened_export(context, name) as export:
+        view = TraceView(context.screen.out, export.state, options.format)
+        export.replay(view.note)
+        view.show(whole=verbose, is_cut_off=export.is_cut_off)
+    return ExitCode.DONE
+
+
+@connected
+async def _trace_session(connection: Connection, name: str, verbose: bool) -> None:
+    session = open_session(connection, name)
+    state = await current_state(connection, session, history=False)
+    view = TraceView(connection.screen.out, state, connection.context.options.format)
+    with about_session(connection, f"trace {session.id}"):
+        await read_history(session, state, view.note)
+    view.show(whole=verbose, is_cut_off=False)

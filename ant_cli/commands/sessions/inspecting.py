@@ -1,7 +1,8 @@
-"""`list` and `show`, for sessions and for threads."""
+"""`list` and `show`, for sessions and for threads, and the files that a session wrote."""
 
 import asyncio
 from contextlib import aclosing, suppress
+from pathlib import Path
 
 from ant_cli.api.errors import ApiError, explained
 from ant_cli.commands.context import Connection, connected
@@ -15,12 +16,14 @@ from ant_cli.commands.sessions.lookup import (
     open_session,
 )
 from ant_cli.driver.agents import overrides
+from ant_cli.driver.outputs import download_outputs, downloadable, list_outputs
 from ant_cli.follow.state import SessionState
 from ant_cli.values import as_object
 from ant_cli.views.progress import Progress
 from ant_cli.views.session_lists import HEADINGS, session_as_json, session_row
-from ant_cli.views.sessions import show_session, show_thread, show_thread_tree
+from ant_cli.views.sessions import show_files, show_session, show_thread, show_thread_tree
 from ant_cli.views.tables import GrowingListing
+from ant_cli.views.text import display_path
 
 
 @connected
@@ -79,3 +82,18 @@ async def show_one_thread(connection: Connection, session_name: str, thread_name
         resource = await session.read(thread.id)
     screen = connection.screen
     screen.show(resource, lambda: show_thread(screen.out, thread, resource, connection.tracked.keys_by_id))
+
+
+@connected
+async def session_files(
+    connection: Connection, session_name: str, folder: Path | None, force: bool, limit: int | None
+) -> None:
+    session, screen = open_session(connection, session_name), connection.screen
+    with about_session(connection, f"get the files of {session.id}"):
+        found = await list_outputs(connection.api, await session.read(), limit)
+        if folder is not None:
+            found = downloadable(found)
+            paths = await download_outputs(connection.api, found, folder, force=force)
+            if found and screen.wants_text:
+                return screen.out.write("".join(f"{display_path(path)}\n" for path in paths))
+    return screen.listing(found, "files", lambda: show_files(screen.out, found))

@@ -2,9 +2,10 @@
 
 from ant_cli.follow.events import Event
 from ant_cli.follow.state import SessionState
+from ant_cli.problems import failure
 from ant_cli.trace.spans import Recorder
 from ant_cli.trace.timeline import build_trace
-from ant_cli.views.screen import Stream
+from ant_cli.views.screen import Screen, Stream
 from ant_cli.views.trace.figures import trace_figures
 from ant_cli.views.trace.page import trace_page
 from ant_cli.views.trace.page_data import page_data
@@ -18,6 +19,11 @@ class TraceView:
         self._recorder = Recorder(state)
         # Only the page shows all that was said.
         self._transcripts = Transcripts(state) if output_format == "html" else None
+
+    @staticmethod
+    def check_output(screen: Screen, command: str) -> None:
+        if screen.format == "html" and screen.out.file.isatty():
+            raise failure("the page is for a browser, not a terminal", f"`{command} > trace.html` saves it")
 
     def note(self, events: list[Event]) -> None:
         self._recorder.note(events)
