@@ -78,9 +78,9 @@ class Grader:
     async def _check(self, check: Check, job: Job, evidence: Evidence) -> CheckResult:
         if isinstance(check, JudgeCheck):
             return await self._judged(check, job, evidence)
-        finding = (
-            await _run(check, job, evidence) if isinstance(check, CommandCheck) else check.find(evidence)
-        )
+        if isinstance(check, CommandCheck):
+            return self._reported(check.label, await _run(check, job, evidence, self._secrets), evidence)
+        finding = check.find(evidence)
         if isinstance(check, AnswerCheck) and not finding.passed and evidence.failed_custom_tools:
             # The cause may be the case's own script.
             after = f"{finding.got} after an error from {', '.join(evidence.failed_custom_tools)}"
@@ -159,10 +159,11 @@ def _timed_out(case: Case, evidence: Evidence) -> Finding | None:
     return Finding(False, f"an answer within {case.timeout:g} s", "a session still at work")
 
 
-async def _run(check: CommandCheck, job: Job, evidence: Evidence) -> Finding:
+async def _run(check: CommandCheck, job: Job, evidence: Evidence, secrets: Collection[str]) -> Finding:
     argv, variables = [*check.argv, str(job.folder.path)], {"ANT_SESSION_ID": evidence.session_id}
     finished = await run_command(argv, cwd=check.folder, variables=variables)
-    last_line = (finished.stderr or finished.stdout).strip().rpartition("\n")[2]
+    # Masked before it is cut, or half of a secret would get through.
+    last_line = mask_text(finished.stderr or finished.stdout, secrets).strip().rpartition("\n")[2]
     said = f": {excerpt(last_line)}" if last_line else ""
     if finished.exit_code is None:
         return Finding(None, "", f"the command {finished.fault}{said}")

@@ -123,9 +123,12 @@ def test_results_hold_no_secret(evals, monkeypatch):
     hidden = (*secrets.values(), "new-house-rule", "the-test-key", pasted)
     assert [secret for secret in hidden if secret in stored + evals.last.text] == []
 
-    evals.case("a", "Go.", {"command": ["sh", "-c", "echo $REPO_TOKEN $RULE; exit 1"]}, repo=repo)
-    [check] = evals.run("--regrade=r")["a"]["runs"][0]["checks"]
-    assert 'exit 1: "*** ***"' in check["why"]
+    evals.judge(lambda request: (400, {"error": {"message": "the-test-key is no good"}}))
+    across_the_cut = {"command": ["sh", "-c", f"echo {'x' * 90} $REPO_TOKEN $RULE; exit 1"]}
+    evals.case("a", "Go.", across_the_cut, {"judge": "Kind."}, repo=repo)
+    printed, repeated = evals.run("--regrade=r")["a"]["runs"][0]["checks"]
+    assert 'x *** ***"' in printed["why"]
+    assert "*** is no good" in repeated["why"]
 
 
 def test_checks_with_one_label_are_counted_apart_and_an_unknown_figure_has_no_arrow():

@@ -19,9 +19,10 @@ def test_the_sample_passes_on_the_emulator_and_skips_its_judge(project):
     checks = [check for case in results["cases"] for check in case["runs"][0]["checks"]]
     judged = {(check["passed"], check["skipped"]) for check in checks if check["check"].startswith("judge")}
     assert judged == {(None, True)}
-    assert project.network.requests == []
     [stored] = project.root.glob(".ant/evals/*/results.json")
     assert json.loads(stored.read_text()) == results
+    assert project.ant("eval", f"--regrade={stored.parent}", "--format=json").json() == results
+    assert project.network.requests == []
 
 
 def test_only_the_agent_s_own_doing_is_a_failure(evals):

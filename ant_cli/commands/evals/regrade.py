@@ -45,19 +45,21 @@ def regrade(context: Context, source: str, flags: EvalFlags) -> ExitCode:
             manifest = replace(manifest, against=flags.against, changes=changes)
             folder.keep_baseline(stored.folder_at(flags.against), earlier)
         folder.begin(manifest)
-        connection = _for_judge(context, cases, stack)
+        # No model wrote the emulator's answers, so none is paid to read them.
+        is_judged = not (context.options.local or manifest.local)
+        connection = _for_judge(context, cases, stack) if is_judged else None
         # Without credentials, the rulings that are stored still count.
-        is_judged = not context.options.local and (connection or not manifest.local)
         judge = Judge(connection.api if connection else None, manifest.judge_model) if is_judged else None
-        # What is stored holds none, but a check's command may print one.
-        grader = Grader(folder, judge, secrets_of(cases, teams_of(context, cases)))
-        grading = _grade(context, grader, _jobs(folder, manifest, cases))
+        # What is stored holds none, but a check's command or the server may repeat one.
+        secrets = secrets_of(cases, teams_of(context, cases))
+        secrets.update(connection.api.credentials.secrets if connection else ())
+        grading = _grade(context, Grader(folder, judge, secrets), _jobs(folder, manifest, cases))
         graded = connection.run(grading) if connection else asyncio.run(grading)
         return stored.conclude(context, folder, manifest, cases, graded, judge.usage if judge else None)
 
 
 def _for_judge(context: Context, cases: Sequence[Case], stack: ExitStack) -> Connection | None:
-    if not context.options.local and any(isinstance(it, JudgeCheck) for case in cases for it in case.checks):
+    if any(isinstance(it, JudgeCheck) for case in cases for it in case.checks):
         with suppress(Failure):
             return stack.enter_context(context.connect())
     return None

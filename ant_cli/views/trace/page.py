@@ -5,7 +5,8 @@ import hashlib
 import html
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from functools import cache
 from importlib.resources import files
 from string import Template
 
@@ -69,7 +70,8 @@ def _asset(name: str) -> str:
     return files(__package__).joinpath("browser", name).read_text("ascii")
 
 
-def _packed(names: Iterable[str]) -> str:
+@cache
+def _packed(names: tuple[str, ...]) -> str:
     return _LAYOUT.sub(r"\1", "".join(map(_asset, names)))
 
 
