@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from ant_cli.api.endpoints import endpoint
 from ant_cli.api.errors import explained
 from ant_cli.commands.context import Connection, Context
-from ant_cli.commands.deploy.planning import CheckedFiles, PlanFlags
+from ant_cli.commands.deploy.planning import CheckedFiles
 from ant_cli.commands.deploy.validate import Faults
 from ant_cli.commands.drafts.files import checked_copies, default_environment, load_files
+from ant_cli.commands.options import PlanFlags
 from ant_cli.commands.stored.agents import concealers_of
 from ant_cli.driver.request import Memory, Message, Repository, SessionRequest
 from ant_cli.evals.cases import Case
