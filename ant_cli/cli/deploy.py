@@ -146,7 +146,7 @@ def schema(
     ],
 ) -> int:
     """Print a JSON Schema, for an editor to check files with."""
-    from ant_cli.commands.deploy.validate import run_schema
+    from ant_cli.commands.deploy.schema import run_schema
 
     return run_schema(kind)
 

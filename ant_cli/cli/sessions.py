@@ -231,10 +231,10 @@ def files(
     limit: Limit = None,
 ) -> int:
     """List or download the files that a session wrote."""
-    from ant_cli.commands.sessions import outputs
+    from ant_cli.commands.sessions import inspecting
 
     refuse_blanks(download=download)
-    return outputs.session_files(options, session, Path(download) if download else None, force, limit)
+    return inspecting.session_files(options, session, Path(download) if download else None, force, limit)
 
 
 @app.command(epilog="Example: ant sessions archive --older-than 30d --state finished")

@@ -1,4 +1,4 @@
-"""`ant validate` and `ant schema`. A fault in what is not being written weighs only as a warning."""
+"""`ant validate`, and what each finding weighs: a fault in what is not being written is only a warning."""
 
 from collections.abc import Container, Sequence
 from dataclasses import replace
@@ -12,8 +12,6 @@ from ant_cli.project.loader import Project
 from ant_cli.project.lockfile import Lockfile
 from ant_cli.reconcile.records import edited_keys
 from ant_cli.validation import validate
-from ant_cli.validation.editor_schema import SCHEMA_NAMES, editor_schema
-from ant_cli.views.screen import Screen
 
 
 def run_validate(options: Options, paths: Sequence[str], *, strict: bool) -> ExitCode:
@@ -97,10 +95,3 @@ class Faults:
             ):
                 written.add(key)
         return self.given(written)
-
-
-def run_schema(name: str) -> ExitCode:
-    if name not in SCHEMA_NAMES:
-        raise failure(f"there is no schema for {name}", f"use one of {', '.join(SCHEMA_NAMES)}")
-    Screen().out.json(editor_schema(name))
-    return ExitCode.DONE
