@@ -8,6 +8,11 @@ from typer.core import TyperGroup
 
 # One slip in four letters.
 _LIKENESS = 0.75
+# Steps of a release that people look for under these names.
+_DONE_WITH_APPLY = {
+    "promote": " To release the files, run `ant apply`.",
+    "rollback": " To roll back, restore the files, as with `git revert`, and run `ant apply`.",
+}
 
 
 def did_you_mean(typed: str, names: Iterable[str]) -> str:
@@ -21,7 +26,8 @@ def did_you_mean(typed: str, names: Iterable[str]) -> str:
 class Group(TyperGroup):
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         if args[0] not in self.commands and not ctx.resilient_parsing:
-            ctx.fail(f"No such command {args[0]!r}.{did_you_mean(args[0], self.commands)}")
+            advice = _DONE_WITH_APPLY.get(args[0]) or did_you_mean(args[0], self.commands)
+            ctx.fail(f"No such command {args[0]!r}.{advice}")
         return super().resolve_command(ctx, args)
 
 

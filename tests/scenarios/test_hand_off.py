@@ -154,3 +154,8 @@ def test_help_is_a_command_too(project):
 )
 def test_only_a_near_miss_gets_a_suggestion(refused, line, meant):
     assert refused(line).splitlines()[0].partition(" Did you mean ")[2] == (f"{meant!r}?" if meant else "")
+
+
+@pytest.mark.parametrize("line", ["rollback", "agents rollback", "promote"])
+def test_a_release_step_that_is_no_command_leads_to_apply(refused, line):
+    assert "run `ant apply`" in refused(line)
