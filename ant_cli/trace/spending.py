@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from ant_cli.follow.state import SessionState
 from ant_cli.follow.usage import Usage, sum_known
+from ant_cli.kinds.remote import without_draft_suffix
 from ant_cli.values import Json, JsonObject, parse_time, value_at
 
 
@@ -95,6 +96,9 @@ def _agent_group(agent: Json, name: str, by: Grouping) -> Group:
     if by is Grouping.MODEL:
         model = str(value_at(agent, "model", "id") or value_at(agent, "model") or "unknown")
         return Group(model, model)
+    if (original := without_draft_suffix(name)) != name:
+        # Every eval makes copies of its own, whose rows would soon bury the rest.
+        return Group(f"{original} (drafts)", f"{original} (drafts)")
     agent_id = str(value_at(agent, "id") or "")
     version = f" v{value_at(agent, 'version')}" if by is Grouping.VERSION else ""
     return Group(f"{agent_id or name}{version}", f"{name}{version}", agent_id)

@@ -65,6 +65,18 @@ def test_an_unknown_cost_is_not_zero_and_namesakes_stay_apart():
     ]
 
 
+@pytest.mark.parametrize(("by", "released"), [(Grouping.AGENT, "a"), (Grouping.VERSION, "a v1")])
+def test_the_drafts_of_an_agent_share_one_row(by, released):
+    spending = Spending(by, {})
+    for agent_id, amount, name in (("x", 7, "a"), ("y", 2, "a (draft mine)"), ("z", 3, "a (draft eval-1f)")):
+        each = session(agent_id, amount, name)
+        spending.add(each | {"agent": each["agent"] | {"version": 1}}, [])
+    assert [(r.name, r.sessions, r.cents) for r in spending.rows()] == [
+        (released, 1, 7),
+        ("a (drafts)", 2, 5),
+    ]
+
+
 @pytest.mark.parametrize(("child", "lead"), [(30, 70), (None, 60)])
 def test_the_lead_is_never_charged_for_a_thread_of_unknown_cost(child, lead):
     spending = Spending(Grouping.AGENT, {})
