@@ -234,7 +234,8 @@ def test_a_drafts_suffix_is_in_the_json_and_not_in_the_labels(crew):
     assert {line["agent"] for line in crew.ant("sessions", "tail", "last", "--format=jsonl").jsonl()} == names
     trace = crew.ant("sessions", "trace", "last", "--format=json").json()
     assert {row["agent"] for row in trace["agents"]} == {row["agent"] for row in trace["threads"]} == names
-    assert {row["name"] for row in crew.ant("usage", "--format=json").json()["rows"]} == names
+    spending = crew.ant("usage", "--format=json").json()["rows"]
+    assert {row["name"] for row in spending} == {"lead (drafts)", "reader (drafts)"}
 
 
 def test_overrides_are_marked_and_a_path_for_a_prompt_is_a_warning(crew):
