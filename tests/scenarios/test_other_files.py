@@ -43,7 +43,7 @@ def test_other_tools_files_are_passed_over_by_every_search(project):
         project.write(name, content)
 
     assert project.ant("validate", "--strict").err == "Checked 2 resources: no problems.\n"
-    assert set(project.apply(".", "lead.md").rows("created")) == {"./agents/a.md", "./lead.md"}
+    assert sorted(project.apply(".", "lead.md").rows("created")) == ["./agents/a.md", "./lead.md"]
     project.assert_converged()
     assert project.ant("mv", "agents/a.md", "agents/b.md").err == ""
     assert "Nothing to migrate" in project.ant("migrate").out
