@@ -30,7 +30,7 @@ def run() -> NoReturn:
 
 
 def _quick_answer(arguments: list[str]) -> str | None:
-    """Typer takes longer to build one command than these take in all. It handles any other spelling."""
+    """Loading the parser takes longer than these take in all. It handles any other spelling."""
     if arguments == ["--version"]:
         return f"ant {__version__}"
     if len(arguments) == 2 and arguments[0] == "id" and not arguments[1].startswith("-"):
@@ -44,7 +44,7 @@ def _quick_answer(arguments: list[str]) -> str | None:
 
 
 def _run_command() -> int:
-    # httpx would load its own command line, with click and pygments; it does without if this is missing.
+    # httpx would load its own command line, with pygments; it does without if this is missing.
     modules: dict[str, Any] = sys.modules
     modules.setdefault("httpx._main", None)
     # anyio says this of any connection that is cancelled while it opens, as when a tail ends.

@@ -2,21 +2,21 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin
+from typing import Any
 
-import typer
+import click
 
-from ant_cli.cli.main import app
+from ant_cli.cli.main import root
+from ant_cli.cli.parsing import GLOBAL_FLAGS
 
 PAGE = Path(__file__).parents[1] / "docs" / "commands.md"
-_SHARED = ("local", "target", "lock_file", "base_url", "profile", "workspace_id", "debug")
+_CONTEXT = click.Context(root)
 
 
-def commands(group: Any = None, path: str = "ant") -> Iterator[tuple[str, Any]]:
+def commands(group: Any = root, path: str = "ant") -> Iterator[tuple[str, Any]]:
     """Each command that can be run, with the words that name it."""
-    group = group or typer.main.get_command(app)
-    for name in group.list_commands(None):
-        command = group.get_command(None, name)
+    for name in group.list_commands(_CONTEXT):
+        command = group.get_command(_CONTEXT, name)
         if hasattr(command, "list_commands"):
             yield from commands(command, f"{path} {name}")
         else:
@@ -24,21 +24,22 @@ def commands(group: Any = None, path: str = "ant") -> Iterator[tuple[str, Any]]:
 
 
 def render() -> str:
-    root = typer.main.get_command(app)
     sections = [
         "# Commands",
         "Generated from the program by `make reference`.",
         "These work before or after the name of any command that uses the API or a lockfile:",
-        _table([parameter for parameter in root.params if parameter.name in _SHARED]),
+        _table(GLOBAL_FLAGS),
         "`ant --install-completion` makes Tab complete commands, flags and tracked names in your shell.",
     ]
     for path, command in commands():
         own = [
             parameter
             for parameter in command.params
-            if parameter.name not in _SHARED and not parameter.hidden
+            if parameter not in GLOBAL_FLAGS and not getattr(parameter, "hidden", False)
         ]
-        arguments = [_usage(parameter) for parameter in own if parameter.param_type_name == "argument"]
+        arguments = [
+            parameter.make_metavar(_CONTEXT) for parameter in own if parameter.param_type_name == "argument"
+        ]
         example = command.epilog.removeprefix("Example: ")
         sections += [
             f"## `{' '.join([path, *arguments])}`",
@@ -47,11 +48,6 @@ def render() -> str:
             f"```sh\n{example}\n```",
         ]
     return "\n\n".join(filter(None, sections)) + "\n"
-
-
-def _usage(argument: Any) -> str:
-    name = argument.metavar + ("..." if argument.nargs == -1 else "")
-    return str(name if argument.required else f"[{name}]")
 
 
 def _table(parameters: list[Any]) -> str:
@@ -63,21 +59,18 @@ def _table(parameters: list[Any]) -> str:
 
 def _spelling(parameter: Any) -> str:
     if parameter.param_type_name == "argument":
-        return str(parameter.metavar)
-    value = (
-        "" if parameter.is_flag else f" {parameter.metavar or _choices(parameter) or parameter.name.upper()}"
-    )
+        return str(parameter.human_readable_name.strip("[]"))
+    value = "" if parameter.is_flag else f" {parameter.metavar or '|'.join(parameter.type.choices)}"
     # A bar would end the table's cell, even inside backticks.
     return ", ".join(parameter.opts) + value.replace("|", r"\|")
 
 
-def _choices(option: Any) -> str:
-    annotation = option.type_descriptor.annotation
-    return "|".join(get_args(annotation)) if get_origin(annotation) is Literal else ""
-
-
 def _default(parameter: Any) -> str:
-    return f" Default: {parameter.default}." if parameter.default else ""
+    return (
+        f" Default: {parameter.default}."
+        if getattr(parameter, "show_default", None) and isinstance(parameter.default, str | int)
+        else ""
+    )
 
 
 if __name__ == "__main__":

@@ -1,1 +1,1 @@
-"""Commands and their flags. Each imports its steps from `commands` only when it runs, to start quickly."""
+"""The command line: it parses flags, handles signals, asks, shows what operations report, and exits."""

@@ -1,63 +1,47 @@
 """`ant agents`."""
 
-from typing import Annotated
+import click
 
-import typer
+from ant_cli.cli import flags
+from ant_cli.cli.invocation import Invocation
+from ant_cli.cli.parsing import LISTING, OBJECT, Group, argument, number, switch
+from ant_cli.commands.exits import ExitCode
+from ant_cli.commands.stored import agents
 
-from ant_cli.cli.completion import tracked_names
-from ant_cli.cli.options import LISTING, OBJECT, Archived, Limit, with_options
-from ant_cli.commands.options import Options
+commands = Group("agents")
 
-app = typer.Typer(name="agents", help="Look at stored agents and their history.")
-
-Agent = Annotated[
-    str, typer.Argument(metavar="AGENT", help="Its path, name or id.", autocompletion=tracked_names("agent"))
-]
+_agent = flags.tracked("agent", "agent")
 
 
-@app.command("list", epilog="Example: ant agents list --format jsonl")
-@with_options(LISTING)
-def list_agents(options: Options, archived: Archived = False, limit: Limit = None) -> int:
+@commands.command("list", example="ant agents list --format jsonl", formats=LISTING)
+@flags.archived
+@flags.limit
+def list_agents(cli: Invocation, archived: bool, limit: int | None) -> ExitCode:
     """List the workspace's agents, with the file of each that is tracked."""
-    from ant_cli.commands.stored import agents
-
-    return agents.list_agents(options, archived, limit)
+    return agents.list_agents(cli.options, archived, limit)
 
 
-@app.command(epilog="Example: ant agents show reviewer --version 2")
-@with_options(OBJECT)
-def show(
-    options: Options,
-    agent: Agent,
-    version: Annotated[int | None, typer.Option(min=1, metavar="N", help="By default the latest.")] = None,
-) -> int:
+@commands.command(example="ant agents show reviewer --version 2", formats=OBJECT)
+@_agent
+@number("--version", help="By default the latest.")
+def show(cli: Invocation, agent: str, version: int | None) -> ExitCode:
     """Show an agent as the server has it."""
-    from ant_cli.commands.stored import agents
-
-    return agents.show(options, agent, version)
+    return agents.show(cli.options, agent, version)
 
 
-@app.command(epilog="Example: ant agents versions reviewer")
-@with_options(LISTING)
-def versions(options: Options, agent: Agent, limit: Limit = None) -> int:
+@commands.command(example="ant agents versions reviewer", formats=LISTING)
+@_agent
+@flags.limit
+def versions(cli: Invocation, agent: str, limit: int | None) -> ExitCode:
     """List an agent's versions, with what each changed."""
-    from ant_cli.commands.stored import agents
-
-    return agents.versions(options, agent, limit)
+    return agents.versions(cli.options, agent, limit)
 
 
-@app.command(epilog="Example: ant agents diff reviewer 2 5")
-@with_options(OBJECT)
-def diff(
-    options: Options,
-    agent: Agent,
-    old: Annotated[
-        int | None, typer.Argument(min=1, metavar="OLD", help="By default the one before NEW.")
-    ] = None,
-    new: Annotated[int | None, typer.Argument(min=1, metavar="NEW", help="By default the latest.")] = None,
-    verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Show values whole.")] = False,
-) -> int:
+@commands.command(example="ant agents diff reviewer 2 5", formats=OBJECT)
+@_agent
+@argument("old", type=click.IntRange(1), required=False, help="By default the one before NEW.")
+@argument("new", type=click.IntRange(1), required=False, help="By default the latest.")
+@switch("--verbose", "-v", help="Show values whole.")
+def diff(cli: Invocation, agent: str, old: int | None, new: int | None, verbose: bool) -> ExitCode:
     """Show what changed between two versions of an agent."""
-    from ant_cli.commands.stored import agents
-
-    return agents.diff(options, agent, old, new, verbose)
+    return agents.diff(cli.options, agent, old, new, verbose)

@@ -1,175 +1,64 @@
-"""`ant apply`, `plan`, `destroy`, `validate`, `schema`, `status` and `id`."""
+"""`ant plan`, `apply` and `destroy`."""
 
-from typing import Annotated
+from collections.abc import Sequence
 
-import typer
+from ant_cli.cli import flags
+from ant_cli.cli.invocation import Invocation
+from ant_cli.cli.parsing import Group, bundle, number, option, switch
+from ant_cli.commands.deploy.apply import run_apply
+from ant_cli.commands.deploy.planning import run_plan
+from ant_cli.commands.exits import ExitCode
+from ant_cli.commands.options import DEFAULT_CONCURRENCY, PlanFlags
 
-from ant_cli.cli.completion import tracked_names
-from ant_cli.cli.options import LISTING, Yes, with_groups, with_options
-from ant_cli.commands.options import DEFAULT_CONCURRENCY, Options, PlanFlags
+commands = Group()
 
-app = typer.Typer()
-
-Paths = Annotated[
-    list[str] | None,
-    typer.Argument(
-        metavar="PATH", help="Files, folders or globs, added to what the lockfile already tracks."
+_paths = flags.paths("Files, folders or globs, added to what the lockfile already tracks.")
+_plan_flags = bundle(
+    "options",
+    PlanFlags,
+    switch("--force", help="Overwrite changes made on the server; recreate what is gone from it."),
+    switch("--prune", help="Archive resources whose files are gone (skills are deleted)."),
+    switch("--upgrade", help="Move GitHub skills to their newest commit."),
+    switch("--adopt", help="Track a live resource that has a new file's name."),
+    switch("--allow-duplicates", help="Create a resource even if a live one has its name."),
+    option(
+        "--only", metavar="PATH", multiple=True, help="Only this file, folder or glob, and what it needs."
     ),
-]
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the plan and write nothing.")]
+    switch(
+        "--no-validate", "validate", flag_value=False, default=True, help="Skip the checks of `ant validate`."
+    ),
+    switch("--verbose", "-v", help="List unchanged resources, and show values whole."),
+    number("--concurrency", most=256, default=DEFAULT_CONCURRENCY, help="How many requests run at once."),
+)
 
 
-def plan_flags(
-    force: Annotated[
-        bool,
-        typer.Option("--force", help="Overwrite changes made on the server; recreate what is gone from it."),
-    ] = False,
-    prune: Annotated[
-        bool, typer.Option("--prune", help="Archive resources whose files are gone (skills are deleted).")
-    ] = False,
-    upgrade: Annotated[
-        bool, typer.Option("--upgrade", help="Move GitHub skills to their newest commit.")
-    ] = False,
-    adopt: Annotated[
-        bool, typer.Option("--adopt", help="Track a live resource that has a new file's name.")
-    ] = False,
-    allow_duplicates: Annotated[
-        bool, typer.Option("--allow-duplicates", help="Create a resource even if a live one has its name.")
-    ] = False,
-    only: Annotated[
-        list[str] | None,
-        typer.Option(metavar="PATH", help="Only this file, folder or glob, and what it needs. Repeatable."),
-    ] = None,
-    no_validate: Annotated[
-        bool, typer.Option("--no-validate", help="Skip the checks of `ant validate`.")
-    ] = False,
-    verbose: Annotated[
-        bool, typer.Option("--verbose", "-v", help="List unchanged resources, and show values whole.")
-    ] = False,
-    concurrency: Annotated[
-        int, typer.Option(min=1, max=256, metavar="N", help="How many requests run at once.")
-    ] = DEFAULT_CONCURRENCY,
-) -> PlanFlags:
-    return PlanFlags(
-        force=force,
-        prune=prune,
-        upgrade=upgrade,
-        adopt=adopt,
-        allow_duplicates=allow_duplicates,
-        only=only or (),
-        validate=not no_validate,
-        verbose=verbose,
-        concurrency=concurrency,
-    )
-
-
-@app.command(epilog="Example: ant apply --local agents/*.md")
-@with_options()
-@with_groups(flags=plan_flags)
+@commands.command(example="ant apply --local .")
+@_paths
+@flags.yes
+@flags.dry_run
+@option("--expect", metavar="DIGEST", help="Apply only if the plan has this digest, from `ant plan`.")
+@_plan_flags
 def apply(
-    options: Options,
-    paths: Paths = None,
-    yes: Yes = False,
-    dry_run: DryRun = False,
-    expect: Annotated[
-        str | None,
-        typer.Option(metavar="DIGEST", help="Apply only if the plan has this digest, from `ant plan`."),
-    ] = None,
-    *,
-    flags: PlanFlags,
-) -> int:
-    """Make the server match the files: plan, confirm, write."""
-    from ant_cli.commands.deploy.apply import run_apply
-
-    return run_apply(options, paths or [], flags, yes=yes, dry_run=dry_run, expect=expect)
+    cli: Invocation, paths: Sequence[str], yes: bool, dry_run: bool, expect: str | None, options: PlanFlags
+) -> ExitCode:
+    return run_apply(cli.options, paths, options, yes=yes, dry_run=dry_run, expect=expect)
 
 
-@app.command(epilog="Example: ant plan agents --exit-code --format markdown")
-@with_options(("text", "json", "markdown"))
-@with_groups(flags=plan_flags)
-def plan(
-    options: Options,
-    paths: Paths = None,
-    exit_code: Annotated[
-        bool,
-        typer.Option("--exit-code", help="Exit with 2 if changes are pending, 3 if the plan is blocked."),
-    ] = False,
-    *,
-    flags: PlanFlags,
-) -> int:
-    """Show what apply would change, and write nothing."""
-    from ant_cli.commands.deploy.planning import run_plan
-
-    return run_plan(options, paths or [], flags, exit_code=exit_code)
+@commands.command(
+    example="ant plan agents --exit-code --format markdown", formats=("text", "json", "markdown")
+)
+@_paths
+@switch("--exit-code", help="Exit with 2 if changes are pending, 3 if the plan is blocked.")
+@_plan_flags
+def plan(cli: Invocation, paths: Sequence[str], exit_code: bool, options: PlanFlags) -> ExitCode:
+    return run_plan(cli.options, paths, options, exit_code=exit_code)
 
 
-@app.command(epilog="Example: ant destroy --target staging")
-@with_options()
-def destroy(
-    options: Options,
-    yes: Yes = False,
-    dry_run: DryRun = False,
-    force: Annotated[
-        bool, typer.Option("--force", help="Remove what was changed on the server too.")
-    ] = False,
-) -> int:
-    """Remove everything that a target, or a lockfile, tracks."""
+@commands.command(example="ant destroy --target staging")
+@flags.yes
+@flags.dry_run
+@switch("--force", help="Remove what was changed on the server too.")
+def destroy(cli: Invocation, yes: bool, dry_run: bool, force: bool) -> ExitCode:
     from ant_cli.commands.deploy.destroy import run_destroy
 
-    return run_destroy(options, yes=yes, dry_run=dry_run, force=force)
-
-
-@app.command(epilog="Example: ant validate --strict --format github")
-@with_options(("text", "json", "github"))
-def validate(
-    options: Options,
-    paths: Paths = None,
-    strict: Annotated[bool, typer.Option("--strict", help="Count warnings as errors.")] = False,
-) -> int:
-    """Check the files, with no network and no key."""
-    from ant_cli.commands.deploy.validate import run_validate
-
-    return run_validate(options, paths or [], strict=strict)
-
-
-@app.command(epilog="Example: ant schema agent > agent.schema.json")
-@with_options(("text", "json"))
-def schema(
-    options: Options,
-    kind: Annotated[
-        str,
-        typer.Argument(
-            metavar="KIND",
-            help="agent, deployment, environment, memory_store, skill or vault;"
-            " or tools or mcp_servers, for an included file.",
-        ),
-    ],
-) -> int:
-    """Print a JSON Schema, for an editor to check files with."""
-    from ant_cli.commands.deploy.schema import run_schema
-
-    return run_schema(kind)
-
-
-@app.command(epilog="Example: ant status")
-@with_options(LISTING)
-def status(options: Options) -> int:
-    """Show the tracked files, and which of them you have edited."""
-    from ant_cli.commands.deploy.status import run_status
-
-    return run_status(options)
-
-
-@app.command("id", epilog="Example: AGENT_ID=$(ant id reviewer)")
-@with_options()
-def print_id(
-    options: Options,
-    name: Annotated[
-        str,
-        typer.Argument(metavar="NAME", help="A tracked file's path or name.", autocompletion=tracked_names()),
-    ],
-) -> None:
-    """Print the id of a tracked resource, for scripts."""
-    from ant_cli.commands.ids import tracked_id
-
-    typer.echo(tracked_id(options, name))
+    return run_destroy(cli.options, yes=yes, dry_run=dry_run, force=force)

@@ -1,56 +1,35 @@
 """`ant drafts`."""
 
-from typing import Annotated
+from collections.abc import Sequence
 
-import typer
+from ant_cli.cli import flags
+from ant_cli.cli.invocation import Invocation
+from ant_cli.cli.parsing import LISTING, OBJECT, Group, argument, option
+from ant_cli.commands.drafts import discarding, trying
+from ant_cli.commands.exits import ExitCode
 
-from ant_cli.cli import session_flags as flag
-from ant_cli.cli.completion import tracked_names
-from ant_cli.cli.options import LISTING, OBJECT, Yes, with_options
-from ant_cli.commands.options import Options
-
-app = typer.Typer(name="drafts", help="Store your edits as copies, to try or preview them.")
+commands = Group("drafts")
 
 
-@app.command(epilog="Example: ant drafts push lead --draft-name pr-42")
-@with_options(OBJECT)
-def push(
-    options: Options,
-    agent: Annotated[
-        str, typer.Argument(metavar="AGENT", help="Its path or name.", autocompletion=tracked_names("agent"))
-    ],
-    draft_name: flag.DraftName = None,
-    environment: flag.Environment = None,
-) -> int:
+@commands.command(example="ant drafts push lead --draft-name pr-42", formats=OBJECT)
+@flags.tracked("agent", "agent", "Its path or name.")
+@flags.draft_name
+@flags.environment
+def push(cli: Invocation, agent: str, draft_name: str | None, environment: str | None) -> ExitCode:
     """Store an agent's team as a draft, with your edits, and print the agent's id."""
-    from ant_cli.commands.drafts import trying
-
-    return trying.push(options, agent, draft_name, environment)
+    return trying.push(cli.options, agent, draft_name, environment)
 
 
-@app.command("list", epilog="Example: ant drafts list")
-@with_options(LISTING)
-def list_drafts(options: Options) -> int:
+@commands.command("list", example="ant drafts list", formats=LISTING)
+def list_drafts(cli: Invocation) -> ExitCode:
     """List the workspace's drafts, with their copies."""
-    from ant_cli.commands.drafts import discarding
-
-    return discarding.list_drafts(options)
+    return discarding.list_drafts(cli.options)
 
 
-@app.command(epilog="Example: ant drafts discard --older-than 7d")
-@with_options()
-def discard(
-    options: Options,
-    names: Annotated[
-        list[str] | None, typer.Argument(metavar="NAME", help="By default this checkout's.")
-    ] = None,
-    older_than: Annotated[
-        str | None,
-        typer.Option(metavar="TIME", help="Every draft that has not changed for this long, such as 7d."),
-    ] = None,
-    yes: Yes = False,
-) -> int:
+@commands.command(example="ant drafts discard --older-than 7d")
+@argument("names", nargs=-1, help="By default this checkout's.")
+@option("--older-than", metavar="TIME", help="Every draft that has not changed for this long, such as 7d.")
+@flags.yes
+def discard(cli: Invocation, names: Sequence[str], older_than: str | None, yes: bool) -> ExitCode:
     """Remove a draft's copies, and nothing else."""
-    from ant_cli.commands.drafts import discarding
-
-    return discarding.discard(options, names or [], older_than, yes)
+    return discarding.discard(cli.options, names, older_than, yes)

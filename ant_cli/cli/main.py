@@ -1,101 +1,112 @@
 """The `ant` command, and the one place where failures become messages and exit codes."""
 
-import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from importlib import import_module
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
 from ant_cli import __version__
-from ant_cli.cli.options import with_options
-from ant_cli.cli.plain_values import pass_plain_values
-from ant_cli.cli.typos import Group, usage_message
+from ant_cli.cli.completion import completion_script, install_completion
+from ant_cli.cli.parsing import GLOBAL_FLAGS, Group, usage_message
 from ant_cli.commands.exits import ExitCode
 from ant_cli.commands.official import hand_off, official_command
-from ant_cli.commands.options import Options
 from ant_cli.problems import Failure, Problem, failure
 from ant_cli.views.output import guarded_output
 
-# The help's sections, with each command's module in `cli`. Building them all takes longer than most runs.
+# Each command's module in `cli`, and its summary. That is here so that the help imports none of them.
 _SECTIONS = {
     "Edit": {
-        **dict.fromkeys(("init", "import", "pull", "mv", "migrate"), "edit"),
-        **dict.fromkeys(("validate", "schema"), "deploy"),
+        "init": ("edit", "Start a project here from a sample, overwriting nothing."),
+        "import": ("edit", "Write files for resources that are on the server already."),
+        "pull": ("edit", "Bring edits made on the server into the files."),
+        "mv": ("edit", "Move a file or a skill, keeping its id and references."),
+        "migrate": ("edit", "Rewrite older multiagent blocks as multiagent_20261001."),
+        "validate": ("offline", "Check the files, with no network and no key."),
+        "schema": ("offline", "Print a JSON Schema, for an editor to check files with."),
     },
-    "Try": {"run": "running", "eval": "evals", "drafts": "drafts", "emulator": "emulator"},
-    "Release": dict.fromkeys(("plan", "apply", "status", "id", "destroy"), "deploy"),
+    "Try": {
+        "run": ("run", "Start a session, follow it on stderr, and print its answer."),
+        "eval": ("evals", "Run test cases against your agents, and check what they did."),
+        "drafts": ("drafts", "Store your edits as copies, to try or preview them."),
+        "emulator": ("emulator", "Run a local stand-in for the API."),
+    },
+    "Release": {
+        "plan": ("deploy", "Show what apply would change, and write nothing."),
+        "apply": ("deploy", "Make the server match the files: plan, confirm, write."),
+        "status": ("offline", "Show the tracked files, and which of them you have edited."),
+        "id": ("offline", "Print the id of a tracked resource, for scripts."),
+        "destroy": ("deploy", "Remove everything that a target, or a lockfile, tracks."),
+    },
     "Operate": {
-        name: name for name in ("sessions", "threads", "usage", "deployments", "agents", "memories", "vaults")
+        "sessions": ("sessions", "Start, follow and steer sessions."),
+        "threads": ("threads", "Look at and steer the threads of a session."),
+        "usage": ("usage", "Show the sessions, tokens and cost of each agent, or each day."),
+        "deployments": ("deployments", "List, pause and check on deployments."),
+        "agents": ("agents", "Look at stored agents and their history."),
+        "memories": ("memories", "Read, seed and back up a memory store."),
+        "vaults": ("vaults", "Manage the credentials in a vault."),
     },
 }
-_MODULES = {name: module for section in _SECTIONS.values() for name, module in section.items()}
-_SETTINGS: dict[str, Any] = {"pretty_exceptions_enable": False, "rich_markup_mode": None}
+_COMMANDS = {name: listed for section in _SECTIONS.values() for name, listed in section.items()}
 
 
 @cache
-def _build(name: str) -> Any:
-    """A module's `app` is either the group of that name, or holds a command of that name."""
-    app, holder = copy.copy(import_module(f"ant_cli.cli.{_MODULES[name]}").app), typer.Typer(**_SETTINGS)
-    if app.info.name != name:
-        app.registered_commands = [
-            info for info in app.registered_commands if (info.name or info.callback.__name__) == name
-        ]
-    holder.add_typer(app, cls=Group)
-    return typer.main.get_group(holder).commands[name]
+def _load(name: str) -> click.Command:
+    """A module's `commands` is either the group of that name, or holds a command of that name."""
+    module, summary = _COMMANDS[name]
+    group: Group = import_module(f"ant_cli.cli.{module}").commands
+    command = group if group.name == name else group.commands[name]
+    command.help = "\n\n".join(filter(None, (summary, command.help)))
+    return command
 
 
-class _LazyGroup(Group):
-    def __init__(self, **settings: Any) -> None:
-        super().__init__(**settings)
-        # The names alone serve for listing, and for "did you mean".
-        self.commands.update(dict.fromkeys(_MODULES, self))
+class _Root(Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
 
-    def get_command(self, ctx: Any, cmd_name: str) -> Any:
-        return _build(cmd_name) if cmd_name in _MODULES else None
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return _load(cmd_name) if cmd_name in _COMMANDS else None
 
-    def format_commands(self, ctx: Any, formatter: Any) -> None:
-        width = max(map(len, _MODULES))
-        for title, names in _SECTIONS.items():
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, _COMMANDS))
+        for title, listed in _SECTIONS.items():
             with formatter.section(title):
-                formatter.write_dl([(f"{n:{width}}", _build(n).help.partition("\n")[0]) for n in names])
+                formatter.write_dl([(f"{name:{width}}", summary) for name, (_, summary) in listed.items()])
 
-    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
-        if args[0] not in _MODULES and not ctx.resilient_parsing:
-            groups = (name for name in _MODULES if args[0] in getattr(_build(name), "commands", ()))
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        if args[0] not in _COMMANDS and not ctx.resilient_parsing:
+            groups = (name for name in _COMMANDS if args[0] in getattr(_load(name), "commands", ()))
             if meant := " or ".join(f"`ant {group} {args[0]}`" for group in groups):
                 raise failure(f"there is no command `ant {args[0]}`", f"did you mean {meant}?")
         return super().resolve_command(ctx, args)
 
 
-pass_plain_values()
-app = typer.Typer(
-    cls=_LazyGroup,
+def _answering(flag: str, answer: Callable[[click.Context], str], help: str) -> click.Option:
+    """A flag that prints its answer in place of running a command."""
+
+    def callback(context: click.Context, _: click.Parameter, is_given: bool) -> None:
+        if is_given and not context.resilient_parsing:
+            click.echo(answer(context))
+            context.exit()
+
+    return click.Option([flag], is_flag=True, is_eager=True, expose_value=False, callback=callback, help=help)
+
+
+root = _Root(
+    help="Keep Claude Managed Agents as files: edit them, try the change, release it, and watch them run.\n\n"
+    "The official program's other commands, such as `auth` and `beta:agents`, are handed to it.",
+    params=[
+        _answering("--version", lambda _: f"ant {__version__}", "Print the version."),
+        click.Option(["--format"], metavar="FORMAT", help="The command's output format."),
+        *GLOBAL_FLAGS,
+        _answering("--install-completion", install_completion, "Make Tab complete commands in your shell."),
+        _answering("--show-completion", completion_script, "Print the script that does so."),
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog="To start, with no key: ant init && ant apply --local .",
-    **_SETTINGS,
 )
-
-
-def _print_version(asked: bool) -> None:
-    if asked:
-        typer.echo(f"ant {__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-@with_options(before_command=True)
-def root(
-    options: Options,
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
-    ] = False,
-) -> None:
-    """Keep Claude Managed Agents as files: edit them, try the change, release it, and watch them run.
-
-    The official program's other commands, such as `auth` and `beta:agents`, are handed to it.
-    """
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -111,20 +122,19 @@ def main(arguments: Sequence[str]) -> int:
 
 def _run(arguments: Sequence[str]) -> int:
     try:
-        if command := official_command(arguments, _MODULES):
+        if command := official_command(arguments, _COMMANDS):
             hand_off(command, arguments)
         if not arguments or arguments[0] == "help":
             arguments = [*(word for word in arguments[1:] if not word.startswith("-")), "--help"]
-        return int(app(args=list(arguments), standalone_mode=False) or ExitCode.DONE)
+        return int(root.main(list(arguments), standalone_mode=False) or ExitCode.DONE)
     except Failure as error:
         problems = error.problems
-    except typer.TyperException as error:
-        # Typer would exit with 2, which is for `plan --exit-code`.
-        context = getattr(error, "ctx", None)
-        remedy = f"see `{context.command_path if context else 'ant'} --help`"
+    except click.UsageError as error:
+        # Click would exit with 2, which is for `plan --exit-code`.
+        remedy = f"see `{error.ctx.command_path if error.ctx else 'ant'} --help`"
         problems = (Problem(usage_message(error), remedy),)
-    except typer.Abort:
-        return ExitCode.ERROR
+    except click.Abort:
+        return ExitCode.INTERRUPTED
 
     _report(problems)
     return ExitCode.ERROR

@@ -1,83 +1,64 @@
 """`ant memories`."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
-
-from ant_cli.cli.completion import tracked_names
-from ant_cli.cli.options import LISTING, OBJECT, Limit, Yes, with_options
-from ant_cli.commands.options import Options
+from ant_cli.cli import flags
+from ant_cli.cli.invocation import Invocation
+from ant_cli.cli.parsing import LISTING, OBJECT, Flag, Group, argument, bundle, switch
+from ant_cli.commands.exits import ExitCode
+from ant_cli.commands.stored import memories
+from ant_cli.commands.stored import memory_copying as copying
 from ant_cli.problems import failure
 
-app = typer.Typer(name="memories", help="Read, seed and back up a memory store.")
+commands = Group("memories")
 
-Store = Annotated[
-    str,
-    typer.Argument(
-        metavar="STORE", help="Its path, name or id.", autocompletion=tracked_names("memory_store")
-    ),
-]
-Folder = Annotated[str, typer.Argument(metavar="FOLDER", help="Its file a/b.md is the memory /a/b.md.")]
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the plan, and write nothing.")]
+_store = flags.tracked("store", "memory_store")
+_folder = argument("folder", help="Its file a/b.md is the memory /a/b.md.")
 
 
-@app.command("list", epilog="Example: ant memories list findings")
-@with_options(LISTING)
-def list_memories(options: Options, store: Store, limit: Limit = None) -> int:
+def _copy_flags(prune: str, force: str) -> Flag:
+    return bundle(
+        "options",
+        copying.CopyFlags,
+        switch("--prune", help=prune),
+        switch("--force", help=force),
+        flags.yes,
+        flags.dry_run,
+    )
+
+
+@commands.command("list", example="ant memories list findings", formats=LISTING)
+@_store
+@flags.limit
+def list_memories(cli: Invocation, store: str, limit: int | None) -> ExitCode:
     """List a store's memories."""
-    from ant_cli.commands.stored import memories
-
-    return memories.list_memories(options, store, limit)
+    return memories.list_memories(cli.options, store, limit)
 
 
-@app.command(epilog="Example: ant memories show findings /packages/httpx.md")
-@with_options(OBJECT)
-def show(
-    options: Options,
-    store: Store,
-    path: Annotated[
-        str | None, typer.Argument(metavar="PATH", help="A memory's path or id. By default all.")
-    ] = None,
-) -> int:
+@commands.command(example="ant memories show findings /packages/httpx.md", formats=OBJECT)
+@_store
+@argument("path", required=False, help="A memory's path or id. By default all.")
+def show(cli: Invocation, store: str, path: str | None) -> ExitCode:
     """Print a memory, or all of them."""
-    from ant_cli.commands.stored import memories
-
-    return memories.show(options, store, path)
+    return memories.show(cli.options, store, path)
 
 
-@app.command(epilog="Example: ant memories push findings seed")
-@with_options()
-def push(
-    options: Options,
-    store: Store,
-    folder: Folder,
-    prune: Annotated[bool, typer.Option("--prune", help="Delete memories that have no file.")] = False,
-    force: Annotated[bool, typer.Option("--force", help="Overwrite what a session wrote last.")] = False,
-    yes: Yes = False,
-    dry_run: DryRun = False,
-) -> int:
+@commands.command(example="ant memories push findings seed")
+@_store
+@_folder
+@_copy_flags("Delete memories that have no file.", "Overwrite what a session wrote last.")
+def push(cli: Invocation, store: str, folder: str, options: copying.CopyFlags) -> ExitCode:
     """Copy a folder's files into a store."""
-    from ant_cli.commands.stored import memory_copying as copying
-
-    return copying.push(options, store, _named(folder), copying.CopyFlags(prune, force, yes, dry_run))
+    return copying.push(cli.options, store, _named(folder), options)
 
 
-@app.command(epilog="Example: ant memories pull findings backup")
-@with_options()
-def pull(
-    options: Options,
-    store: Store,
-    folder: Folder,
-    prune: Annotated[bool, typer.Option("--prune", help="Delete files that have no memory.")] = False,
-    force: Annotated[bool, typer.Option("--force", help="Overwrite files that differ.")] = False,
-    yes: Yes = False,
-    dry_run: DryRun = False,
-) -> int:
+@commands.command(example="ant memories pull findings backup")
+@_store
+@_folder
+@_copy_flags("Delete files that have no memory.", "Overwrite files that differ.")
+def pull(cli: Invocation, store: str, folder: str, options: copying.CopyFlags) -> ExitCode:
     """Copy a store's memories into a folder."""
-    from ant_cli.commands.stored import memory_copying as copying
-
-    return copying.pull(options, store, _named(folder), copying.CopyFlags(prune, force, yes, dry_run))
+    return copying.pull(cli.options, store, _named(folder), options)
 
 
 def _named(folder: str) -> Path:

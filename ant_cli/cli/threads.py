@@ -1,81 +1,89 @@
 """`ant threads`."""
 
-import typer
+from collections.abc import Sequence
 
-from ant_cli.cli import session_flags as flag
-from ant_cli.cli.options import LISTING, OBJECT, Limit, with_options
-from ant_cli.commands.options import Options
+from ant_cli.cli import flags
+from ant_cli.cli.invocation import Invocation
+from ant_cli.cli.parsing import LISTING, OBJECT, Group, argument
+from ant_cli.commands.exits import ExitCode
+from ant_cli.commands.sessions import cleanup, inspecting, steering
+from ant_cli.commands.sessions import tail as tailing
 
-app = typer.Typer(name="threads", help="Look at and steer the threads of a session.")
+commands = Group("threads")
+
+_thread = argument("thread", help="An id, an agent's name, or `primary`.")
 
 
-@app.command("list", epilog="Example: ant threads list last")
-@with_options(LISTING)
-def list_threads(options: Options, session: flag.Session, limit: Limit = None) -> int:
+@commands.command("list", example="ant threads list last", formats=LISTING)
+@flags.session
+@flags.limit
+def list_threads(cli: Invocation, session: str, limit: int | None) -> ExitCode:
     """Show a session's threads as a tree."""
-    from ant_cli.commands.sessions import inspecting
-
-    return inspecting.list_threads(options, session, limit)
+    return inspecting.list_threads(cli.options, session, limit)
 
 
-@app.command(epilog="Example: ant threads show last reviewer")
-@with_options(OBJECT)
-def show(options: Options, session: flag.Session, thread: flag.Thread) -> int:
+@commands.command(example="ant threads show last reviewer", formats=OBJECT)
+@flags.session
+@_thread
+def show(cli: Invocation, session: str, thread: str) -> ExitCode:
     """Show a thread's agent, status and usage."""
-    from ant_cli.commands.sessions import inspecting
-
-    return inspecting.show_one_thread(options, session, thread)
+    return inspecting.show_one_thread(cli.options, session, thread)
 
 
-@app.command(epilog="Example: ant threads events last reviewer --format jsonl")
-@with_options(LISTING)
+@commands.command(example="ant threads events last reviewer --format jsonl", formats=LISTING)
+@flags.session_or_export
+@_thread
+@flags.event_types
+@flags.events_since
+@flags.limit
+@flags.every_event
 def events(
-    options: Options,
-    session: flag.SessionOrExport,
-    thread: flag.Thread,
-    types: flag.Types = None,
-    since: flag.Since = None,
-    limit: Limit = None,
-    verbose: flag.Verbose = False,
-) -> int:
+    cli: Invocation,
+    session: str,
+    thread: str,
+    types: Sequence[str],
+    since: str | None,
+    limit: int | None,
+    verbose: bool,
+) -> ExitCode:
     """List the events stored in a thread's log."""
-    from ant_cli.commands.sessions import tail
-
-    return tail.events(options, tail.Selection(session, thread, (), types or (), since, verbose), limit)
+    return tailing.events(cli.options, tailing.Selection(session, thread, (), types, since, verbose), limit)
 
 
-@app.command(epilog="Example: ant threads tail last reviewer -v")
-@with_options(("text", "jsonl"))
+@commands.command(example="ant threads tail last reviewer -v", formats=("text", "jsonl"))
+@flags.session_or_export
+@_thread
+@flags.event_types
+@flags.events_since
+@flags.follow
+@flags.timeout
+@flags.every_event
 def tail(
-    options: Options,
-    session: flag.SessionOrExport,
-    thread: flag.Thread,
-    types: flag.Types = None,
-    since: flag.Since = None,
-    follow: flag.Follow = False,
-    timeout: flag.Timeout = None,
-    verbose: flag.Verbose = False,
-) -> int:
+    cli: Invocation,
+    session: str,
+    thread: str,
+    types: Sequence[str],
+    since: str | None,
+    follow: bool,
+    timeout: str | None,
+    verbose: bool,
+) -> ExitCode:
     """Show one thread's events, past and live, until it stops."""
-    from ant_cli.commands.sessions import tail
-
-    selection = tail.Selection(session, thread, (), types or (), since, verbose)
-    return tail.tail(options, selection, forever=follow, timeout=timeout)
+    selection = tailing.Selection(session, thread, (), types, since, verbose)
+    return tailing.tail(cli.options, selection, forever=follow, timeout=timeout)
 
 
-@app.command(epilog="Example: ant threads interrupt last reviewer")
-@with_options(OBJECT)
-def interrupt(options: Options, session: flag.Session, thread: flag.Thread) -> int:
+@commands.command(example="ant threads interrupt last reviewer", formats=OBJECT)
+@flags.session
+@_thread
+def interrupt(cli: Invocation, session: str, thread: str) -> ExitCode:
     """Stop the work of one thread."""
-    from ant_cli.commands.sessions import steering
-
-    return steering.interrupt(options, session, thread)
+    return steering.interrupt(cli.options, session, thread)
 
 
-@app.command(epilog="Example: ant threads archive last reviewer")
-@with_options(OBJECT)
-def archive(options: Options, session: flag.Session, thread: flag.Thread) -> int:
+@commands.command(example="ant threads archive last reviewer", formats=OBJECT)
+@flags.session
+@_thread
+def archive(cli: Invocation, session: str, thread: str) -> ExitCode:
     """Close an idle thread, so that it no longer counts towards the limit of 25."""
-    from ant_cli.commands.sessions import cleanup
-
-    return cleanup.archive(options, session, thread)
+    return cleanup.archive(cli.options, session, thread)

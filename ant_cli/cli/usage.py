@@ -1,27 +1,21 @@
 """`ant usage`."""
 
-from typing import Annotated, Literal
+from ant_cli.cli import flags
+from ant_cli.cli.invocation import Invocation
+from ant_cli.cli.parsing import OBJECT, Group, choice
+from ant_cli.commands.exits import ExitCode
+from ant_cli.commands.sessions import usage as steps
 
-import typer
-
-from ant_cli.cli.options import OBJECT, with_options
-from ant_cli.cli.session_filters import Since
-from ant_cli.commands.options import Options
-
-app = typer.Typer()
+commands = Group()
 
 
-@app.command(epilog="Example: ant usage --since 7d --by day")
-@with_options(OBJECT)
-def usage(
-    options: Options,
-    since: Since = None,
-    by: Annotated[
-        Literal["agent", "version", "deployment", "model", "day"],
-        typer.Option(help="What each row stands for."),
-    ] = "agent",
-) -> int:
-    """Show the sessions, tokens and cost of each agent, or each day."""
-    from ant_cli.commands.sessions import usage
-
-    return usage.usage(options, by, since)
+@commands.command(example="ant usage --since 7d --by day", formats=OBJECT)
+@flags.started_since
+@choice(
+    "--by",
+    among=("agent", "version", "deployment", "model", "day"),
+    default="agent",
+    help="What each row stands for.",
+)
+def usage(cli: Invocation, since: str | None, by: str) -> ExitCode:
+    return steps.usage(cli.options, by, since)

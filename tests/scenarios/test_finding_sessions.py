@@ -49,7 +49,7 @@ def test_sessions_are_chosen_by_state_and_time(crew):
         ("list --state=faild", "did you mean failed?"),
         ("archive --yes", "say which sessions"),
         ("archive --yes last --older-than=1d", "say which sessions"),
-        ("archive --yes --older-than=", "an empty value is not a time"),
+        ("archive --yes --older-than=", "--older-than is blank"),
         ("archive --yes --agent= --older-than=1d", "--agent is blank"),
     ],
 )

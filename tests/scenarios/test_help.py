@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from ant_cli.cli.main import app
+from ant_cli.cli.main import root
 from scripts.generate_reference import PAGE, commands, render
 from tests.support.workspace import REPOSITORY
 
@@ -93,14 +93,26 @@ def test_help_lists_every_command_and_a_typo_gets_a_suggestion(project):
 def test_completion_knows_the_tracked_names(team, monkeypatch, capfd, typed, offered):
     monkeypatch.chdir(team.root)
     for name, value in {
-        "_ANT_COMPLETE": "complete_bash",
+        "_ANT_COMPLETE": "bash_complete",
         "COMP_WORDS": f"ant {typed}",
         "COMP_CWORD": typed.count(" ") + 1,
     }.items():
         monkeypatch.setenv(name, str(value))
     with pytest.raises(SystemExit):
-        app(prog_name="ant")
-    assert capfd.readouterr().out.split() == offered
+        root(prog_name="ant")
+    assert capfd.readouterr().out.replace("plain,", "").split() == offered
+
+
+@pytest.mark.parametrize(("shell", "script"), [("bash", ".bash_completions/ant.sh"), ("zsh", ".zfunc/_ant")])
+def test_completion_is_installed_once_and_keeps_the_start_up_file(project, monkeypatch, shell, script):
+    monkeypatch.setenv("HOME", str(project.root))
+    monkeypatch.setenv("SHELL", f"/bin/{shell}")
+    project.write(f".{shell}rc", "alias a=b")
+    project.ant("--install-completion")
+    project.ant("--install-completion")
+    assert project.read(f".{shell}rc") == f"alias a=b\nsource '{project.root / script}'\n"
+    assert f"_ANT_COMPLETE={shell}_complete" in project.read(script)
+    assert project.ant("--show-completion").out.strip() == project.read(script).strip()
 
 
 def test_the_quick_id_is_the_same_as_the_parsed_one(team):

@@ -35,4 +35,4 @@ def test_version_loads_none_of_the_heavy_libraries():
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert result.stdout == f"ant {__version__}\n"
     assert "ant_cli" in imported
-    assert imported.isdisjoint({"typer", "httpx", "yaml", "rich.console", "starlette", "asyncio"})
+    assert imported.isdisjoint({"click", "httpx", "yaml", "rich.console", "starlette", "asyncio"})

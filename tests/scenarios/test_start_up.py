@@ -6,7 +6,7 @@ import pytest
 
 # Any of these costs more than a tenth of a small apply, or belongs to another command.
 NOT_FOR_AN_APPLY = {
-    *("pydantic", "click", "pygments", "starlette", "uvicorn", "sqlite3", "rich.progress", "rich.table"),
+    *("pydantic", "pygments", "starlette", "uvicorn", "sqlite3", "rich.progress", "rich.table"),
     *(f"ant_cli.{name}" for name in ("emulator", "follow", "driver", "trace", "editing", "evals")),
 }
 
@@ -28,7 +28,7 @@ def run(team, monkeypatch):
 def test_id_loads_no_parser_no_client_and_no_file(run):
     imported = set(run("id", "lead"))
     assert "ant_cli.project.lockfile" in imported
-    assert imported & {"typer", "httpx", "yaml", "rich", "asyncio", *NOT_FOR_AN_APPLY} == set()
+    assert imported & {"click", "httpx", "yaml", "rich", "asyncio", *NOT_FOR_AN_APPLY} == set()
 
 
 @pytest.mark.parametrize("command", [("apply", "--yes", "."), ("plan", "--format", "json")])

@@ -103,7 +103,7 @@ class RunFlags:
     tool_timeout: str | None = None
     timeout: str | None = None
     verbose: bool = False
-    save: Path | None = None
+    save: str | None = None
 
     @property
     def seconds(self) -> float | None:

@@ -4,6 +4,7 @@ import errno
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from ant_cli.api import resources
 from ant_cli.api.errors import ApiError
@@ -56,7 +57,10 @@ def _drive(options: Options, flags: RunFlags, steps: Callable[["_Run"], Awaitabl
     async def see_through(connection: Connection) -> ExitCode:
         secrets = connection.api.credentials.secrets
         with saving(
-            flags.save, lambda problem: context.screen.problems([problem]), secrets, context.screen.variables
+            Path(flags.save) if flags.save else None,
+            lambda problem: context.screen.problems([problem]),
+            secrets,
+            context.screen.variables,
         ) as saver:
             return await _Run(connection, flags, stop, saver).see_through(steps)
 
