@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 
 from ant_cli.redaction import MASK, mask_text
-from ant_cli.values import Json, JsonObject
+from ant_cli.values import Json, JsonObject, value_at
 
 # The fields of an event that hold words, and those within them that do not.
 _SEARCHED = ("content", "name", "input", "description", "explanation", "deny_message", "error")
 _SKIPPED = ("type", "source", "retry_status")
+_ERRORS = (("error",), ("result", "error"))
 _CONTEXT_CHARACTERS = 30
 
 
@@ -19,7 +21,9 @@ class Search:
     def in_event(self, event: JsonObject) -> str:
         """The first match with a little around it, or nothing."""
         texts = (text for name in _SEARCHED for text in _texts(event.get(name), name == "input"))
-        return next(filter(None, map(self.in_text, texts)), "")
+        # Any other `type` says only what shape a value has.
+        causes = (str(value_at(event, *path, "type") or "") for path in _ERRORS)
+        return next(filter(None, map(self.in_text, chain(texts, causes))), "")
 
     def in_text(self, text: str) -> str:
         if not self._pattern.search(text):

@@ -7,7 +7,7 @@ from ant_cli.follow.calls import Call, Calls
 from ant_cli.follow.cross_posts import CrossPosts
 from ant_cli.follow.events import CALLS, RESULTS, SESSION_STATUS, THREAD_STATUS, TURN_STARTS, Event, number
 from ant_cli.follow.threads import Threads, primary_id
-from ant_cli.follow.turn import UNDECIDED, CurrentTurn
+from ant_cli.follow.turn import UNDECIDED, CurrentTurn, TurnError
 from ant_cli.follow.usage import Usage
 from ant_cli.values import JsonObject, as_list, as_object, value_at
 
@@ -208,7 +208,8 @@ class SessionState:
         if event.field("error", "retry_status", "type") != "retrying":
             self.threads[event.log].owes_advice = False
             if event.log == self.root and self.threads[event.thread].id == self.root:
-                self.stop_detail, self.turn.has_failed = event.field("error", "message"), True
+                self.stop_detail = event.field("error", "message")
+                self.turn.error = TurnError(event.field("error", "type"), self.stop_detail)
 
     def _updated(self, event: Event) -> None:
         if "budget" in event.raw and self.stop_reason == "budget_reached":

@@ -1,6 +1,7 @@
 """What the root thread has done since it was last given a message. An idle event alone does not say."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ant_cli.follow.calls import Call
 from ant_cli.follow.events import Event
@@ -10,6 +11,11 @@ from ant_cli.follow.usage import Usage
 UNDECIDED = frozenset({"pending", "running", "evaluating", "needs_revision"})
 # A reply with nothing in it costs about this many tokens.
 _EMPTY_REPLY_TOKENS = 8
+
+
+class TurnError(NamedTuple):
+    type: str
+    message: str
 
 
 @dataclass
@@ -24,11 +30,15 @@ class CurrentTurn:
     # Whether a reply, even an empty one, has followed everything else that the agent did.
     has_last_word: bool = False
     has_generated: bool = False
-    # An error that will not be retried is the last that was heard.
-    has_failed: bool = False
+    # One that will not be retried, for as long as it is the last that was heard.
+    error: TurnError | None = None
     calls: list[Call] = field(default_factory=list)
     _answered_at: float = 0
     _acted_at: float = 0
+
+    @property
+    def has_failed(self) -> bool:
+        return self.error is not None
 
     @property
     def has_open_call(self) -> bool:
@@ -53,4 +63,5 @@ class CurrentTurn:
         # What history was late with is read after the events that followed it.
         if event.time >= self._acted_at:
             self._acted_at, self.has_last_word = event.time, is_reply
-            self.has_failed = self.has_failed and is_reply and not event.text.strip()
+            if not is_reply or event.text.strip():
+                self.error = None
