@@ -1,6 +1,7 @@
 """JSON values and paths into them."""
 
 import json
+import math
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from typing import Any, Self, TypeAlias
@@ -39,6 +40,16 @@ def as_object(value: Json) -> JsonObject:
 
 def as_list(value: Json) -> list[Json]:
     return value if isinstance(value, list) else []
+
+
+def number(value: Json) -> int | None:
+    """A count or an amount, which the API gives as a number or as digits."""
+    if value is None:
+        return None
+    try:
+        return int(value) if math.isfinite(float(value)) else None
+    except (TypeError, ValueError, OverflowError):
+        return None
 
 
 def value_at(value: Json, *path: str) -> Json:

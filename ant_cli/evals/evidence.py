@@ -8,7 +8,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from ant_cli.follow.events import CALLS, MESSAGES_BETWEEN_THREADS, RESULTS, TURN_STARTS, Event
+from ant_cli.follow.events import (
+    AgentMessage,
+    DefineOutcome,
+    Event,
+    ThreadMessage,
+    ToolResult,
+    ToolUse,
+    UserMessage,
+)
 from ant_cli.follow.usage import sum_known
 from ant_cli.trace.export_file import ExportFile
 from ant_cli.trace.spans import Activity, Outcome, Recorder
@@ -16,7 +24,6 @@ from ant_cli.trace.timeline import Trace, build_trace
 from ant_cli.values import Json, JsonObject
 
 _OF_THE_PLATFORM = ("model_", "billing_", "unknown_")
-_SAID = frozenset({"agent.message", *MESSAGES_BETWEEN_THREADS, *CALLS, *RESULTS})
 
 
 class Thread(NamedTuple):
@@ -95,7 +102,8 @@ def facts_in(export: ExportFile) -> JsonObject:
 
     def note(batch: list[Event]) -> None:
         recorder.note(batch)
-        tasks.extend(event.field("description") or event.text for event in batch if event.type in TURN_STARTS)
+        starts = (event for event in batch if isinstance(event, UserMessage | DefineOutcome))
+        tasks.extend(it.text if isinstance(it, UserMessage) else it.description for it in starts)
 
     export.replay(note)
     trace = build_trace(recorder, is_cut_off=export.is_cut_off)
@@ -137,17 +145,17 @@ def transcript_in(export: ExportFile) -> Iterator[JsonObject]:
     state, events = export.state, list[Event]()
     export.replay(events.extend)
     for event in events:
-        if event.is_copy or event.type not in _SAID:
+        if event.is_copy:
             continue
         agent = state.threads[event.thread].name
-        if event.type in CALLS:
-            given = json.dumps(event.raw.get("input"), ensure_ascii=False)
+        if isinstance(event, ToolUse):
+            given = json.dumps(event.input, ensure_ascii=False)
             yield {"agent": agent, "calls": state.calls.get(event.id).label, "input": given}
-        elif event.type in RESULTS:
+        elif isinstance(event, ToolResult):
             call = state.calls.get(event.call_id)
             yield {"tool": call.label, "failed" if call.failed else "returns": event.text}
-        elif event.type in MESSAGES_BETWEEN_THREADS:
-            sender, receiver = (state.threads[thread].name for thread in event.route)
+        elif isinstance(event, ThreadMessage):
+            sender, receiver = (state.threads[thread].name for thread in event.involved)
             yield {"agent": sender, "to": receiver, "says": event.text}
-        else:
+        elif isinstance(event, AgentMessage):
             yield {"agent": agent, "says": event.text}

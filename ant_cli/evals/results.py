@@ -7,8 +7,7 @@ from enum import StrEnum
 from functools import cached_property
 
 from ant_cli.evals.statistics import SIGNIFICANCE, sign_test, wilson_interval
-from ant_cli.follow.events import number
-from ant_cli.values import JsonObject, as_object
+from ant_cli.values import JsonObject, as_object, number
 
 FORMAT_VERSION = 1
 # Why a run has no verdict, where that is the eval's doing and not the run's.

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
-from ant_cli.follow.events import Event
+from ant_cli.follow.events import ToolConfirmation, ToolResult, ToolUse
 from ant_cli.values import Json
 
 _LEARNED_LATER = ("is_blocking", "allowed", "denied", "failed", "confirmed_at", "answered_at")
@@ -81,18 +81,14 @@ class Calls:
     def waiting(self) -> list[Call]:
         return [call for call in self._open.values() if call.need]
 
-    def made(self, event: Event) -> None:
+    def made(self, event: ToolUse) -> None:
         call = self.get(event.id)
-        call.thread, call.name, call.server = (
-            event.thread,
-            event.field("name"),
-            event.field("mcp_server_name"),
-        )
-        call.is_custom = event.type == "agent.custom_tool_use"
-        call.permission, call.made_at = event.field("evaluated_permission"), event.time
+        call.thread, call.name, call.server = event.thread, event.name, event.mcp_server_name
+        call.is_custom = event.is_custom
+        call.permission, call.made_at = event.evaluated_permission, event.time
         call.denied = call.denied or call.permission == "deny"
         if not call.closed:
-            call.input = event.raw.get("input")
+            call.input = event.input
             self._open[call.id] = call
 
     def copied(self, copy_id: str, first_id: str) -> None:
@@ -104,14 +100,14 @@ class Calls:
         if early.closed:
             self.close(call.id)
 
-    def confirmed(self, event: Event) -> None:
+    def confirmed(self, event: ToolConfirmation) -> None:
         call = self.get(event.call_id)
         call.confirmed_at = call.confirmed_at or event.time
-        self.confirm(call.id, allow=event.field("result") == "allow")
+        self.confirm(call.id, allow=event.result == "allow")
 
-    def answered(self, event: Event) -> None:
+    def answered(self, event: ToolResult) -> None:
         call = self.get(event.call_id)
-        call.answered_at, call.failed = call.answered_at or event.time, bool(event.raw.get("is_error"))
+        call.answered_at, call.failed = call.answered_at or event.time, event.is_error
         self.close(call.id)
 
     def confirm(self, call_id: str, *, allow: bool) -> None:
@@ -125,9 +121,9 @@ class Calls:
         call.closed, call.input = True, None
         self._open.pop(call.id, None)
 
-    def list_as_blocking(self, call_ids: Iterable[Json]) -> None:
+    def list_as_blocking(self, call_ids: Iterable[str]) -> None:
         for call_id in call_ids:
-            self.get(str(call_id)).is_blocking = True
+            self.get(call_id).is_blocking = True
 
     def abandon(self, thread: str, time: float) -> None:
         for call in [call for call in self._open.values() if call.thread == thread]:

@@ -4,9 +4,7 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Hashable
 
-from ant_cli.follow.events import MESSAGES_BETWEEN_THREADS, THREAD_STATUS, Event
-
-_REPLIES = frozenset({"user.tool_confirmation", "user.custom_tool_result", "user.tool_result"})
+from ant_cli.follow.events import Event, Interrupt, ThreadMessage, ThreadStatus, ToolReply, ToolUse
 
 
 class CrossPosts:
@@ -31,18 +29,15 @@ class CrossPosts:
 
 def _signature(event: Event) -> Hashable:
     # Hashes stand for contents, so that no text is kept.
-    kind = event.type
-    if kind.startswith(THREAD_STATUS):
-        return kind, event.thread
-    if kind in MESSAGES_BETWEEN_THREADS:
-        return event.route, hash(event.text)
-    if kind in _REPLIES:
-        return kind, event.call_id
-    if event.asks_client:
-        return (
-            kind,
-            event.thread,
-            event.field("name"),
-            hash(json.dumps(event.raw.get("input"), sort_keys=True)),
-        )
-    return kind if kind == "user.interrupt" else None
+    match event:
+        case ThreadStatus():
+            return event.type, event.thread
+        case ThreadMessage():
+            return event.involved, hash(event.text)
+        case ToolReply() if event.type.startswith("user."):
+            return event.type, event.call_id
+        case ToolUse(asks_client=True):
+            return event.type, event.thread, event.name, hash(json.dumps(event.input, sort_keys=True))
+        case Interrupt():
+            return event.type
+    return None

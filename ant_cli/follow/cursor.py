@@ -2,9 +2,22 @@
 
 from collections.abc import Iterable
 
-from ant_cli.follow.events import PREVIEWS, THREAD_STATUS, TURN_STARTS, Event, is_queued
-from ant_cli.values import JsonObject, value_at
+from ant_cli.follow.events import (
+    THREAD_STATUS,
+    TURN_STARTS,
+    Event,
+    PreviewDelta,
+    PreviewStart,
+    ThreadCreated,
+    ThreadMessage,
+    ThreadStatus,
+    ToolUse,
+    decode,
+    is_queued,
+)
+from ant_cli.values import JsonObject
 
+_PREVIEWS = ("event_start", "event_delta")
 _CLOSINGS = (f"{THREAD_STATUS}idle", f"{THREAD_STATUS}terminated")
 
 
@@ -15,7 +28,7 @@ def identity(raw: JsonObject) -> str:
 
 def is_stored(raw: JsonObject) -> bool:
     """Whether it has its final place in the log."""
-    return raw.get("type") not in PREVIEWS and not is_queued(raw)
+    return raw.get("type") not in _PREVIEWS and not is_queued(raw)
 
 
 class Cursor:
@@ -37,18 +50,18 @@ class Cursor:
     def unseen(self, raws: Iterable[JsonObject]) -> list[Event]:
         events = []
         for raw in raws:
-            if raw.get("type") in PREVIEWS:
-                if self._continues_preview(raw):
-                    events.append(Event.read(self.log, raw, self.newest))
+            if raw.get("type") in _PREVIEWS:
+                if self._continues_preview(event := decode(self.log, raw, self.newest)):
+                    events.append(event)
             elif (key := identity(raw)) in self._seen:
                 continue
             elif not is_queued(raw):
                 self._seen.add(key)
                 self.queued.discard(key)
-                events.append(event := Event.read(self.log, raw, self.newest))
+                events.append(event := decode(self.log, raw, self.newest))
                 self.newest = max(self.newest, event.time)
                 self.closings += event.type in _CLOSINGS
-                self.asks += event.asks_client
+                self.asks += isinstance(event, ToolUse) and event.asks_client
             elif raw.get("type") in TURN_STARTS:
                 self.queued.add(key)
         return events
@@ -57,10 +70,10 @@ class Cursor:
         """Deltas are not replayed, so the rest of this preview would have a hole in it."""
         self._previewing = None
 
-    def _continues_preview(self, raw: JsonObject) -> bool:
-        if raw["type"] == "event_start":
-            self._previewing = str(value_at(raw, "event", "id"))
-        elif raw.get("event_id") != self._previewing:
+    def _continues_preview(self, event: Event) -> bool:
+        if isinstance(event, PreviewStart):
+            self._previewing = event.event.id
+        elif not isinstance(event, PreviewDelta) or event.event_id != self._previewing:
             return False
         return self._previewing not in self._seen
 
@@ -93,6 +106,6 @@ class Activity:
 
 def child_named_by(event: Event) -> str | None:
     """The thread that an event in the session's log shows to be starting or stopping."""
-    if event.type == "session.thread_created" or event.type.startswith(THREAD_STATUS):
+    if isinstance(event, ThreadCreated | ThreadStatus):
         return event.thread
-    return event.route[1] if event.type == "agent.thread_message_sent" else None
+    return event.to_session_thread_id if isinstance(event, ThreadMessage) else None

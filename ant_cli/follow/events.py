@@ -1,76 +1,325 @@
-"""An event, with the log that it was read from: most events name no thread themselves."""
+"""A session's events, decoded once. Past `decode`, nobody asks whether a field is there."""
 
-import math
-from dataclasses import dataclass
+from msgspec import Struct, ValidationError, convert, field
 
-from ant_cli.values import Json, JsonObject, as_list, as_object, parse_time, value_at
+from ant_cli.follow.usage import Usage
+from ant_cli.values import Json, JsonObject, parse_time
 
-CALLS = frozenset({"agent.tool_use", "agent.mcp_tool_use", "agent.custom_tool_use"})
-RESULTS = frozenset(
-    {"agent.tool_result", "agent.mcp_tool_result", "user.custom_tool_result", "user.tool_result"}
-)
-MESSAGES_BETWEEN_THREADS = frozenset({"agent.thread_message_sent", "agent.thread_message_received"})
-TURN_STARTS = frozenset({"user.message", "user.define_outcome"})
-# Sent on a stream only, ahead of the event that they are a preview of.
-PREVIEWS = frozenset({"event_start", "event_delta"})
+TURN_STARTS = ("user.define_outcome", "user.message")
 THREAD_STATUS = "session.thread_status_"
 SESSION_STATUS = "session.status_"
 
-_OLDER_NAMES = {"session.thread_idle": "session.thread_status_idle"}
+
+class Block(Struct, frozen=True):
+    type: str = "text"
+    text: str | None = None
+    title: str = ""
 
 
-@dataclass(slots=True)
-class Event:
-    log: str
-    raw: JsonObject
-    type: str
-    # Seconds since the epoch. An event with no time takes that of the one before it.
-    time: float
-    # Set by the session's state if the same event came through another log first.
-    is_copy: bool = False
+class Tagged(Struct, frozen=True):
+    type: str = ""
 
-    @classmethod
-    def read(cls, log: str, raw: JsonObject, previous_time: float = 0) -> "Event":
-        name = str(raw.get("type"))
-        return cls(
-            log, raw, _OLDER_NAMES.get(name, name), parse_time(raw.get("processed_at")) or previous_time
-        )
+
+class StopReason(Tagged, frozen=True):
+    event_ids: tuple[str, ...] = ()
+
+
+class StopDetails(Struct, frozen=True):
+    explanation: str = ""
+
+
+class Error(Tagged, frozen=True):
+    message: str = ""
+    retry_status: Tagged = Tagged()
 
     @property
-    def id(self) -> str:
-        return self.field("id")
+    def is_retried(self) -> bool:
+        return self.retry_status.type == "retrying"
+
+
+class RunResult(Tagged, frozen=True):
+    error: Error = Error()
+
+
+class Named(Struct, frozen=True):
+    id: str = ""
+    name: str = ""
+
+
+class Delta(Struct, frozen=True):
+    index: int = 0
+    content: Block = Block()
+
+
+class Event(Struct, gc=False):
+    type: str = ""
+    id: str = ""
+    session_thread_id: str = ""
+    # The rest is not the server's, so it has names that no field of the server's can take.
+    # The log that it was read from: most events name no thread themselves.
+    log: str = field(default="", name="ant:log")
+    # As the server sent it, for `jsonl` and exports.
+    raw: JsonObject = field(default={}, name="ant:raw")
+    # Seconds since the epoch. An event with no time takes that of the one before it.
+    time: float = field(default=0, name="ant:time")
+    # Set by the session's state if the same event came through another log first.
+    is_copy: bool = field(default=False, name="ant:is_copy")
 
     @property
     def thread(self) -> str:
         """The thread that it is about, which for a cross-post is not the one whose log it is in."""
-        return self.field("session_thread_id") or self.log
+        return self.session_thread_id or self.log
 
     @property
-    def call_id(self) -> str:
-        """The call that a result or a confirmation answers."""
-        return self.field("tool_use_id") or self.field("mcp_tool_use_id") or self.field("custom_tool_use_id")
+    def involved(self) -> tuple[str, ...]:
+        return (self.thread,)
 
-    @property
-    def asks_client(self) -> bool:
-        """A call that waits on the client. A child's is cross-posted to the session's log."""
-        return self.type in CALLS and (
-            self.type == "agent.custom_tool_use" or self.raw.get("evaluated_permission") == "ask"
-        )
 
-    @property
-    def route(self) -> tuple[str, str]:
-        """Sender and receiver of a message between threads."""
-        return self.field("from_session_thread_id") or self.log, self.field(
-            "to_session_thread_id"
-        ) or self.log
+class Unknown(Event):
+    """Of a type that is newer than this release, or with a field that does not fit its type."""
+
+
+class Progress(Event):
+    """Its type is all that it has to say."""
+
+
+class WithContent(Event):
+    content: tuple[Block, ...] | str = ()
 
     @property
     def text(self) -> str:
-        return content_text(self.raw.get("content"))
+        if isinstance(self.content, str):
+            return self.content
+        return "\n".join(
+            [
+                f"[{block.title or block.type}]" if block.text is None else block.text
+                for block in self.content
+                if block.text is not None or block.type != "text"
+            ]
+        )
 
-    def field(self, *path: str) -> str:
-        value = self.raw.get(path[0]) if len(path) == 1 else value_at(self.raw, *path)
-        return "" if value is None else str(value)
+
+class UserMessage(WithContent): ...
+
+
+class SystemMessage(WithContent): ...
+
+
+class AgentMessage(WithContent): ...
+
+
+class ThreadMessage(WithContent):
+    from_session_thread_id: str = ""
+    to_session_thread_id: str = ""
+
+    @property
+    def involved(self) -> tuple[str, str]:
+        """Its sender and its receiver."""
+        return self.from_session_thread_id or self.log, self.to_session_thread_id or self.log
+
+
+class DefineOutcome(Event):
+    description: str = ""
+    outcome_id: str = ""
+
+
+class Interrupt(Event): ...
+
+
+class ToolUse(Event):
+    name: str = ""
+    mcp_server_name: str = ""
+    evaluated_permission: str = ""
+
+    @property
+    def input(self) -> Json:
+        """Whatever the agent gave, nulls and all."""
+        return self.raw.get("input")
+
+    @property
+    def is_custom(self) -> bool:
+        return self.type == "agent.custom_tool_use"
+
+    @property
+    def asks_client(self) -> bool:
+        """A child's call that does is cross-posted to the session's log."""
+        return self.is_custom or self.evaluated_permission == "ask"
+
+
+class ToolReply(WithContent):
+    tool_use_id: str = ""
+    mcp_tool_use_id: str = ""
+    custom_tool_use_id: str = ""
+
+    @property
+    def call_id(self) -> str:
+        return self.tool_use_id or self.mcp_tool_use_id or self.custom_tool_use_id
+
+
+class ToolResult(ToolReply):
+    is_error: bool = False
+
+
+class ToolConfirmation(ToolReply):
+    result: str = ""
+    deny_message: str = ""
+
+
+class Status(Event):
+    stop_reason: StopReason = StopReason()
+    stop_details: StopDetails = StopDetails()
+
+    @property
+    def status(self) -> str:
+        return self.type.rpartition("_")[2]
+
+
+class SessionStatus(Status): ...
+
+
+class ThreadStatus(Status): ...
+
+
+class SessionError(Event):
+    error: Error = Error()
+
+
+class SessionUpdated(Event): ...
+
+
+class SessionDeleted(Event): ...
+
+
+class Metered(Event):
+    @property
+    def usage(self) -> Usage:
+        return Usage.read(self.raw.get("model_usage") or self.raw.get("usage"))
+
+
+class SessionUsage(Metered): ...
+
+
+class RequestStart(Event): ...
+
+
+class RequestEnd(Metered):
+    model_request_start_id: str = ""
+    is_error: bool = False
+
+
+class GradingStart(Event): ...
+
+
+class GradingEnd(Metered):
+    outcome_evaluation_start_id: str = ""
+    result: str = ""
+    explanation: str = ""
+
+
+class OfRun(Event):
+    workflow_run_id: str = ""
+
+
+class ThreadCreated(OfRun):
+    agent_name: str = ""
+
+
+class RunCreated(OfRun):
+    name: str = ""
+    phases: tuple[Named, ...] = ()
+
+
+class RunPaused(OfRun): ...
+
+
+class RunEnded(OfRun):
+    result: RunResult = RunResult()
+
+
+class RunError(OfRun):
+    error: Error = Error()
+
+
+class PhaseStarted(OfRun):
+    workflow_run_phase_id: str = ""
+
+
+class PhaseEnded(PhaseStarted):
+    phase_started_id: str = ""
+
+
+class Preview(Event):
+    """Sent on a stream only, ahead of the event that it is a preview of."""
+
+
+class PreviewStart(Preview):
+    event: Named = Named()
+
+
+class PreviewDelta(Preview):
+    event_id: str = ""
+    delta: Delta = Delta()
+
+
+_STATUSES = ("running", "idle", "rescheduled", "terminated")
+TYPES: dict[str, type[Event]] = {
+    "user.message": UserMessage,
+    "user.define_outcome": DefineOutcome,
+    "user.interrupt": Interrupt,
+    "user.tool_confirmation": ToolConfirmation,
+    "user.tool_result": ToolResult,
+    "user.custom_tool_result": ToolResult,
+    "system.message": SystemMessage,
+    "agent.message": AgentMessage,
+    "agent.thinking": Progress,
+    "agent.thread_context_compacted": Progress,
+    "agent.thread_message_sent": ThreadMessage,
+    "agent.thread_message_received": ThreadMessage,
+    "agent.tool_use": ToolUse,
+    "agent.mcp_tool_use": ToolUse,
+    "agent.custom_tool_use": ToolUse,
+    "agent.tool_result": ToolResult,
+    "agent.mcp_tool_result": ToolResult,
+    **{SESSION_STATUS + status: SessionStatus for status in _STATUSES},
+    **{THREAD_STATUS + status: ThreadStatus for status in _STATUSES},
+    "session.thread_created": ThreadCreated,
+    "session.error": SessionError,
+    "session.updated": SessionUpdated,
+    "session.usage": SessionUsage,
+    "session.deleted": SessionDeleted,
+    "span.model_request_start": RequestStart,
+    "span.model_request_end": RequestEnd,
+    "span.outcome_evaluation_start": GradingStart,
+    "span.outcome_evaluation_ongoing": Progress,
+    "span.outcome_evaluation_end": GradingEnd,
+    "workflow_run.created": RunCreated,
+    "workflow_run.status_running": Progress,
+    "workflow_run.status_idle": RunPaused,
+    "workflow_run.status_ended": RunEnded,
+    "workflow_run.phase_started": PhaseStarted,
+    "workflow_run.phase_ended": PhaseEnded,
+    "workflow_run.error": RunError,
+    "event_start": PreviewStart,
+    "event_delta": PreviewDelta,
+}
+_OLDER_NAMES = {"session.thread_idle": "session.thread_status_idle"}
+
+
+def decode(log: str, raw: JsonObject, previous_time: float = 0) -> Event:
+    """Never fails. A field that is null counts as absent, wherever it is."""
+    name = str(raw.get("type"))
+    name = _OLDER_NAMES.get(name, name)
+    shape = TYPES.get(name, Unknown)
+    try:
+        event = convert(raw, shape)
+    except ValidationError:
+        try:
+            event = convert(_without_nulls(raw), shape)
+        except ValidationError:
+            event = Unknown(id=str(raw.get("id")), session_thread_id=str(raw.get("session_thread_id") or ""))
+    event.type, event.log, event.raw = name, log, raw
+    event.time = parse_time(raw.get("processed_at")) or previous_time
+    return event
 
 
 def is_queued(raw: JsonObject) -> bool:
@@ -78,20 +327,10 @@ def is_queued(raw: JsonObject) -> bool:
     return not raw.get("processed_at") and str(raw.get("type")).startswith(("user.", "system."))
 
 
-def content_text(content: Json) -> str:
-    if isinstance(content, str):
-        return content
-    blocks = map(as_object, as_list(content))
-    return "\n".join(
-        str(b["text"]) if "text" in b else f"[{b.get('title') or b.get('type')}]" for b in blocks
-    )
-
-
-def number(value: Json) -> int | None:
-    """A count or an amount, which the API gives as a number or as digits."""
-    if value is None:
-        return None
-    try:
-        return int(value) if math.isfinite(float(value)) else None
-    except (TypeError, ValueError, OverflowError):
-        return None
+def _without_nulls(value: Json, depth: int = 4) -> Json:
+    """As deep as the types above go."""
+    if depth and isinstance(value, dict):
+        return {name: _without_nulls(it, depth - 1) for name, it in value.items() if it is not None}
+    if depth and isinstance(value, list):
+        return [_without_nulls(item, depth - 1) for item in value if item is not None]
+    return value

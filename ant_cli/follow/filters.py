@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from ant_cli.follow.events import MESSAGES_BETWEEN_THREADS, Event
+from ant_cli.follow.events import Event
 from ant_cli.follow.threads import Thread, Threads
 
 
@@ -22,8 +22,7 @@ class Filter:
             return False
         if not self.agents:
             return True
-        involved = event.route if event.type in MESSAGES_BETWEEN_THREADS else (event.thread,)
-        return any(is_called(threads[thread], name) for thread in involved for name in self.agents)
+        return any(is_called(threads[thread], name) for thread in event.involved for name in self.agents)
 
 
 def is_called(thread: Thread, name: str) -> bool:

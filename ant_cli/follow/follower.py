@@ -19,7 +19,7 @@ from ant_cli.follow.ending import (
     final_ending,
     stop_of,
 )
-from ant_cli.follow.events import PREVIEWS, Event
+from ant_cli.follow.events import Event, Preview
 from ant_cli.follow.logs import Logs
 from ant_cli.follow.state import SessionState
 from ant_cli.follow.threads import WORKING
@@ -143,7 +143,7 @@ class Follower:
             events = self._logs.take()
             for event in events:
                 self.state.absorb(event)
-            yield [event for event in events if event.type not in PREVIEWS]
+            yield [event for event in events if not isinstance(event, Preview)]
             if events:
                 await asyncio.sleep(0)
                 continue

@@ -11,7 +11,7 @@ from itertools import islice
 from ant_cli.api.sessions import SessionApi
 from ant_cli.follow.cursor import child_named_by
 from ant_cli.follow.ending import Patience
-from ant_cli.follow.events import Event
+from ant_cli.follow.events import Event, ThreadCreated, ToolUse
 from ant_cli.follow.reader import Mode, Reader
 from ant_cli.follow.state import SessionState
 from ant_cli.follow.threads import WORKING
@@ -150,11 +150,15 @@ class Logs:
         named = {}
         for event in events:
             if thread := child_named_by(event):
-                create = event.type == "session.thread_created" or thread in self._state.threads
+                create = isinstance(event, ThreadCreated) or thread in self._state.threads
                 if reader := self._child(thread, create=create):
                     reader.activity.note(event)
                     named[thread] = reader
-            elif event.asks_client and (reader := self._children.get(event.thread)):
+            elif (
+                (reader := self._children.get(event.thread))
+                and isinstance(event, ToolUse)
+                and event.asks_client
+            ):
                 reader.activity.note_ask(due_by=now + self._patience.order)
         if not self._is_live and self.root.read_at:
             self._history_ended_at, named = self.root.cursor.newest, self._children

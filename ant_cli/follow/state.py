@@ -2,16 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
+from ant_cli.follow import events
 from ant_cli.follow.calls import Call, Calls
 from ant_cli.follow.cross_posts import CrossPosts
-from ant_cli.follow.events import CALLS, RESULTS, SESSION_STATUS, THREAD_STATUS, TURN_STARTS, Event, number
+from ant_cli.follow.events import SESSION_STATUS, THREAD_STATUS, Event
 from ant_cli.follow.threads import Threads, primary_id
-from ant_cli.follow.turn import UNDECIDED, CurrentTurn, TurnError
+from ant_cli.follow.turn import UNDECIDED, CurrentTurn
 from ant_cli.follow.usage import Usage
 from ant_cli.values import JsonObject, as_list, as_object, value_at
 
 _PREVIEW_CHARACTERS = 2000
+_UNREADABLE_ERROR = events.Error("unknown_error", "the session reported an error that could not be read")
 
 
 @dataclass
@@ -24,7 +27,7 @@ class Run:
 
 
 @dataclass
-class Preview:
+class PartialMessage:
     """The end of a message that is still being generated."""
 
     event_id: str
@@ -41,7 +44,7 @@ class SessionState:
         self.threads.add_listed(listed)
         self.calls = Calls()
         self.runs: dict[str, Run] = {}
-        self.previews: dict[str, Preview] = {}
+        self.previews: dict[str, PartialMessage] = {}
         self.usage = Usage()
         self.turns = 0
         self.turn = CurrentTurn()
@@ -50,7 +53,7 @@ class SessionState:
         # Why the work stopped; blank once anything has given it more to do.
         self.stop_reason = ""
         # The calls that the newest idle event named.
-        self.awaited: list[str] = []
+        self.awaited: tuple[str, ...] = ()
         # The refusal, the error or the grader's explanation behind that.
         self.stop_detail = ""
         self.interrupted = False
@@ -110,14 +113,10 @@ class SessionState:
     def absorb(self, event: Event) -> None:
         if (first := self._cross_posts.first_copy(event)) is not None:
             event.is_copy = True
-            if event.type in CALLS:
+            if isinstance(event, events.ToolUse):
                 self.calls.copied(event.id, first)
-        elif event.type in _HANDLERS:
-            _HANDLERS[event.type](self, event)
-        elif event.type.startswith(THREAD_STATUS):
-            self._thread_status(event)
-        elif event.type.startswith(SESSION_STATUS):
-            self._status(event, event.type.removeprefix(SESSION_STATUS))
+        elif handle := _HANDLERS.get(type(event)):
+            handle(self, event)
 
     def begin_turn(self) -> None:
         """Also for a message that has just been sent, since its own event may never come."""
@@ -127,25 +126,25 @@ class SessionState:
         self.stop_reason = self.stop_detail = ""
         self.interrupted = False
 
-    def run(self, event: Event) -> Run:
-        return self.runs.get(event.field("workflow_run_id")) or Run()
+    def run(self, event: events.OfRun) -> Run:
+        return self.runs.get(event.workflow_run_id) or Run()
 
-    def _status(self, event: Event, status: str) -> None:
-        self.status = status
+    def _status(self, event: events.Status) -> None:
+        self.status = status = event.status
         if status != "terminated":
             # The preview API's idle events gave no reason.
-            self.stop_reason = event.field("stop_reason", "type") or "end_turn" if status == "idle" else ""
-            self.stop_detail = event.field("stop_details", "explanation") or self.stop_detail
-        self.awaited = [str(call_id) for call_id in as_list(value_at(event.raw, "stop_reason", "event_ids"))]
+            self.stop_reason = event.stop_reason.type or "end_turn" if status == "idle" else ""
+            self.stop_detail = event.stop_details.explanation or self.stop_detail
+        self.awaited = event.stop_reason.event_ids
         self.calls.list_as_blocking(self.awaited)
         if self.stop_reason == "requires_action" and not self.awaited:
             self.calls.list_as_blocking([call.id for call in self.calls.open if call.is_custom])
 
-    def _thread_status(self, event: Event) -> None:
+    def _thread_status(self, event: events.ThreadStatus) -> None:
         thread = self.threads[event.thread]
-        thread.status = event.type.removeprefix(THREAD_STATUS)
-        thread.stop_reason = event.field("stop_reason", "type")
-        self.calls.list_as_blocking(as_list(value_at(event.raw, "stop_reason", "event_ids")))
+        thread.status = event.status
+        thread.stop_reason = event.stop_reason.type
+        self.calls.list_as_blocking(event.stop_reason.event_ids)
         if thread.status == "terminated" or thread.stop_reason == "end_turn":
             self.calls.abandon(thread.id, event.time)
         if thread.status != "running":
@@ -153,30 +152,30 @@ class SessionState:
         if thread.stop_reason == "retries_exhausted":
             thread.owes_advice = False
         if thread.id == self.focus:
-            self._status(event, thread.status)
+            self._status(event)
 
-    def _thread_created(self, event: Event) -> None:
-        thread = self.threads.add(event.thread, event.field("agent_name"))
-        thread.run = event.field("workflow_run_id")
+    def _thread_created(self, event: events.ThreadCreated) -> None:
+        thread = self.threads.add(event.thread, event.agent_name)
+        thread.run = event.workflow_run_id
         thread.owes_advice = thread.role == "advisor"
 
     def _turn_started(self, event: Event) -> None:
         self.turns += 1
         self.begin_turn()
-        if event.type == "user.define_outcome":
-            self.turn.verdict, self.turn.outcome_id = "pending", event.field("outcome_id")
+        if isinstance(event, events.DefineOutcome):
+            self.turn.verdict, self.turn.outcome_id = "pending", event.outcome_id
 
-    def _graded(self, event: Event) -> None:
-        self.turn.verdict = event.field("result")
-        self.stop_detail = "" if self.turn.verdict == "satisfied" else event.field("explanation")
+    def _graded(self, event: events.GradingEnd) -> None:
+        self.turn.verdict = event.result
+        self.stop_detail = "" if self.turn.verdict == "satisfied" else event.explanation
 
-    def _call_made(self, event: Event) -> None:
+    def _call_made(self, event: events.ToolUse) -> None:
         self.calls.made(event)
         if event.log == self.root and self.threads[event.thread].id == self.root:
             self.turn.calls.append(self.calls.get(event.id))
             self.turn.worked(event)
 
-    def _call_answered(self, event: Event) -> None:
+    def _call_answered(self, event: events.ToolResult) -> None:
         self.calls.answered(event)
         # A result that comes after the idle wakes the agent.
         if self.stop_reason == "end_turn" and self.calls.get(event.call_id).thread == self.root:
@@ -191,77 +190,92 @@ class SessionState:
             self.interrupted = False
             self.turn.worked(event)
 
-    def _request_ended(self, event: Event) -> None:
+    def _request_ended(self, event: events.RequestEnd) -> None:
         self.previews.pop(event.log, None)
         if event.log == self.root:
             self.turn.request_ended(event)
 
-    def _message(self, event: Event) -> None:
+    def _message(self, event: events.AgentMessage) -> None:
         self.previews.pop(event.log, None)
         if event.log == self.root:
             self.turn.said(event)
 
-    def _message_between_threads(self, event: Event) -> None:
-        self.threads[event.route[0]].owes_advice = False
+    def _message_between_threads(self, event: events.ThreadMessage) -> None:
+        self.threads[event.involved[0]].owes_advice = False
 
-    def _error(self, event: Event) -> None:
-        if event.field("error", "retry_status", "type") != "retrying":
-            self.threads[event.log].owes_advice = False
-            if event.log == self.root and self.threads[event.thread].id == self.root:
-                self.stop_detail = event.field("error", "message")
-                self.turn.error = TurnError(event.field("error", "type"), self.stop_detail)
+    def _error(self, event: events.SessionError) -> None:
+        if not event.error.is_retried:
+            self._failed(event, event.error)
+
+    def _failed(self, event: Event, error: events.Error) -> None:
+        self.threads[event.log].owes_advice = False
+        if event.log == self.root and self.threads[event.thread].id == self.root:
+            self.stop_detail, self.turn.error = error.message, error
+
+    def _unknown(self, event: Event) -> None:
+        """News that cannot be read must not leave the good news before it standing."""
+        is_of_focus = event.type.startswith(THREAD_STATUS) and event.thread == self.focus
+        if is_of_focus or event.type.startswith(SESSION_STATUS):
+            self.status, self.stop_reason = "unknown", ""
+        elif event.type == "session.error":
+            self._failed(event, _UNREADABLE_ERROR)
+        elif event.type == "user.interrupt":
+            self._interrupt(event)
+        elif event.type == "agent.message" and event.log == self.root:
+            self.turn.has_last_word, self.turn.has_generated = False, True
 
     def _updated(self, event: Event) -> None:
         if "budget" in event.raw and self.stop_reason == "budget_reached":
             self.stop_reason = ""
 
-    def _usage(self, event: Event) -> None:
-        self.usage = Usage.read(event.raw.get("usage"))
+    def _usage(self, event: events.SessionUsage) -> None:
+        self.usage = event.usage
 
     def _deleted(self, event: Event) -> None:
         self.status = "deleted"
 
-    def _run_created(self, event: Event) -> None:
-        phases = {
-            str(p.get("id")): str(p.get("name")) for p in map(as_object, as_list(event.raw.get("phases")))
-        }
-        self.runs[event.field("workflow_run_id")] = Run(event.field("name") or "workflow", phases)
+    def _run_created(self, event: events.RunCreated) -> None:
+        phases = {phase.id: phase.name for phase in event.phases}
+        self.runs[event.workflow_run_id] = Run(event.name or "workflow", phases)
 
-    def _run_ended(self, event: Event) -> None:
+    def _run_ended(self, event: events.RunEnded) -> None:
         self.run(event).is_open = False
         # The agent is woken with the result, so only a later idle ends the work.
         self.stop_reason = ""
 
-    def _preview_started(self, event: Event) -> None:
-        self.previews[event.log] = Preview(event.field("event", "id"))
+    def _preview_started(self, event: events.PreviewStart) -> None:
+        self.previews[event.log] = PartialMessage(event.event.id)
 
-    def _preview_grew(self, event: Event) -> None:
+    def _preview_grew(self, event: events.PreviewDelta) -> None:
         preview = self.previews.get(event.log)
-        if preview and preview.event_id == event.field("event_id"):
-            block = number(value_at(event.raw, "delta", "index")) or 0
-            text = preview.text + "\n" * (block != preview.block) + event.field("delta", "content", "text")
+        if preview and preview.event_id == event.event_id:
+            block = event.delta.index
+            text = preview.text + "\n" * (block != preview.block) + (event.delta.content.text or "")
             preview.text, preview.block = text[-_PREVIEW_CHARACTERS:], block
 
 
-_HANDLERS: dict[str, Callable[[SessionState, Event], None]] = {
-    **dict.fromkeys(TURN_STARTS, SessionState._turn_started),
-    **dict.fromkeys(CALLS, SessionState._call_made),
-    **dict.fromkeys(RESULTS, SessionState._call_answered),
-    "user.tool_confirmation": lambda state, event: state.calls.confirmed(event),
-    "user.interrupt": SessionState._interrupt,
-    "agent.message": SessionState._message,
-    "agent.thread_message_sent": SessionState._message_between_threads,
-    "agent.thread_message_received": SessionState._message_between_threads,
-    "span.model_request_start": SessionState._request_started,
-    "span.model_request_end": SessionState._request_ended,
-    "span.outcome_evaluation_end": SessionState._graded,
-    "session.thread_created": SessionState._thread_created,
-    "session.error": SessionState._error,
-    "session.updated": SessionState._updated,
-    "session.usage": SessionState._usage,
-    "session.deleted": SessionState._deleted,
-    "workflow_run.created": SessionState._run_created,
-    "workflow_run.status_ended": SessionState._run_ended,
-    "event_start": SessionState._preview_started,
-    "event_delta": SessionState._preview_grew,
+_HANDLERS: dict[type[Event], Callable[[SessionState, Any], None]] = {
+    events.UserMessage: SessionState._turn_started,
+    events.DefineOutcome: SessionState._turn_started,
+    events.Interrupt: SessionState._interrupt,
+    events.ToolUse: SessionState._call_made,
+    events.ToolResult: SessionState._call_answered,
+    events.ToolConfirmation: lambda state, event: state.calls.confirmed(event),
+    events.AgentMessage: SessionState._message,
+    events.ThreadMessage: SessionState._message_between_threads,
+    events.RequestStart: SessionState._request_started,
+    events.RequestEnd: SessionState._request_ended,
+    events.GradingEnd: SessionState._graded,
+    events.SessionStatus: SessionState._status,
+    events.ThreadStatus: SessionState._thread_status,
+    events.ThreadCreated: SessionState._thread_created,
+    events.SessionError: SessionState._error,
+    events.SessionUpdated: SessionState._updated,
+    events.SessionUsage: SessionState._usage,
+    events.SessionDeleted: SessionState._deleted,
+    events.RunCreated: SessionState._run_created,
+    events.RunEnded: SessionState._run_ended,
+    events.PreviewStart: SessionState._preview_started,
+    events.PreviewDelta: SessionState._preview_grew,
+    events.Unknown: SessionState._unknown,
 }

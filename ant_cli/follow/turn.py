@@ -1,21 +1,14 @@
 """What the root thread has done since it was last given a message. An idle event alone does not say."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from ant_cli.follow.calls import Call
-from ant_cli.follow.events import Event
-from ant_cli.follow.usage import Usage
+from ant_cli.follow.events import AgentMessage, Error, Event, RequestEnd
 
 # The verdicts on an outcome after which more is to come.
 UNDECIDED = frozenset({"pending", "running", "evaluating", "needs_revision"})
 # A reply with nothing in it costs about this many tokens.
 _EMPTY_REPLY_TOKENS = 8
-
-
-class TurnError(NamedTuple):
-    type: str
-    message: str
 
 
 @dataclass
@@ -31,7 +24,7 @@ class CurrentTurn:
     has_last_word: bool = False
     has_generated: bool = False
     # One that will not be retried, for as long as it is the last that was heard.
-    error: TurnError | None = None
+    error: Error | None = None
     calls: list[Call] = field(default_factory=list)
     _answered_at: float = 0
     _acted_at: float = 0
@@ -44,24 +37,25 @@ class CurrentTurn:
     def has_open_call(self) -> bool:
         return any(not call.closed or (call.abandoned_at and not call.answered_at) for call in self.calls)
 
-    def said(self, event: Event) -> None:
-        if event.text.strip() and event.time >= self._answered_at:
-            self.answer, self._answered_at = event.text, event.time
-        self._acted(event, is_reply=True)
+    def said(self, event: AgentMessage) -> None:
+        text = event.text
+        if text.strip() and event.time >= self._answered_at:
+            self.answer, self._answered_at = text, event.time
+        self._acted(event, is_reply=True, has_recovered=bool(text.strip()))
 
     def worked(self, event: Event) -> None:
         """A request to the model, or a call: the agent has more to say."""
-        self._acted(event, is_reply=False)
+        self._acted(event, is_reply=False, has_recovered=True)
 
-    def request_ended(self, event: Event) -> None:
-        tokens = Usage.read(event.raw.get("model_usage")).output_tokens
+    def request_ended(self, event: RequestEnd) -> None:
+        tokens = event.usage.output_tokens
         self.has_generated = self.has_generated or bool(tokens)
-        if tokens is not None and tokens <= _EMPTY_REPLY_TOKENS and not event.raw.get("is_error"):
+        if tokens is not None and tokens <= _EMPTY_REPLY_TOKENS and not event.is_error:
             self.has_last_word = self.has_last_word or not self.has_open_call
 
-    def _acted(self, event: Event, *, is_reply: bool) -> None:
+    def _acted(self, event: Event, *, is_reply: bool, has_recovered: bool) -> None:
         # What history was late with is read after the events that followed it.
         if event.time >= self._acted_at:
             self._acted_at, self.has_last_word = event.time, is_reply
-            if not is_reply or event.text.strip():
+            if has_recovered:
                 self.error = None

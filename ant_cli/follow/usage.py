@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ant_cli.follow.events import number
-from ant_cli.values import Json, as_object, value_at
+from ant_cli.values import Json, as_object, number, value_at
 
 
 def sum_known(counts: Iterable[int | None]) -> int | None:

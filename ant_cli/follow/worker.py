@@ -7,9 +7,9 @@ from ant_cli.api.client import Api
 from ant_cli.api.errors import ApiError
 from ant_cli.api.sessions import work_stats
 from ant_cli.follow.ending import Patience
-from ant_cli.follow.events import number
 from ant_cli.follow.state import SessionState
 from ant_cli.follow.waiting import clock, crowding, patiently
+from ant_cli.values import number
 
 
 class WorkerWatch:

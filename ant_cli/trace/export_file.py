@@ -8,7 +8,7 @@ from itertools import count, islice
 from pathlib import Path
 from typing import IO
 
-from ant_cli.follow.events import Event
+from ant_cli.follow.events import Event, decode
 from ant_cli.follow.state import SessionState
 from ant_cli.problems import Failure, Location, failure
 from ant_cli.trace.export import FORMAT, FORMAT_VERSION
@@ -68,7 +68,7 @@ class ExportFile:
         # A file that is still being written may have grown since it was checked.
         for record in islice(records, self.events):
             log = self.state.threads[str(record.get("thread_id"))].id
-            event = Event.read(log, record["event"], newest[log])
+            event = decode(log, record["event"], newest[log])
             newest[log] = max(newest[log], event.time)
             yield event
 

@@ -4,9 +4,11 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Any
 
+from ant_cli.follow import events
 from ant_cli.follow.calls import Call
-from ant_cli.follow.events import CALLS, SESSION_STATUS, THREAD_STATUS, Event
+from ant_cli.follow.events import Event
 from ant_cli.follow.state import SessionState
 from ant_cli.follow.threads import WORKING
 from ant_cli.follow.usage import Usage
@@ -77,7 +79,7 @@ class Recorder:
 
     def __init__(self, state: SessionState) -> None:
         self.state = state
-        self.events = 0
+        self.event_count = 0
         self.first, self.last = math.inf, 0.0
         self.runs: dict[str, Period] = {}
         # Each change of the session's status, with the reason for an idle in place of `idle`.
@@ -92,22 +94,15 @@ class Recorder:
         self._running: dict[str, Span] = {}
         self._requesting: dict[str, Span] = {}
 
-    def note(self, events: Iterable[Event]) -> None:
-        for event in events:
-            self.events += 1
+    def note(self, batch: Iterable[Event]) -> None:
+        for event in batch:
+            self.event_count += 1
             if event.time:
                 self.first, self.last = min(self.first, event.time), max(self.last, event.time)
             if event.is_copy:
                 self._copied(event)
-            elif event.type in _HANDLERS:
-                _HANDLERS[event.type](self, event)
-            elif event.type.startswith(THREAD_STATUS):
-                self._thread_status(event, event.type.removeprefix(THREAD_STATUS))
-            elif event.type.startswith(SESSION_STATUS):
-                status = event.type.removeprefix(SESSION_STATUS)
-                self.statuses.append((event.time, event.field("stop_reason", "type") or status))
-                if status not in WORKING:
-                    self._thread_status(event, status)
+            elif handle := _HANDLERS.get(type(event)):
+                handle(self, event)
 
     def spans(self, *, takes_answers: bool) -> Iterator[Span]:
         """A call waits only in a session that still `takes_answers`."""
@@ -121,9 +116,14 @@ class Recorder:
     def _thread(self, event: Event) -> str:
         return self.state.threads[event.thread].id
 
-    def _thread_status(self, event: Event, status: str) -> None:
+    def _session_status(self, event: events.SessionStatus) -> None:
+        self.statuses.append((event.time, event.stop_reason.type or event.status))
+        if event.status not in WORKING:
+            self._thread_status(event)
+
+    def _thread_status(self, event: events.Status) -> None:
         thread = self._thread(event)
-        if status not in WORKING:
+        if event.status not in WORKING:
             for still_open in (self._running, self._requesting):
                 if span := still_open.pop(thread, None):
                     span.end = event.time
@@ -134,7 +134,12 @@ class Recorder:
     def _request(self, event: Event, start_id: str, name: str) -> Span:
         if start_id not in self._requests:
             span = Span(
-                Activity.MODEL, self._thread(event), event.time, id=start_id, name=name, order=self.events
+                Activity.MODEL,
+                self._thread(event),
+                event.time,
+                id=start_id,
+                name=name,
+                order=self.event_count,
             )
             self._requests[start_id] = span
             self._spans.append(span)
@@ -149,67 +154,68 @@ class Recorder:
             self._requesting[span.thread] = span
         span.start = event.time
 
-    def _request_ended(self, event: Event) -> None:
+    def _request_ended(self, event: events.RequestEnd) -> None:
         still_open = self._requesting.get(self._thread(event))
-        start_id = event.field("model_request_start_id") or (still_open.id if still_open else event.id)
+        start_id = event.model_request_start_id or (still_open.id if still_open else event.id)
         # Keyed by its start, so that a request's tokens count once however often its end is seen.
         span = self._request(event, start_id, "")
         if span is still_open:
             del self._requesting[span.thread]
-        span.end, span.usage = event.time, Usage.read(event.raw.get("model_usage"))
-        span.outcome = Outcome.FAILED if event.raw.get("is_error") else Outcome.DONE
+        span.end, span.usage = event.time, event.usage
+        span.outcome = Outcome.FAILED if event.is_error else Outcome.DONE
 
-    def _grading_ended(self, event: Event) -> None:
-        span = self._request(event, event.field("outcome_evaluation_start_id") or event.id, "grading")
-        span.end, span.usage, span.outcome = event.time, Usage.read(event.raw.get("usage")), Outcome.DONE
+    def _grading_ended(self, event: events.GradingEnd) -> None:
+        span = self._request(event, event.outcome_evaluation_start_id or event.id, "grading")
+        span.end, span.usage, span.outcome = event.time, event.usage, Outcome.DONE
 
-    def _called(self, event: Event) -> None:
-        self.inputs[event.id], self._call_orders[event.id] = event.raw.get("input"), self.events
+    def _called(self, event: events.ToolUse) -> None:
+        self.inputs[event.id], self._call_orders[event.id] = event.input, self.event_count
 
     def _copied(self, event: Event) -> None:
         """A call's place is the one in its own thread's log, even if its cross-post was read first."""
-        if event.type in CALLS and event.log == event.thread:
-            self._call_orders[self.state.calls.get(event.id).id] = self.events
+        if isinstance(event, events.ToolUse) and event.log == event.thread:
+            self._call_orders[self.state.calls.get(event.id).id] = self.event_count
 
-    def _run(self, event: Event) -> Period:
-        run_id = event.field("workflow_run_id")
+    def _run(self, event: events.OfRun) -> Period:
+        run_id = event.workflow_run_id
         return self.runs.setdefault(run_id, Period(run_id, event.time))
 
-    def _run_ended(self, event: Event) -> None:
+    def _run_ended(self, event: events.RunEnded) -> None:
         run = self._run(event)
-        run.end, run.result = event.time, event.field("result", "type")
-        message = event.field("result", "error", "message")
+        run.end, run.result = event.time, event.result.type
+        message = event.result.error.message
         if message and all(error.message != message for error in self.errors):
-            self._error(event, "result", "error")
+            self._error(event, event.result.error)
 
-    def _phase_started(self, event: Event) -> None:
-        self._phases[event.id] = phase = Period(event.field("workflow_run_phase_id"), event.time)
+    def _phase_started(self, event: events.PhaseStarted) -> None:
+        self._phases[event.id] = phase = Period(event.workflow_run_phase_id, event.time)
         self._run(event).phases.append(phase)
 
-    def _phase_ended(self, event: Event) -> None:
-        if phase := self._phases.get(event.field("phase_started_id")):
+    def _phase_ended(self, event: events.PhaseEnded) -> None:
+        if phase := self._phases.get(event.phase_started_id):
             phase.end = event.time
 
-    def _error(self, event: Event, *path: str) -> None:
-        kind, message = (event.field(*path, name) for name in ("type", "message"))
-        is_retried = event.field(*path, "retry_status", "type") == "retrying"
+    def _error(self, event: Event, error: events.Error) -> None:
+        thread, order = self._thread(event), self.event_count
         self.errors.append(
-            ReportedError(self._thread(event), event.time, self.events, kind, message, is_retried)
+            ReportedError(thread, event.time, order, error.type, error.message, error.is_retried)
         )
 
 
-_HANDLERS: dict[str, Callable[[Recorder, Event], object]] = {
-    **dict.fromkeys(CALLS, Recorder._called),
-    "span.model_request_start": Recorder._request_started,
-    "span.model_request_end": Recorder._request_ended,
-    "span.outcome_evaluation_start": lambda recorder, event: recorder._request(event, event.id, "grading"),
-    "span.outcome_evaluation_end": Recorder._grading_ended,
-    "session.error": lambda recorder, event: recorder._error(event, "error"),
-    "workflow_run.error": lambda recorder, event: recorder._error(event, "error"),
-    "workflow_run.created": Recorder._run,
-    "workflow_run.status_ended": Recorder._run_ended,
-    "workflow_run.phase_started": Recorder._phase_started,
-    "workflow_run.phase_ended": Recorder._phase_ended,
+_HANDLERS: dict[type[Event], Callable[[Recorder, Any], object]] = {
+    events.ToolUse: Recorder._called,
+    events.RequestStart: Recorder._request_started,
+    events.RequestEnd: Recorder._request_ended,
+    events.GradingStart: lambda recorder, event: recorder._request(event, event.id, "grading"),
+    events.GradingEnd: Recorder._grading_ended,
+    events.SessionStatus: Recorder._session_status,
+    events.ThreadStatus: Recorder._thread_status,
+    events.SessionError: lambda recorder, event: recorder._error(event, event.error),
+    events.RunError: lambda recorder, event: recorder._error(event, event.error),
+    events.RunCreated: Recorder._run,
+    events.RunEnded: Recorder._run_ended,
+    events.PhaseStarted: Recorder._phase_started,
+    events.PhaseEnded: Recorder._phase_ended,
 }
 
 

@@ -128,7 +128,7 @@ def build_trace(recorder: Recorder, *, is_cut_off: bool = False) -> Trace:
         state,
         ending,
         is_cut_off,
-        recorder.events,
+        recorder.event_count,
         origin,
         seconds,
         list(groups.values()),

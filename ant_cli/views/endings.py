@@ -2,9 +2,8 @@
 
 from ant_cli.driver.session import Turn
 from ant_cli.follow.ending import Ending
-from ant_cli.follow.events import number
 from ant_cli.follow.state import SessionState
-from ant_cli.values import value_at
+from ant_cli.values import number, value_at
 from ant_cli.views.screen import Screen, Stream
 from ant_cli.views.sessions import ENDINGS
 from ant_cli.views.text import count, harmless, money

@@ -1,22 +1,23 @@
-"""How each type of event is put into words. A new type takes one entry in `WORDS`."""
+"""How each type of event is put into words. A new type takes one entry in `_WORDS`."""
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import Any
 
+from msgspec import Struct
+
+from ant_cli.follow import events
 from ant_cli.follow.calls import Call
-from ant_cli.follow.events import CALLS, RESULTS, THREAD_STATUS, Event, number
+from ant_cli.follow.events import Event
 from ant_cli.follow.state import SessionState
-from ant_cli.follow.usage import Usage
 from ant_cli.redaction import mask_value
-from ant_cli.values import Json, as_list, as_object, value_at
+from ant_cli.values import Json, as_object, number, value_at
 from ant_cli.views.text import count, money
 
 _ENVELOPE = ("id", "type", "processed_at")
 
 
-@dataclass(frozen=True, slots=True)
-class Words:
+class Words(Struct, frozen=True):
     """A styled lead, then text from outside."""
 
     lead: str = ""
@@ -35,7 +36,7 @@ USER = "you"
 
 
 def words_for(event: Event, state: SessionState) -> Words:
-    return WORDS.get(event.type, _unknown)(event, state)
+    return _WORDS.get(type(event), _unknown)(event, state)
 
 
 def call_input(call_arguments: Json) -> str:
@@ -51,52 +52,52 @@ def _unknown(event: Event, state: SessionState) -> Words:
     return Words(f"· {event.type}", text=json.dumps(mask_value(rest), ensure_ascii=False), brief=1, dim=True)
 
 
-def _call(event: Event, state: SessionState) -> Words:
-    call = Call(event.id, name=event.field("name"), server=event.field("mcp_server_name"))
-    permission, text = event.field("evaluated_permission"), call_input(event.raw.get("input"))
+def _call(event: events.ToolUse, state: SessionState) -> Words:
+    call = Call(event.id, name=event.name, server=event.mcp_server_name)
+    permission, text = event.evaluated_permission, call_input(event.input)
     if permission == "deny":
         return Words(f"✗ {call.label} (denied by policy)", "red", text, brief=1)
     # What is being approved is shown whole.
     if permission == "ask":
         return Words(f"? {call.label} (needs approval)", "bold yellow", text)
-    if event.type == "agent.custom_tool_use":
+    if event.is_custom:
         return Words(f"? {call.label} (needs a result)", "bold yellow", text)
     return Words(f"▸ {call.label}", "bold", text, brief=1)
 
 
-def _result(event: Event, state: SessionState) -> Words:
+def _result(event: events.ToolResult, state: SessionState) -> Words:
     call = state.calls.get(event.call_id)
-    glyph, style = ("✗", "red") if event.raw.get("is_error") else ("✓", "green")
+    glyph, style = ("✗", "red") if event.is_error else ("✓", "green")
     return Words(
         f"{glyph} {call.label or 'tool'}", style, event.text, 1, dim=True, speaker=call.thread or None
     )
 
 
-def _confirmation(event: Event, state: SessionState) -> Words:
-    verb, style = ("allowed", "green") if event.field("result") == "allow" else ("denied", "red")
+def _confirmation(event: events.ToolConfirmation, state: SessionState) -> Words:
+    verb, style = ("allowed", "green") if event.result == "allow" else ("denied", "red")
     call = state.calls.get(event.call_id)
-    reason = event.field("deny_message")
+    reason = event.deny_message
     return Words(f"{verb} {call.label or 'a call'}{':' if reason else ''}", style, reason, speaker=USER)
 
 
-def _between_threads(event: Event, state: SessionState) -> Words:
-    sender, receiver = (state.threads[thread] for thread in event.route)
-    redacted = [value_at(block, "type") for block in as_list(event.raw.get("content"))] == ["redacted"]
+def _between_threads(event: events.ThreadMessage, state: SessionState) -> Words:
+    sender, receiver = (state.threads[thread] for thread in event.involved)
+    redacted = event.content == (events.Block("redacted"),)
     text = "(redacted: only the agent can read it)" if redacted else event.text
     brief = None if sender.role == "advisor" else 3
     return Words(f"→ {receiver.label}:", "bold", text, brief, dim=redacted, speaker=sender.id)
 
 
-def _thread_created(event: Event, state: SessionState) -> Words:
+def _thread_created(event: events.ThreadCreated, state: SessionState) -> Words:
     if state.threads[event.thread].role == "advisor":
         return Words("· is being consulted")
-    where = f" in {state.run(event).name}" if event.field("workflow_run_id") else ""
+    where = f" in {state.run(event).name}" if event.workflow_run_id else ""
     return Words(f"· started{where}", text=event.thread, dim=True)
 
 
-def _status(event: Event, state: SessionState) -> Words:
-    subject = "thread" if event.type.startswith(THREAD_STATUS) else "session"
-    status, reason = event.type.rpartition("_")[2], event.field("stop_reason", "type")
+def _status(event: events.Status, state: SessionState) -> Words:
+    subject = "thread" if isinstance(event, events.ThreadStatus) else "session"
+    status, reason = event.status, event.stop_reason.type
     if reason in ("", "end_turn", "requires_action"):
         notable = subject == "session" and status in ("terminated", "rescheduled")
         return Words(
@@ -105,47 +106,45 @@ def _status(event: Event, state: SessionState) -> Words:
     # The primary thread's stop is the session's as well.
     repeats = subject == "thread" and event.thread == state.threads.primary.id
     lead = f"✗ {subject} stopped: {reason.replace('_', ' ')}"
-    return Words(lead, "red", event.field("stop_details", "explanation"), routine=repeats)
+    return Words(lead, "red", event.stop_details.explanation, routine=repeats)
 
 
-def _error(event: Event, state: SessionState) -> Words:
-    passing = event.field("error", "retry_status", "type") == "retrying"
+def _error(event: events.SessionError, state: SessionState) -> Words:
+    passing = event.error.is_retried
     lead, style = ("! passing error, retrying:", "yellow") if passing else ("✗ fatal error:", "bold red")
-    return Words(lead, style, f"{event.field('error', 'message')} ({event.field('error', 'type')})")
+    return Words(lead, style, f"{event.error.message} ({event.error.type})")
 
 
-def _request_ended(event: Event, state: SessionState) -> Words:
-    usage = Usage.read(event.raw.get("model_usage"))
-    outcome = "failed" if event.raw.get("is_error") else "done"
+def _request_ended(event: events.RequestEnd, state: SessionState) -> Words:
+    usage = event.usage
+    outcome = "failed" if event.is_error else "done"
     return Words(
         f"· model {outcome}: {usage.all_input_tokens:,} tokens in, {usage.output_tokens or 0:,} out",
         routine=True,
     )
 
 
-def _run_created(event: Event, state: SessionState) -> Words:
+def _run_created(event: events.RunCreated, state: SessionState) -> Words:
     run = state.run(event)
     phases = f"with {count(len(run.phases), 'phase')}: {', '.join(run.phases.values())}" if run.phases else ""
     return Words(f"◆ workflow {run.name} started", "bold magenta", phases, dim=True)
 
 
-def _phase(event: Event, state: SessionState) -> Words:
-    run, phase = state.run(event), event.field("workflow_run_phase_id")
+def _phase(event: events.PhaseStarted, state: SessionState) -> Words:
+    run, phase = state.run(event), event.workflow_run_phase_id
     return Words(
         f"◆ {run.name}: phase {run.phases.get(phase, phase)} {event.type.rpartition('_')[2]}", "magenta"
     )
 
 
-def _run_ended(event: Event, state: SessionState) -> Words:
-    result = event.field("result", "type")
+def _run_ended(event: events.RunEnded, state: SessionState) -> Words:
+    result = event.result.type
     lead = f"◆ workflow {state.run(event).name} ended: {result}"
-    return Words(
-        lead, "bold red" if result == "error" else "bold magenta", event.field("result", "error", "message")
-    )
+    return Words(lead, "bold red" if result == "error" else "bold magenta", event.result.error.message)
 
 
-def _run_error(event: Event, state: SessionState) -> Words:
-    return Words(f"! {state.run(event).name} error:", "yellow", event.field("error", "message"))
+def _run_error(event: events.RunError, state: SessionState) -> Words:
+    return Words(f"! {state.run(event).name} error:", "yellow", event.error.message)
 
 
 def _updated(event: Event, state: SessionState) -> Words:
@@ -156,55 +155,46 @@ def _updated(event: Event, state: SessionState) -> Words:
 
 
 def _interrupt(event: Event, state: SessionState) -> Words:
-    target = state.threads[event.thread].label if event.field("session_thread_id") else "the session"
+    target = state.threads[event.thread].label if event.session_thread_id else "the session"
     return Words(f"interrupted {target}", "bold yellow", speaker=USER)
 
 
-def _routine(text: str) -> Callable[[Event, SessionState], Words]:
-    return lambda event, state: Words(f"· {text}", routine=True)
-
-
-_STATUSES = ("running", "idle", "rescheduled", "terminated")
-WORDS: dict[str, Callable[[Event, SessionState], Words]] = {
-    "user.message": lambda event, state: Words(text=event.text, speaker=USER),
-    "system.message": lambda event, state: Words("system:", "bold", event.text, speaker=USER),
-    "user.define_outcome": lambda event, state: Words(
-        "outcome:", "bold", event.field("description"), speaker=USER
+_PROGRESS = {
+    "agent.thinking": Words("· thinking", routine=True),
+    "agent.thread_context_compacted": Words("· context compacted"),
+    "span.outcome_evaluation_ongoing": Words("· still grading", routine=True),
+    "workflow_run.status_running": Words("· workflow running", routine=True),
+}
+_WORDS: dict[type[Event], Callable[[Any, SessionState], Words]] = {
+    events.UserMessage: lambda event, state: Words(text=event.text, speaker=USER),
+    events.SystemMessage: lambda event, state: Words("system:", "bold", event.text, speaker=USER),
+    events.DefineOutcome: lambda event, state: Words("outcome:", "bold", event.description, speaker=USER),
+    events.Interrupt: _interrupt,
+    events.AgentMessage: lambda event, state: Words(text=event.text),
+    events.ThreadMessage: _between_threads,
+    events.Progress: lambda event, state: _PROGRESS[event.type],
+    events.ToolUse: _call,
+    events.ToolConfirmation: _confirmation,
+    events.ToolResult: _result,
+    events.SessionStatus: _status,
+    events.ThreadStatus: _status,
+    events.ThreadCreated: _thread_created,
+    events.SessionError: _error,
+    events.SessionUpdated: _updated,
+    events.SessionDeleted: lambda event, state: Words("✗ session deleted", "red"),
+    events.SessionUsage: lambda event, state: Words(
+        f"· cost so far: {money(event.usage.cents) or 'unknown'}", routine=True
     ),
-    "user.interrupt": _interrupt,
-    "user.tool_confirmation": _confirmation,
-    "agent.message": lambda event, state: Words(text=event.text),
-    "agent.thinking": _routine("thinking"),
-    "agent.thread_context_compacted": lambda event, state: Words("· context compacted"),
-    "agent.thread_message_sent": _between_threads,
-    "agent.thread_message_received": _between_threads,
-    **dict.fromkeys(CALLS, _call),
-    **dict.fromkeys(RESULTS, _result),
-    **{f"session.{scope}status_{status}": _status for scope in ("", "thread_") for status in _STATUSES},
-    "session.thread_created": _thread_created,
-    "session.error": _error,
-    "session.updated": _updated,
-    "session.deleted": lambda event, state: Words("✗ session deleted", "red"),
-    "session.usage": lambda event, state: Words(
-        f"· cost so far: {money(Usage.read(event.raw.get('usage')).cents) or 'unknown'}", routine=True
+    events.RequestStart: lambda event, state: Words("· model called", routine=True),
+    events.RequestEnd: _request_ended,
+    events.GradingStart: lambda event, state: Words("· grading the outcome"),
+    events.GradingEnd: lambda event, state: Words(
+        f"◆ outcome {event.result.replace('_', ' ')}:", "magenta", event.explanation, brief=3
     ),
-    "span.model_request_start": _routine("model called"),
-    "span.model_request_end": _request_ended,
-    "span.outcome_evaluation_start": lambda event, state: Words("· grading the outcome"),
-    "span.outcome_evaluation_ongoing": _routine("still grading"),
-    "span.outcome_evaluation_end": lambda event, state: Words(
-        f"◆ outcome {event.field('result').replace('_', ' ')}:",
-        "magenta",
-        event.field("explanation"),
-        brief=3,
-    ),
-    "workflow_run.created": _run_created,
-    "workflow_run.status_running": _routine("workflow running"),
-    "workflow_run.status_idle": lambda event, state: Words(
-        f"◆ workflow {state.run(event).name} paused", "magenta"
-    ),
-    "workflow_run.status_ended": _run_ended,
-    "workflow_run.phase_started": _phase,
-    "workflow_run.phase_ended": _phase,
-    "workflow_run.error": _run_error,
+    events.RunCreated: _run_created,
+    events.RunPaused: lambda event, state: Words(f"◆ workflow {state.run(event).name} paused", "magenta"),
+    events.RunEnded: _run_ended,
+    events.RunError: _run_error,
+    events.PhaseStarted: _phase,
+    events.PhaseEnded: _phase,
 }

@@ -5,9 +5,8 @@ from collections.abc import Iterable
 
 from rich.text import Text
 
-from ant_cli.follow.events import number
 from ant_cli.reconcile.memories import MemoryPlan, Transfer
-from ant_cli.values import JsonObject
+from ant_cli.values import JsonObject, number
 from ant_cli.views.plan import MARKS, key_width, row
 from ant_cli.views.screen import Stream
 from ant_cli.views.tables import show_table

@@ -4,12 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from ant_cli.follow.ending import Ending, ending_for, stop_of
-from ant_cli.follow.events import number
 from ant_cli.follow.standing import ARCHIVED, state_word
 from ant_cli.follow.state import SessionState
 from ant_cli.follow.threads import WORKING, Thread
 from ant_cli.follow.usage import Usage
-from ant_cli.values import Json, JsonObject, as_list, as_object, value_at
+from ant_cli.values import Json, JsonObject, as_list, as_object, number, value_at
 from ant_cli.views.screen import Stream
 from ant_cli.views.tables import Cell, branches, show_fields, show_table
 from ant_cli.views.text import duration, local_time, money

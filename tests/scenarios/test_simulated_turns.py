@@ -222,7 +222,7 @@ def test_a_thread_whose_history_lags_is_read_once_more_after_the_lag(simulate):
 
     seen = []
     simulate(Server(play), lambda api: run_session(api, REQUEST, see=seen.extend))
-    assert "Last words." in [event.text for event in seen]
+    assert "Last words." in [event.text for event in seen if event.type == "agent.message"]
 
 
 def test_two_hundred_sessions_share_the_reads_of_one_organization(simulate):

@@ -8,11 +8,11 @@ from ant_cli.api.sse import FrameDecoder
 from ant_cli.driver.outputs import safe_names
 from ant_cli.follow.calls import Need
 from ant_cli.follow.cursor import Cursor
-from ant_cli.follow.events import Event
+from ant_cli.follow.events import TYPES, decode
 from ant_cli.follow.state import SessionState
 from ant_cli.problems import Failure
 from ant_cli.quantities import parse_cents
-from ant_cli.views.event_words import WORDS, words_for
+from ant_cli.views.event_words import words_for
 
 WIRE = (
     ': connected\n\nevent: ping\ndata: {"type": "ping"}\n\n'
@@ -122,8 +122,8 @@ _ODD = st.sampled_from(
 @given(st.dictionaries(st.sampled_from(_FIELDS), _ODD))
 def test_no_shape_of_event_is_fatal(fields):
     state = SessionState({"id": "s"}, [])
-    for kind in (*WORDS, "event_start", "event_delta", "brand.new"):
-        event = Event.read("s", {"type": kind, **fields})
+    for kind in (*TYPES, "brand.new"):
+        event = decode("s", {"type": kind, **fields})
         state.absorb(event)
         assert isinstance(words_for(event, state).text, str), json.dumps(event.raw)
 

@@ -10,7 +10,7 @@ from ant_cli.api.sessions import SessionApi
 from ant_cli.atomic import write_atomically
 from ant_cli.commands.context import Connection, Context
 from ant_cli.commands.options import BLANK_REMEDY
-from ant_cli.follow.events import Event, is_queued
+from ant_cli.follow.events import ToolReply, decode, is_queued
 from ant_cli.follow.filters import is_called
 from ant_cli.follow.follower import read_state
 from ant_cli.follow.state import SessionState
@@ -77,9 +77,9 @@ async def current_state(connection: Connection, session: SessionApi, *, history:
 
 def absorb_page(state: SessionState, page: list[dict[str, object]]) -> None:
     for raw in page:
-        event = Event.read(state.root, raw)
+        event = decode(state.root, raw)
         # An answer counts once it is sent, so that a call is not answered twice.
-        if not is_queued(raw) or event.call_id:
+        if not is_queued(raw) or isinstance(event, ToolReply):
             state.absorb(event)
 
 

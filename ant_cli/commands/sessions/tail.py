@@ -20,7 +20,7 @@ from ant_cli.commands.sessions.watch import ReaderGone, conclude, scope_for, wat
 from ant_cli.commands.stopping import Stop
 from ant_cli.driver.session import Driver
 from ant_cli.follow.ending import Ending, recorded_ending
-from ant_cli.follow.events import Event
+from ant_cli.follow.events import Event, decode
 from ant_cli.follow.filters import Filter, is_called
 from ant_cli.follow.state import SessionState
 from ant_cli.problems import failure, notice, warning
@@ -166,7 +166,7 @@ async def _selected(
 ) -> AsyncIterator[list[Event]]:
     now = time.time()
     async for page in pages:
-        read = [Event.read(state.root, raw, now) for raw in page]
+        read = [decode(state.root, raw, now) for raw in page]
         for event in read:
             state.absorb(event)
         chosen = [event for event in read if wanted.admits(event, state.threads)][:limit]

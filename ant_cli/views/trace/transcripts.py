@@ -5,7 +5,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ant_cli.follow.events import CALLS, MESSAGES_BETWEEN_THREADS, RESULTS, Event
+from ant_cli.follow.events import Event, ToolConfirmation, ToolResult, ToolUse
 from ant_cli.follow.state import SessionState
 from ant_cli.redaction import mask_text, mask_value
 from ant_cli.values import Json, as_object
@@ -58,10 +58,10 @@ class Transcripts:
     def note(self, events: Iterable[Event]) -> None:
         for event in events:
             self._events += 1
-            if event.type in RESULTS:
+            if isinstance(event, ToolResult):
                 if not event.is_copy:
                     self._results[event.call_id] = excerpt(event.text)
-            elif event.type not in CALLS and not (words := words_for(event, self._state)).routine:
+            elif not isinstance(event, ToolUse) and not (words := words_for(event, self._state)).routine:
                 speaker = words.speaker or event.thread
                 who = USER if speaker == USER else excerpt(self._state.threads[speaker].label)
                 self._add(event, (who, excerpt(words.lead), excerpt(words.text)))
@@ -84,6 +84,5 @@ class Transcripts:
         return {self._state.calls.get(call_id).id: text for call_id, text in self._results.items()}
 
     def _involved(self, event: Event) -> tuple[str, ...]:
-        if event.type in MESSAGES_BETWEEN_THREADS:
-            return event.route
-        return ((event.call_id and self._state.calls.get(event.call_id).thread) or event.thread,)
+        caller = isinstance(event, ToolConfirmation) and self._state.calls.get(event.call_id).thread
+        return (caller,) if caller else event.involved
