@@ -186,11 +186,6 @@ class Context:
         unmatched = in_target.unmatched() if in_target else ()
         return lock, replace(project, problems=[*problems, *project.problems, *unmatched])
 
-    def ids_tracked_elsewhere(self) -> dict[str, str]:
-        """By id, the name of another of the project's lockfiles that tracks it."""
-        lockfiles = self.layout.other_lockfiles()
-        return {entry.id: path.name for path in lockfiles for entry in read_lockfile(path).entries.values()}
-
     @contextmanager
     def exclusive(self, lock: Lockfile) -> Iterator[None]:
         """For writing the lockfile, which must still be as `lock` was read."""

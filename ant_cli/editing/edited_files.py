@@ -1,15 +1,21 @@
 """Reading resource files without loading a project: as they would be after an edit, and offline."""
 
+import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from ant_cli.editing.changes import FileChange
-from ant_cli.project.discover import Files, is_candidate
+from ant_cli.problems import Failure
+from ant_cli.project.discover import Files, is_candidate, own_files
 from ant_cli.project.documents import Document, parse_document
-from ant_cli.project.layout import Layout, is_url
+from ant_cli.project.layout import LOCAL_LOCKFILE, Layout, is_url
 from ant_cli.project.loader import file_resource
+from ant_cli.project.lockfile import read_lockfile
+from ant_cli.project.places import CASES_FOLDER
 from ant_cli.project.resources import Resource
 from ant_cli.project.text_files import decode
+from ant_cli.project.yaml.located import LocatedList
 from ant_cli.values import EnvValue
 
 
@@ -34,6 +40,22 @@ class EditedFiles(Files):
 
 def files_under(folder: Path, layout: Layout) -> Iterator[Path]:
     return filter(is_candidate, Files(layout, loose_agents=True).walk(folder))
+
+
+def among_project_files(layout: Layout, paths: Iterable[Path]) -> list[Path]:
+    """Those that a lockfile of the project tracks, what those include, its targets and its cases."""
+    lockfiles = filter(
+        os.path.exists, (layout.lockfile, layout.root / LOCAL_LOCKFILE, *layout.other_lockfiles())
+    )
+    tracked = {layout.path_for(key) for path in lockfiles for key in read_lockfile(path).entries}
+    ours, files = {*tracked, *own_files(layout), layout.root / CASES_FOLDER}, EditedFiles(layout)
+    for path in filter(is_candidate, tracked):
+        with suppress(Failure):
+            resource = files.resource(path)
+            lists = (resource.template.get(name) for name in resource.kind.includes)
+            ours.update(at.file for items in lists if isinstance(items, LocatedList) for at in items.at)
+    real = {path.resolve() for path in ours}
+    return [path for path in paths if not real.isdisjoint((path.resolve(), *path.resolve().parents))]
 
 
 def project_files(layout: Layout, tracked: Iterable[str]) -> list[Path]:

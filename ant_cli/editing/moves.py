@@ -1,7 +1,7 @@
 """Moving a file or a skill so that every request stays the same."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,16 +13,17 @@ from ant_cli.editing.target_moves import moved_in_lockfiles, moved_in_targets
 from ant_cli.kinds import VAULT, Kind
 from ant_cli.kinds.remote import Remote
 from ant_cli.problems import Failure, Location, failure, warning
-from ant_cli.project.discover import is_candidate, own_files, skill_folder, skipped_as_own
+from ant_cli.project.discover import is_candidate, own_files, searched_folders, skill_folder, skipped_as_own
 from ant_cli.project.documents import Document, is_data, is_markdown
 from ant_cli.project.inference import claims_to_be_resource, infer, is_documentation
 from ant_cli.project.layout import Layout
 from ant_cli.project.lockfile import Entry
-from ant_cli.project.places import SKILL_FILE, infer_from_path
+from ant_cli.project.other_tools import is_eval_case
+from ant_cli.project.places import CASES_FOLDER, SKILL_FILE, infer_from_path
 from ant_cli.project.skills import read_skill
 from ant_cli.project.targets import Target
 from ant_cli.reconcile.content.files import bundle_in, hashes
-from ant_cli.values import JsonObject
+from ant_cli.values import JsonObject, as_object
 
 
 def plan_move(layout: Layout, entries: Mapping[str, Entry], move: Move, targets: Sequence[Target]) -> Changes:
@@ -40,6 +41,9 @@ def plan_move(layout: Layout, entries: Mapping[str, Entry], move: Move, targets:
         document = files.document(move.old)
         if not entry and is_documentation(document):
             raise failure("this has no frontmatter, so it is no resource", "use mv", Location(move.old))
+        if not entry and _is_case(document, files):
+            remedy = "use mv, and correct the paths in it"
+            raise failure("this is an eval case, and no resource", remedy, Location(move.old))
         kind, fields = infer(document).kind, _keeping_identity(document, move.new)
         is_found = claims_to_be_resource(
             Document(move.new, fields, prose_only=not fields and document.prose_only)
@@ -53,7 +57,9 @@ def plan_move(layout: Layout, entries: Mapping[str, Entry], move: Move, targets:
     repointer = Repointer(files, move, is_found, changes.notes)
     if kind:
         changes.files.extend(read_source(move.old).holding(repointer.repointed(move.old, kind, fields)))
-    for path in project_files(layout, entries):
+    resources = project_files(layout, entries)
+    changes.files.extend(_case_changes(repointer, {move.old, *resources}))
+    for path in resources:
         if path != move.old:
             changes.files.extend(_referrer_changes(path, repointer, changes))
     changes.files.extend(moved_in_targets(repointer, targets))
@@ -75,6 +81,33 @@ def _referrer_changes(path: Path, repointer: Repointer, changes: Changes) -> lis
         changes.notes.append(warning(message, location=Location(path)))
         return []
     return read_source(path).holding(repointer.repointed(path, kind, document.data))
+
+
+def _case_changes(repointer: Repointer, resources: set[Path]) -> Iterator[FileChange]:
+    files, name = repointer.files, os.fsencode(repointer.move.old.name)
+    for folder, names in searched_folders(files.layout.root):
+        for path in (folder / it for it in names if SKILL_FILE not in names):
+            if path in resources or not (is_markdown(path) and is_candidate(path)):
+                continue
+            try:
+                source = read_source(path)
+                document = files.document(path) if name in source.content else None
+            except Failure:
+                if _is_among_cases(path, files.layout):
+                    raise
+                continue
+            if document and _is_case(document, files):
+                yield from source.holding(repointer.in_case(path, document.data))
+
+
+def _is_among_cases(path: Path, layout: Layout) -> bool:
+    return CASES_FOLDER in layout.key_for(path).split("/")
+
+
+def _is_case(document: Document, files: EditedFiles) -> bool:
+    path, fields = document.path, as_object(document.data)
+    may_be = "agent" in fields and _is_among_cases(path, files.layout) and not files.is_resource(path)
+    return may_be or is_eval_case(path, fields)
 
 
 def _keeping_identity(document: Document, new: Path) -> JsonObject:

@@ -1,6 +1,7 @@
 """Keeping the paths and globs in a file pointed at the same things, in the same order, across a move."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +20,11 @@ from ant_cli.values import Json, JsonObject
 
 _INCLUDE = "include"
 _PREVIEW_ROSTER = Site(("callable_agents",), AGENT.name, AGENT_FORM, many=True)
+# The keys of a case, and of its checks, that can name a resource or an included file.
+_CASE_PATHS = ("agent", "environment", "vaults", "memory", "files", "rows", "rubric", "schema")
+# These hold what a tool takes or gives, which is data whatever its keys are.
+_CASE_DATA = ("tools", "input")
+_ACCESS = re.compile(r"(:r[ow])?\Z")
 
 
 def path_sites(kind: Kind) -> list[Site]:
@@ -52,6 +58,18 @@ class Repointer:
         else:
             paths = [self._respelled(file, written, self.moved(absolute(file.parent, written.strip())))]
         return [{**entry, "path": path} if is_mapping else path for path in paths]
+
+    def in_case(self, file: Path, value: Json, key: str = "") -> Json:
+        """An eval case's frontmatter, or the part of it under `key`."""
+        if isinstance(value, dict) and key not in (*_CASE_DATA, "schema"):
+            return {name: self.in_case(file, member, name) for name, member in value.items()}
+        if isinstance(value, list) and key not in _CASE_DATA:
+            return [self.in_case(file, item, key) for item in value]
+        if key not in _CASE_PATHS or not is_path(value):
+            return value
+        written = _ACCESS.sub("", value)
+        moved = self.moved(absolute(file.parent, written))
+        return self._respelled(file, written, moved) + value.removeprefix(written)
 
     def _respelled(self, file: Path, written: str, target: Path) -> str:
         """In the author's manner, and untouched if it still leads there."""

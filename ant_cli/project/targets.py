@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ant_cli.problems import Failure, Location, Problem, closest, failure, warning
+from ant_cli.problems import Failure, Location, Problem, closest, failure
 from ant_cli.project.discover import is_resource_called_ant
 from ant_cli.project.documents import read_document
 from ant_cli.project.layout import LOCKFILE_NAME, TARGETS_FILE, Layout, of_target
@@ -89,12 +89,12 @@ def read_targets(root: Path) -> dict[str, Target]:
 
 
 def bypassed_target(layout: Layout) -> Iterator[Problem]:
-    """For a run with --lock-file, which applies the files as written even to a target's resources."""
+    """For a run with --lock-file, which would undo in a target's resources all that the target changes."""
     with suppress(Failure):
         for name, target in read_targets(layout.root).items():
             if target.changes_files and layout.lockfile == of_target(layout.root / LOCKFILE_NAME, name):
                 message = f"this is the lockfile of the target {name}, whose `set` and `suffix` are left out"
-                yield warning(
+                yield Problem(
                     message, f"use --target {name} in place of --lock-file", Location(layout.lockfile)
                 )
 

@@ -5,7 +5,7 @@ import json
 import os
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ant_cli.atomic import write_atomically
@@ -16,6 +16,8 @@ from ant_cli.project.text_files import read_text
 
 FORMAT_VERSION = 1
 _MAX_BYTES = 64 * 2**20
+# The state of no entry, so that such a note can never give its key an id, under any lockfile.
+_OVERTAKEN = "overtaken"
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,11 @@ class Intent:
     revision: str = ""
     subpath: str = ""
 
+    @property
+    def is_overtaken(self) -> bool:
+        """A create whose key has since been sent again, or given an id. If it lands, it makes a twin."""
+        return self.entry == _OVERTAKEN
+
 
 def entry_state(entry: Entry | None) -> str:
     return f"{entry.id} {entry.version} {entry.remote_hash}" if entry else ""
@@ -47,13 +54,18 @@ def read_intents(path: Path, entries: dict[str, Entry]) -> list[Intent]:
     """The writes that were sent and never recorded."""
     if not os.path.exists(path):
         return []
-    intents = {}
+    notes = []
     # What follows the last line break was cut off, and so was never sent.
     for number, line in enumerate(read_text(path, _MAX_BYTES).split("\n")[:-1], 1):
         if line.strip():
-            intent = _parse(line, Location(path, number))
-            intents[intent.key] = intent
-    return [intent for key, intent in intents.items() if intent.entry == entry_state(entries.get(key))]
+            notes.append(_parse(line, Location(path, number)))
+    last = {note.key: note for note in notes}
+    current = {key: note for key, note in last.items() if note.entry == entry_state(entries.get(key))}
+    return [*current.values(), *_overtaken(note for note in notes if note is not current.get(note.key))]
+
+
+def _overtaken(intents: Iterable[Intent]) -> list[Intent]:
+    return [replace(intent, entry=_OVERTAKEN) for intent in intents if not intent.id]
 
 
 def _parse(line: str, location: Location) -> Intent:
@@ -71,14 +83,16 @@ def _parse(line: str, location: Location) -> Intent:
 
 
 class Journal:
-    def __init__(self, path: Path, pending: Iterable[Intent]) -> None:
-        """`pending` are the notes of earlier runs that are still in doubt."""
+    def __init__(self, path: Path, pending: Iterable[Intent], overtaken: Iterable[Intent]) -> None:
+        """Takes the notes of earlier runs that are still in doubt."""
         self._path = path
         self._open = {intent.key: intent for intent in pending}
+        self._overtaken = list(overtaken)
         self._unwritten: list[Intent] = []
 
     async def note(self, intent: Intent) -> None:
         """Returns once the note is on disk. Writes that start together share one sync."""
+        self.overtake(intent.key)
         self._open[intent.key] = intent
         self._unwritten.append(intent)
         await asyncio.sleep(0)
@@ -93,14 +107,19 @@ class Journal:
         """The write is known to have landed, or known not to have."""
         self._open.pop(key, None)
 
+    def overtake(self, key: str) -> None:
+        """The key goes on without its earlier write, which may land all the same."""
+        if earlier := self._open.pop(key, None):
+            self._overtaken += _overtaken([earlier])
+
     def compact(self) -> None:
         """Keeps only what is still in doubt. Call it when, and only when, the lockfile has been saved.
 
         A note that outlived its write would match again under an older lockfile, such as another branch's.
         """
         with suppress(OSError):
-            if self._open:
-                write_atomically(self._path, _lines(self._open.values()))
+            if notes := [*self._overtaken, *self._open.values()]:
+                write_atomically(self._path, _lines(notes))
             else:
                 self._path.unlink(missing_ok=True)
 

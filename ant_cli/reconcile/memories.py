@@ -7,7 +7,7 @@ from typing import Literal
 from ant_cli.project.memory_folder import MemoryFile
 from ant_cli.values import JsonObject
 
-MAX_MEMORIES = 2000
+MAX_MEMORIES = 10_000
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,14 @@ def plan_push(files: Mapping[str, MemoryFile], memories: Mapping[str, JsonObject
 
 
 def plan_pull(files: Mapping[str, MemoryFile], memories: Mapping[str, JsonObject], prune: bool) -> MemoryPlan:
-    return _plan(set(memories), set(files), set(_alike(files, memories)), prune, "the file differs")
+    return _plan(
+        set(memories),
+        set(files),
+        set(_alike(files, memories)),
+        prune,
+        "the file differs",
+        "the store has no copy of it",
+    )
 
 
 def conflict_with(author: JsonObject) -> str:
@@ -46,11 +53,18 @@ def _alike(files: Mapping[str, MemoryFile], memories: Mapping[str, JsonObject]) 
     return (path for path in shared if files[path].has_content_of(memories[path]["content_sha256"]))
 
 
-def _plan(source: set[str], target: set[str], alike: set[str], prune: bool, conflict: str = "") -> MemoryPlan:
+def _plan(
+    source: set[str],
+    target: set[str],
+    alike: set[str],
+    prune: bool,
+    if_changed: str = "",
+    if_deleted: str = "",
+) -> MemoryPlan:
     extra = sorted(target - source)
     writes = [
-        Transfer("update", path, conflict) if path in target else Transfer("create", path)
+        Transfer("update", path, if_changed) if path in target else Transfer("create", path)
         for path in sorted(source - alike)
     ]
-    deletes = [Transfer("delete", path) for path in extra if prune]
+    deletes = [Transfer("delete", path, if_deleted) for path in extra if prune]
     return MemoryPlan([*writes, *deletes], len(alike), [] if prune else extra)

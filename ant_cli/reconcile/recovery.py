@@ -24,6 +24,9 @@ class Recovery:
     pending: Mapping[str, Intent] = field(default_factory=dict)
     # By key, a resource that may be a lost create's, but whose content could not be read.
     unsure: Mapping[str, Remote] = field(default_factory=dict)
+    # The notes of creates that made a twin, or may yet; and each twin, with the key that it was meant for.
+    overtaken: Sequence[Intent] = ()
+    twins: Sequence[tuple[str, Remote]] = ()
 
 
 def recover(
@@ -32,10 +35,12 @@ def recover(
     remotes: Mapping[str, Remote],
     namesakes: Mapping[Name, Sequence[Remote]],
     now: float,
+    tracked_elsewhere: Iterable[str] = (),
 ) -> Recovery:
-    taken = {entry.id for entry in entries.values()}
-    claims, pending, unsure = [], {}, {}
-    for intent in intents:
+    taken = {*(entry.id for entry in entries.values()), *tracked_elsewhere}
+    claims, pending, unsure, overtaken, twins = [], {}, {}, [], []
+    # Of two that landed for one key, the first is the key's and only the second a twin.
+    for intent in sorted(intents, key=lambda intent: intent.is_overtaken):
         entry, remote = entries.get(intent.key), remotes.get(intent.key)
         latest = intent.sent_at + _LONGEST_REQUEST_SECONDS
         if intent.id:
@@ -46,13 +51,18 @@ def recover(
             suspects = [arrival for arrival in arrivals if min(now, _created_at(arrival)) <= latest]
         if landed := with_content(intent, suspects):
             taken.add(landed.id)
+        if intent.is_overtaken:
+            twins += [(intent.key, landed)] if landed else []
+            overtaken += [intent] if landed or unreadable(suspects) or now <= latest else []
+            continue
+        if landed:
             claims.append(_claim(intent, landed, entry))
         elif unread := unreadable(suspects):
             unsure[intent.key] = unread
         elif now > latest:
             continue
         pending[intent.key] = intent
-    return Recovery(claims, pending, unsure)
+    return Recovery(claims, pending, unsure, overtaken, twins)
 
 
 def new_namesakes(intent: Intent, namesakes: Iterable[Remote], taken: Container[str]) -> list[Remote]:

@@ -1,6 +1,6 @@
 """What a plan is made from, beside the files."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -24,13 +24,15 @@ class RemoteState:
     namesakes: Mapping[Name, Sequence[Remote]] = field(default_factory=dict)
     recovery: Recovery = field(default_factory=Recovery)
     # By key, the commit whose lockfile recorded what the server holds. `entries` has that record.
-    rollbacks: Mapping[str, str] = field(default_factory=dict)
-    # Live resources that those lockfiles tracked and this one does not.
-    left_by_rollback: Sequence[Remote] = ()
+    recorded_later: Mapping[str, str] = field(default_factory=dict)
+    # Those of them whose files went back with the lockfile. For the rest, the lockfile alone is behind.
+    reverted: Container[str] = ()
+    # By the key that it had, each live resource that those lockfiles tracked and this one does not.
+    dropped: Mapping[str, Remote] = field(default_factory=dict)
     # Read only for a prune: everything live that can pin a resource, and how many secrets each vault has.
     pinners: Sequence[Remote] = ()
     secret_counts: Mapping[str, int] = field(default_factory=dict)
-    # By id, another lockfile of the project that tracks it too.
+    # By id, another lockfile of the project that tracks it, so that it is not this one's to change.
     tracked_elsewhere: Mapping[str, str] = field(default_factory=dict)
     # By key, where a file had `!env` variables when it was applied and has them no more.
     lost_variables: Mapping[str, Places] = field(default_factory=dict)

@@ -32,13 +32,16 @@ _INDENT = " " * 6
 def show_plan(out: Stream, plan: Plan, *, detail: bool, verbose: bool) -> None:
     details = Details(plan.pins, plan.known.keys_by_id, verbose, out.has_colour)
     unchanged = plan.untouched if verbose else ()
-    width = key_width([*(change.key for change in plan.changes), *(row.key for row in unchanged)])
+    width = key_width(
+        [*(change.key for change in plan.changes), *(row.key for row in unchanged), *plan.still_live]
+    )
     lines = [Text("Preview", "bold")]
     for change in plan.changes:
         lines.append(change_row(change, width))
         below = [*(details.of(change) if detail else ()), *call_outs(change)]
         lines.extend(Text(_INDENT) + line for line in below)
     lines.extend(row("=", "dim", kept.key, width, "unchanged", kept.remote.id) for kept in unchanged)
+    lines.extend(still_live_rows(plan, width))
     blocks = (line for problem in plan.blocks for line in problem_lines(problem, "blocked"))
     out.lines([*lines, Text(), summary(plan), *blocks] if len(lines) > 1 else [summary(plan)])
 
@@ -46,6 +49,13 @@ def show_plan(out: Stream, plan: Plan, *, detail: bool, verbose: bool) -> None:
 def change_row(change: Change, width: int) -> Text:
     glyph, style = ("✗", "red") if change.blocked else MARKS[change.action]
     return row(glyph, style, change.key, width, change.action, _reason(change))
+
+
+def still_live_rows(plan: Plan, width: int) -> Iterator[Text]:
+    for key, remote in plan.still_live.items():
+        fires = remote.body.get("schedule") and remote.body.get("status") == "active"
+        note = f"{remote.id}; {'it runs on its schedule' if fires else 'it stays'} until --prune removes it"
+        yield row("!", "yellow", key, width, "live", note)
 
 
 def key_width(keys: Iterable[str]) -> int:
@@ -118,9 +128,10 @@ def widening_line(widening: str) -> Text:
 
 
 def summary(plan: Plan) -> Text:
-    if not plan.changes:
+    if not (plan.changes or plan.still_live):
         return Text.assemble(("No changes.", "bold green"), f" {len(plan.untouched):,} unchanged.")
     counts = Counter("blocked" if change.blocked else f"to {change.action}" for change in plan.changes)
     counts["unchanged"] = len(plan.untouched)
+    counts["still live with no file"] = len(plan.still_live)
     totals = ", ".join(f"{number:,} {what}" for what, number in counts.items() if number)
     return Text.assemble(("Plan: ", "bold"), f"{totals}.")

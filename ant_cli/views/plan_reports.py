@@ -10,7 +10,7 @@ from ant_cli.reconcile.plan.planner import Plan
 from ant_cli.redaction import mask_text
 from ant_cli.values import Json, JsonObject
 from ant_cli.views.details import Details, masked_sides
-from ant_cli.views.plan import call_outs, change_row, key_width, show_plan, summary
+from ant_cli.views.plan import call_outs, change_row, key_width, show_plan, still_live_rows, summary
 from ant_cli.views.screen import Screen, problem_lines
 from ant_cli.views.text import printable
 
@@ -33,6 +33,7 @@ def plan_as_json(plan: Plan) -> JsonObject:
     return {
         "format_version": 1,
         "changes": [_change(change, plan) for change in plan.changes],
+        **({"still_live": list(plan.still_live)} if plan.still_live else {}),
         "warnings": [*(problem_lines(problem)[0].plain for problem in plan.warnings), *_call_outs(plan)],
     }
 
@@ -56,7 +57,11 @@ def plan_as_markdown(plan: Plan, *, verbose: bool) -> str:
     warnings = [line.plain for problem in plan.warnings for line in problem_lines(problem)]
     sections = [
         ("**Blocked**\n\n", "text", blocks),
-        ("**Needs a close look**\n\n", "text", list(_call_outs(plan))),
+        (
+            "**Needs a close look**\n\n",
+            "text",
+            [*_call_outs(plan), *(row.plain.lstrip() for row in still_live_rows(plan, 0))],
+        ),
         ("", "diff", change_lines(plan, verbose=verbose)),
         ("**Warnings**\n\n", "text", warnings),
     ]

@@ -17,7 +17,7 @@ class FileState(StrEnum):
     UNTRACKED = auto()
     MISSING = auto()
     BROKEN = auto()
-    # It needs a variable that is not set, or a download.
+    # It needs a variable that is not set, a download, or a hash that the lockfile lacks.
     UNKNOWN = auto()
 
 

@@ -75,7 +75,9 @@ def test_only_prune_deletes_and_never_what_is_left_out(project, notes):
 
     for name in ("copy/gone/b.md", "copy/.keep"):
         project.write(name, "Local.")
-    notes("pull", "copy", "--yes", "--prune")
+    assert "--force" in notes("pull", "copy", "--yes", "--prune", code=1).err
+    assert project.read("copy/gone/b.md") == "Local."
+    notes("pull", "copy", "--yes", "--prune", "--force")
     assert sorted(os.listdir(project.root / "copy")) == [".keep", "a.md", "linked"]
 
 

@@ -65,8 +65,11 @@ def test_a_plan_shows_a_targets_values_in_clear(staged):
     assert "model.id: claude-haiku-5-5 → claude-sonnet-5-5" in staged.ant("plan", *TARGET).out
 
 
-def test_a_targets_lockfile_without_the_target_draws_a_warning(staged):
-    assert "use --target staging" in staged.plan("--lock-file=claude-lock.staging.json").err
+def test_a_targets_lockfile_without_the_target_is_refused(staged):
+    for command in (["apply", "--yes"], ["pull"], ["import", "--all"]):
+        refused = staged.ant(*command, "--lock-file=claude-lock.staging.json", code=1)
+        assert "use --target staging" in refused.err
+    assert staged.network.writes == []
 
 
 def test_a_rehearsal_of_a_target_needs_no_profile_and_no_suffix(team):

@@ -11,7 +11,7 @@ from ant_cli.project.loader import Project
 from ant_cli.project.lockfile import read_lockfile
 from ant_cli.reconcile.journal import read_intents
 from ant_cli.reconcile.plan.planner import plan_removal
-from ant_cli.reconcile.read.survey import survey
+from ant_cli.reconcile.read.survey import survey, tracked_elsewhere
 from ant_cli.views.plan import show_plan
 from ant_cli.views.text import count
 
@@ -38,7 +38,7 @@ def run_destroy(options: Options, *, yes: bool, dry_run: bool, force: bool) -> E
         found = connection.run(reading)
         # An update whose reply was lost is no sign that the entry has the wrong id.
         claims = [claim for claim in found.known.recovery.claims if claim.entry.id in found.known.keys_by_id]
-        known = replace(found.known.with_claims(claims), tracked_elsewhere=context.ids_tracked_elsewhere())
+        known = replace(found.known.with_claims(claims), tracked_elsewhere=tracked_elsewhere(layout))
         plan = plan_removal(layout, known, f"part of {name}", force=force)
         screen.problems([*found.warnings, *plan.warnings])
         show_plan(screen.out, plan, detail=True, verbose=False)

@@ -48,6 +48,7 @@ class CheckedFiles:
             read_intents(context.layout.state_file("journal"), self.lock.entries),
             force=flags.force,
             prune=flags.prune,
+            with_orphans=True,
             lenient=lenient,
             # The emulator's port is new every time, so its lockfile records no origin.
             check_origin=not context.options.local,
@@ -59,12 +60,10 @@ class CheckedFiles:
 
     def plan(self, found: Survey, duplicates: Duplicates | None = None) -> Plan:
         project, flags = self.project, self.flags
-        # A target's lockfile that began as a copy of another has that one's ids.
-        elsewhere = self.context.ids_tracked_elsewhere() if flags.prune and self.context.target else {}
         history = VariableHistory(self.context.layout, project, found.known.entries)
         plan = make_plan(
             project,
-            replace(found.known, lost_variables=history.as_last_applied(), tracked_elsewhere=elsewhere),
+            replace(found.known, lost_variables=history.as_last_applied()),
             prune=flags.prune,
             force=flags.force,
             duplicates=duplicates or Duplicates(flags.adopt, flags.allow_duplicates),
@@ -125,7 +124,7 @@ def run_plan(options: Options, paths: Sequence[str], flags: PlanFlags, *, exit_c
 
     plan = files.plan(found)
     report_plan(context.screen, plan, files.digest(found, plan), verbose=flags.verbose)
-    if not exit_code or not plan.changes:
+    if not exit_code or not (plan.changes or plan.still_live):
         return ExitCode.DONE
     return ExitCode.PLAN_BLOCKED if plan.blocks else ExitCode.CHANGES_PENDING
 

@@ -5,10 +5,11 @@ import os
 from ant_cli.commands.context import Context
 from ant_cli.commands.exits import ExitCode
 from ant_cli.commands.options import Options
-from ant_cli.problems import Severity, UnsetVariable
+from ant_cli.problems import Severity, UnsetVariable, notice
 from ant_cli.project.discover import untracked_neighbours
 from ant_cli.project.layout import is_url
 from ant_cli.project.lockfile import read_lockfile
+from ant_cli.project.names import join_names
 from ant_cli.reconcile.records import edited_keys
 from ant_cli.views.status import FileState, Standing, show_status
 
@@ -34,7 +35,7 @@ def run_status(options: Options) -> ExitCode:
             return FileState.BROKEN if os.path.exists(layout.path_for(key)) else FileState.MISSING
         if resource.file in broken and not is_url(key):
             return FileState.BROKEN
-        if not all(variable.is_set for variable in resource.variables):
+        if not entries[key].hash or not all(variable.is_set for variable in resource.variables):
             return FileState.UNKNOWN
         return FileState.EDITED if key in edited else FileState.APPLIED
 
@@ -46,6 +47,9 @@ def run_status(options: Options) -> ExitCode:
         for key in sorted({*keys, *untracked_neighbours(project.layout, keys)})
     ]
     context.screen.problems(errors)
+    if hashless := [key for key in project.resources if key in entries and not entries[key].hash]:
+        message = f"the lockfile has no hash to compare with for {join_names(hashless)}"
+        context.screen.problems([notice(message, f"`{options.command('plan')}` compares with the server")])
     items = [standing.as_json() for standing in standings]
     screen = context.screen
     screen.listing(items, "tracked resources", lambda: show_status(screen.out, standings))

@@ -18,6 +18,7 @@ from ant_cli.project.loader import Project
 from ant_cli.project.lockfile import Entry, Lockfile
 from ant_cli.project.names import environment_of, find_key, untracked_entries
 from ant_cli.reconcile.drafts import as_draft, checked_name, default_name, unapplied
+from ant_cli.reconcile.read.survey import tracked_elsewhere
 
 
 def draft_name(context: Context, given: str | None) -> str:
@@ -84,7 +85,7 @@ def checked_copies(lock: Lockfile, project: Project, name: str) -> Project:
 
 def ids_in_lockfiles(context: Context) -> set[str]:
     """What any of the project's lockfiles tracks is in no draft, whatever marks it bears."""
-    return {*(entry.id for entry in context.tracked.entries.values()), *context.ids_tracked_elsewhere()}
+    return {*(entry.id for entry in context.tracked.entries.values()), *tracked_elsewhere(context.layout)}
 
 
 def _untracked_files(context: Context, text: str) -> dict[str, Entry]:

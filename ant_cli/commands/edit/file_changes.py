@@ -11,8 +11,9 @@ from ant_cli.atomic import write_atomically
 from ant_cli.commands.context import Context
 from ant_cli.commands.options import Options
 from ant_cli.editing.changes import Changes, FileChange, Move, read_source
-from ant_cli.problems import Location, failure
+from ant_cli.problems import Failure, Location, failure
 from ant_cli.project.lockfile import Lockfile, Origin, format_lockfile
+from ant_cli.project.targets import bypassed_target
 from ant_cli.reconcile.read.origin import origin_to_record
 
 DRY_RUN = "Nothing was written, since this is a dry run."
@@ -23,6 +24,8 @@ def editing_context(options: Options, command: str, *, from_server: bool = False
         remedy = "--local only rehearses; run this without it, adding --dry-run to see what it would do"
         raise failure(f"`ant {command}` edits your files, so it cannot be used with --local", remedy)
     context = Context(options)
+    if from_server and options.lock_file and (bypassed := list(bypassed_target(context.layout))):
+        raise Failure(*bypassed)
     if from_server and context.target and context.target.changes_files:
         message = (
             f"`ant {command}` would write the settings of {options.target} into files that all targets share"

@@ -16,7 +16,7 @@ from ant_cli.problems import Failure, Problem, failure, notice
 from ant_cli.project.loader import Project
 from ant_cli.project.lockfile import read_lockfile
 from ant_cli.reconcile.read.lookups import read_kinds
-from ant_cli.reconcile.read.survey import survey
+from ant_cli.reconcile.read.survey import survey, tracked_elsewhere
 from ant_cli.views.file_diff import show_imports
 from ant_cli.views.text import count, display_path
 
@@ -28,14 +28,17 @@ def run_import(options: Options, ids: Sequence[str], *, everything: bool, dry_ru
     lock = read_lockfile(layout.lockfile)
     tracked = {entry.id: key for key, entry in lock.entries.items()}
     screen.problems(notice(f"{id_} is already tracked, as {tracked[id_]}") for id_ in named if id_ in tracked)
+    elsewhere = {id_: name for id_, name in tracked_elsewhere(layout).items() if id_ not in tracked}
+    if foreign := [f"{id_} belongs to {elsewhere[id_]}" for id_ in named if id_ in elsewhere]:
+        raise Failure(*(Problem(message, "leave it out; a resource has one lockfile") for message in foreign))
 
     with context.connect() as connection, explained("read the resources"):
         api, run = connection.api, connection.run
         found = run(survey(api, Project(layout, {}, ()), lock, force=False))
         untracked = {id_: kind for id_, kind in named.items() if id_ not in tracked}
         roots = run(read_kinds(api, KINDS.values()) if everything else _read_named(api, untracked))
-        roots = [root for root in roots if not (everything and root.draft)]
-        live = run(_with_references(api, roots, tracked))
+        roots = [root for root in roots if not (everything and root.draft) and root.id not in elsewhere]
+        live = run(_with_references(api, roots, tracked, elsewhere))
 
     changes = plan_import(layout, lock.entries, live)
     if not changes.entries:
@@ -75,10 +78,12 @@ async def _read_named(api: Api, kinds: Mapping[str, Kind]) -> list[Remote]:
     return list(found.values())
 
 
-async def _with_references(api: Api, roots: list[Remote], tracked: Collection[str]) -> dict[str, Remote]:
+async def _with_references(
+    api: Api, roots: list[Remote], tracked: Collection[str], elsewhere: Collection[str]
+) -> dict[str, Remote]:
     """What is tracked is read for its version, but what it refers to is its own file's business."""
     seen = {stored.id: stored for stored in roots}
-    asked = set(seen)
+    asked = {*seen, *elsewhere}
     while roots:
         wanted = {
             id_: KINDS[site.target]

@@ -14,7 +14,9 @@ from ant_cli.commands.context import Context
 from ant_cli.commands.exits import ExitCode
 from ant_cli.commands.options import Options
 from ant_cli.commands.stored.memories import open_store, reading_store
+from ant_cli.editing.edited_files import among_project_files
 from ant_cli.problems import Failure, Location, Problem, failure, notice, warning
+from ant_cli.project.discover import has_lockfile_name
 from ant_cli.project.memory_folder import MemoryFolder, is_left_out, path_fault
 from ant_cli.project.names import join_names
 from ant_cli.reconcile.memories import MAX_MEMORIES, MemoryPlan, Transfer, conflict_with, plan_pull, plan_push
@@ -76,7 +78,7 @@ def pull(options: Options, store: str, root: Path, flags: CopyFlags) -> ExitCode
         _spare_the_project(context, plan, folder)
         _note_exceptions(screen, hidden, plan, "the folder")
         _warn_of_case_twins(screen, memories)
-        remedy = "pull into another folder to compare them; --force overwrites the files"
+        remedy = "pull into another folder to compare them; --force overwrites or deletes the files"
         if not _agreed(screen, plan, f"Pull {store} into {display_path(root)}", remedy, flags):
             return ExitCode.DONE
         with _Tally(screen, plan) as tally:
@@ -217,11 +219,14 @@ def _check_for_download(folder: MemoryFolder, path: str, memories: Collection[st
 
 
 def _spare_the_project(context: Context, plan: MemoryPlan, folder: MemoryFolder) -> None:
-    """`pull STORE . --prune` is an easy slip, and would delete every agent's file."""
-    doomed = [folder.files[it.path].file for it in plan.transfers if it.action == "delete"]
-    tracked = {context.layout.path_for(key).resolve() for key in context.tracked.entries} if doomed else set()
-    if ours := [file for file in doomed if tracked & {file.resolve(), *file.resolve().parents}]:
-        message = f"--prune would delete files of the project: {join_names([*map(display_path, ours)])}"
+    """`pull STORE . --prune` is an easy slip, and an agent chooses the paths that a pull writes."""
+    files = {it: folder.root / it.path[1:] for it in plan.transfers}
+    ours = among_project_files(context.layout, files.values())
+    # Where a project lives, a file may be its script or its README, and nothing says which.
+    if not ours and any(has_lockfile_name(Path(path)) for path in folder.left_out):
+        ours = [file for it, file in files.items() if it.action == "delete"]
+    if ours:
+        message = f"this pull would change files of the project: {join_names([*map(display_path, ours)])}"
         raise failure(message, "pull into a folder of its own")
 
 

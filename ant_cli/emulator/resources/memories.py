@@ -22,7 +22,7 @@ from .memory_stores import MEMORIES, MEMORY_STORE, VERSIONS
 SESSION_WRITES = "memory_write"
 """What a turn will write. It is stored ahead of time, and reaches the memory once it has been released."""
 
-_MAX_MEMORIES = 2000
+_MAX_MEMORIES = 10_000
 _MAX_BYTES = 102_400
 _MAX_PATH_BYTES = 1024
 _MAX_SEGMENTS = 20

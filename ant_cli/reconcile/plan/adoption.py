@@ -25,7 +25,7 @@ def adoptions(
     resources: Iterable[Resource], known: RemoteState, policy: Duplicates, *, force: bool
 ) -> Iterator[Claim]:
     """A claim for each file, in dependency order, that would be created beside one resource of its name."""
-    taken = set(known.keys_by_id)
+    taken = {*known.keys_by_id, *known.tracked_elsewhere}
     pins = {key: recorded_pin(remote) for key, remote in known.remotes.items()}
     for resource in resources if policy.adopt else ():
         pins.setdefault(resource.key, Pin(resource.key))
@@ -44,17 +44,25 @@ def check_name(create: Create, known: RemoteState) -> Create:
     matches = _untracked_namesakes(resource, known, known.keys_by_id)
     if not matches:
         return create
-    ids = join_names([remote.id for remote in matches])
-    if len(matches) == 1:
+    owner = known.tracked_elsewhere.get(matches[0].id)
+    free = [remote for remote in matches if remote.id not in known.tracked_elsewhere]
+    ids = join_names([remote.id for remote in free or matches])
+    if not free:
+        message = f"{resource.kind.with_article} with this name exists and belongs to {owner}: {ids}"
+        remedy = (
+            "give the target a `suffix` in ant.yaml, or a workspace of its own;"
+            " --allow-duplicates makes another of the same name"
+        )
+    elif len(free) == 1:
         message = f"{resource.kind.with_article} with this name exists and is not tracked: {ids}"
         remedy = (
             "restore the lockfile if it was lost; else --adopt takes it, and --allow-duplicates makes another"
         )
     else:
-        message = f"{len(matches)} untracked {resource.kind.label}s have this name: {ids}"
+        message = f"{len(free)} untracked {resource.kind.label}s have this name: {ids}"
         remedy = "archive all but one and use --adopt, or make another with --allow-duplicates"
     blocked = Problem(message, remedy, resource.locate((resource.kind.name_field,)))
-    return replace(create, blocked=blocked, namesakes=len(matches))
+    return replace(create, blocked=blocked, namesakes=len(free))
 
 
 def _untracked_namesakes(resource: Resource, known: RemoteState, taken: Container[str]) -> list[Remote]:

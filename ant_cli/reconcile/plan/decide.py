@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from ant_cli.kinds.remote import Remote
-from ant_cli.problems import Problem
+from ant_cli.problems import Location, Problem, Severity
 from ant_cli.project.lockfile import Entry
 from ant_cli.project.resources import Pin, Resource
 from ant_cli.reconcile.changes import Create, Tracking, Unchanged, Update
@@ -35,11 +35,27 @@ def decide(
     lost = known.lost_variables.get(resource.key, frozenset())
     tracking = Tracking(resource, entry, remote, pins, repins, known.keys_by_id, lost, drifted, force)
     decision = content_of(resource.kind).decide(tracking)
+    if entry.id in known.tracked_elsewhere:
+        shared = shared_problem(resource.key, known, resource.locate())
+        if isinstance(decision, Update):
+            return replace(decision, blocked=shared)
+        return replace(decision, warnings=[*decision.warnings, replace(shared, severity=Severity.WARNING)])
     if isinstance(decision, Update) and drifted and not decision.blocked and not force:
         return replace(decision, blocked=_drift_problem(resource, entry, remote))
-    if isinstance(decision, Update) and resource.key in known.rollbacks:
-        return replace(decision, rolls_back=known.rollbacks[resource.key])
+    if isinstance(decision, Update) and resource.key in known.reverted:
+        return replace(decision, rolls_back=known.recorded_later[resource.key])
     return decision
+
+
+def shared_problem(key: str, known: RemoteState, location: Location) -> Problem:
+    resource_id = known.entries[key].id
+    return Problem(
+        f"{key} is tracked by {known.tracked_elsewhere[resource_id]} too, so {resource_id} is not this"
+        " lockfile's to change",
+        "if this lockfile began as a copy of that one, delete the copy, and an apply creates its own"
+        " resources; otherwise delete this entry from it",
+        location,
+    )
 
 
 def behind_problem(resource: Resource, remote: Remote) -> Problem:

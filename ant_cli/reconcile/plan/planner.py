@@ -1,9 +1,10 @@
 """A whole project's plan."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from ant_cli.kinds import rank
+from ant_cli.kinds import DEPLOYMENT, rank
 from ant_cli.kinds.remote import Remote
 from ant_cli.problems import Location, Problem, notice, warning
 from ant_cli.project.hashing import body_hash
@@ -19,7 +20,7 @@ from ant_cli.reconcile.plan.moves import likely_origins, moves
 from ant_cli.reconcile.plan.pruning import removals
 from ant_cli.reconcile.records import entry_for, recorded_pin
 from ant_cli.reconcile.remote_state import RemoteState
-from ant_cli.values import Json
+from ant_cli.values import Json, value_at
 
 # Stands for a version that a write in this plan will make.
 NEXT = "next"
@@ -33,6 +34,8 @@ class Plan:
     changes: list[Change] = field(default_factory=list)
     unchanged: list[Unchanged] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
+    # By key, what has lost its file and is not being removed.
+    still_live: dict[str, Remote] = field(default_factory=dict)
     # What each key will be. One that has no id yet has its key in place of one.
     pins: dict[str, Pin] = field(default_factory=dict)
 
@@ -43,10 +46,8 @@ class Plan:
     @property
     def outdated_entries(self) -> list[Unchanged]:
         """Those whose entry must be brought up to date even if nothing else is written."""
-        entries, rollbacks = self.known.entries, self.known.rollbacks
-        return [
-            k for k in self.unchanged if k.key in rollbacks or (not k.is_as_applied and entries[k.key].hash)
-        ]
+        entries, later = self.known.entries, self.known.recorded_later
+        return [k for k in self.unchanged if k.key in later or (not k.is_as_applied and entries[k.key].hash)]
 
     def digest(self, *scope: str) -> str:
         """Of what is to be written, over what, and where. How it is shown, and the rest, do not count."""
@@ -87,9 +88,7 @@ def make_plan(
         _place(plan, resource, claims.get(key), duplicates)
 
     plan.warnings.extend(_stale_pins(project, plan))
-    plan.warnings.extend(
-        _left_live(remote) for remote in known.left_by_rollback if remote.id not in known.keys_by_id
-    )
+    plan.warnings.extend([*_lockfile_warnings(project, known), *_twins(known), *_pauses(project, known)])
     orphans = [key for key in project.orphans(known.entries) if project.only is None or key in project.only]
     orphans = _in_removal_order(orphans, known)
     # Nothing is adopted and removed in one run, so that a mistaken recovery can still be undone.
@@ -99,9 +98,11 @@ def make_plan(
         candidates = [resource for resource in (*untracked, *strays) if resource.key not in known.entries]
         origins = likely_origins(candidates, doomed, known, project.layout)
         plan.changes.extend(removals(doomed, project, known, plan.pins, origins, force=force))
-    plan.warnings.extend(
-        _orphan_warning(key, known, project) for key in orphans if not prune or key in just_recovered
-    )
+    spared = [key for key in orphans if not prune or key in just_recovered]
+    plan.warnings.extend(_orphan_warning(key, known, project) for key in spared)
+    plan.still_live = {
+        key: remote for key in spared if key not in project.out_of_reach and (remote := known.live(key))
+    }
     return plan
 
 
@@ -110,7 +111,12 @@ def plan_removal(layout: Layout, known: RemoteState, because: str, *, force: boo
     keys = _in_removal_order(known.entries, known)
     changes = removals(keys, Project(layout, {}, ()), known, {}, {}, force=force)
     lost = [_left_alone(claim) for claim in known.recovery.claims if claim.entry.id not in known.keys_by_id]
-    return Plan(known, force, [replace(change, because=because) for change in changes], warnings=lost)
+    return Plan(
+        known,
+        force,
+        [replace(change, because=because) for change in changes],
+        warnings=[*lost, *_twins(known)],
+    )
 
 
 def _in_removal_order(keys: Iterable[str], known: RemoteState) -> list[str]:
@@ -179,6 +185,8 @@ def _orphan_warning(key: str, known: RemoteState, project: Project) -> Problem:
     entry = known.entries[key]
     gone = "no agent lists it any more" if entry.revision else "its file is gone"
     remedy = f"--prune will {entry.kind.removal} it; if it was renamed, apply the new file to keep the id"
+    if not known.live(key):
+        remedy = "it is gone from the server too, so --prune will only drop its entry"
     return warning(
         f"{key} is still tracked as {entry.id}, but {gone}", remedy, Location(project.layout.lockfile)
     )
@@ -197,8 +205,42 @@ def _effect(change: Change, pins: Mapping[str, Pin]) -> list[Json]:
     return effect
 
 
-def _left_live(remote: Remote) -> Problem:
-    message = (
-        f'{remote.kind.label} "{remote.name}" ({remote.id}) is live, and the lockfile no longer tracks it'
-    )
-    return warning(message, f"to remove it too, `ant import {remote.id}`, delete that file and use --prune")
+def _lockfile_warnings(project: Project, known: RemoteState) -> Iterator[Problem]:
+    behind, location = "the lockfile is behind the server", Location(project.layout.lockfile)
+    if keys := [
+        key for key in known.recorded_later if key in project.resources and key not in known.reverted
+    ]:
+        message = f"{behind}: commit {known.recorded_later[keys[0]]} has a later record of {join_names(keys)}"
+        yield warning(message, "an apply brings it up to date; commit it afterwards", location)
+    for key, remote in known.dropped.items():
+        if remote.id in known.keys_by_id:
+            continue
+        if key not in known.entries and os.path.exists(project.layout.path_for(key)):
+            message = f"{behind}: it has lost the entry of {key}, which is {remote.id}"
+            yield warning(message, "apply that file by name with --adopt, to track it again", location)
+        else:
+            yield _untracked(remote, "is live, and the lockfile no longer tracks it")
+
+
+def _twins(known: RemoteState) -> Iterator[Problem]:
+    for key, twin in known.recovery.twins:
+        if twin.id not in known.keys_by_id:
+            yield _untracked(twin, f"is an untracked twin of {key}, made by a create that landed late")
+
+
+def _untracked(remote: Remote, what: str) -> Problem:
+    message = f'{remote.kind.label} "{remote.name}" ({remote.id}) {what}'
+    return warning(message, f"to remove it, `ant import {remote.id}`, delete that file and use --prune")
+
+
+def _pauses(project: Project, known: RemoteState) -> Iterator[Problem]:
+    """No update ends a pause. One that a person asked for has no error, and is no news."""
+    for key, resource in project.resources.items():
+        remote = known.live(key) if resource.kind is DEPLOYMENT else None
+        if remote and (cause := value_at(remote.body, "paused_reason", "error", "type")):
+            yield warning(
+                f"the server paused {key} because of {cause}, and an apply does not start it again",
+                # By id, since without --target its name would mean another deployment.
+                f"once the cause is fixed and applied, run `ant deployments unpause {remote.id}`",
+                resource.locate(),
+            )

@@ -11,6 +11,7 @@ from ant_cli.project.lockfile import Entry
 from ant_cli.project.names import join_names
 from ant_cli.project.resources import Pin
 from ant_cli.reconcile.changes import Remove
+from ant_cli.reconcile.plan.decide import shared_problem
 from ant_cli.reconcile.records import is_as_recorded
 from ant_cli.reconcile.remote_state import RemoteState
 from ant_cli.values import JsonObject, value_at
@@ -37,10 +38,11 @@ def removals(
         if remote is None:
             yield Remove(key, entry, is_gone=True)
             continue
+        if entry.id in known.tracked_elsewhere:
+            yield Remove(key, entry, shared_problem(key, known, location))
+            continue
         if entry.id in staying:
             fault = f"has the same id as {staying[entry.id]}, which is still in use", "delete this entry"
-        elif entry.id in known.tracked_elsewhere:
-            fault = f"is tracked by {known.tracked_elsewhere[entry.id]} too", "delete this entry"
         elif key in project.out_of_reach:
             remedy = "check that folder out; if it really was deleted, create it empty and prune again"
             fault = "is outside the project and its folder is missing, as in a partial checkout", remedy

@@ -83,7 +83,7 @@ async def find_copies(
     times = [until, *(remote.body.get("created_at") for remote in listed if remote.kind is AGENT)]
     newest = max(times, key=lambda time: parse_time(time) or 0)
     intents = read_intents(index_layout(draft.layout, name).state_file("journal"), entries)
-    known = replace(known, recovery=Recovery(pending={intent.key: intent for intent in intents}))
+    known = replace(known, recovery=Recovery(pending={it.key: it for it in intents if not it.is_overtaken}))
     return FoundDraft(known, replace(index, entries=entries, unknown={_LISTED_UNTIL: newest}))
 
 

@@ -1,4 +1,4 @@
-"""Telling a lockfile that `git revert` took back from a server that someone changed."""
+"""Telling a lockfile that a revert or a merge took back from a server that someone changed."""
 
 import asyncio
 import re
@@ -12,15 +12,16 @@ from ant_cli.api.endpoints import endpoint
 from ant_cli.kinds.remote import Remote
 from ant_cli.problems import Failure
 from ant_cli.project.git import git
+from ant_cli.project.loader import Project
 from ant_cli.project.lockfile import Entry, Lockfile, parse_lockfile
-from ant_cli.reconcile.records import entry_for, has_drifted, is_as_recorded
+from ant_cli.reconcile.records import edited_keys, entry_for, has_drifted, is_as_recorded
 from ant_cli.reconcile.remote_state import RemoteState
 from ant_cli.values import is_earlier
 
 _MOST_COMMITS = 100
 
 
-async def with_rollbacks(api: Api, lockfile: Path, known: RemoteState) -> RemoteState:
+async def with_rollbacks(api: Api, project: Project, known: RemoteState) -> RemoteState:
     """Where a lockfile in the history of HEAD recorded just what the server holds, its entry counts."""
     recovered = {claim.key for claim in known.recovery.claims}
     drifted = {
@@ -33,7 +34,7 @@ async def with_rollbacks(api: Api, lockfile: Path, known: RemoteState) -> Remote
     }
     entries, commits = dict(known.entries), {}
     dropped: dict[str, Entry] = {}
-    for commit, lock in _lockfiles_that_mention(lockfile, drifted) if drifted else ():
+    for commit, lock in _lockfiles_that_mention(project.layout.lockfile, drifted) if drifted else ():
         by_id = {entry.id: entry for entry in lock.entries.values()}
         for key, remote in drifted.items():
             if (
@@ -44,12 +45,22 @@ async def with_rollbacks(api: Api, lockfile: Path, known: RemoteState) -> Remote
                 # The commit of a skill from GitHub is what to go back to, not what the server holds.
                 entries[key] = replace(later, revision=entries[key].revision, subpath=entries[key].subpath)
                 commits[key] = commit
-                dropped |= {id_: entry for id_, entry in by_id.items() if id_ not in known.keys_by_id}
+                dropped |= {its: it for its, it in lock.entries.items() if it.id not in known.keys_by_id}
         if len(commits) == len(drifted):
             break
-    left = await asyncio.gather(*(endpoint(api, entry.kind).read(id_) for id_, entry in dropped.items()))
-    left_live = [remote for remote in left if remote and remote.is_live]
-    return replace(known, entries=entries, rollbacks=commits, left_by_rollback=left_live)
+    left = await asyncio.gather(*(endpoint(api, entry.kind).read(entry.id) for entry in dropped.values()))
+    live = {key: remote for key, remote in zip(dropped, left, strict=True) if remote and remote.is_live}
+    reverted = commits.keys() - _ahead_of(known.entries, project) if commits else ()
+    return replace(known, entries=entries, recorded_later=commits, reverted=reverted, dropped=live)
+
+
+def _ahead_of(entries: Mapping[str, Entry], project: Project) -> set[str]:
+    """The files that are not as these entries recorded them, and whatever pins those."""
+    ahead = edited_keys(project.resources, entries)
+    for key, resource in project.resources.items():
+        if not ahead.isdisjoint(resource.dependencies):
+            ahead.add(key)
+    return ahead
 
 
 def _is_later_record(candidate: Entry, current: Entry, remote: Remote) -> bool:
@@ -69,7 +80,9 @@ def _lockfiles_that_mention(lockfile: Path, remotes: Mapping[str, Remote]) -> It
     path = f"./{lockfile.name}"
     # With --text, since a lockfile is often marked `-diff`, and git does not search those.
     options = ("--full-history", "-m", "--text", "--no-patch", "--format=%h", f"--max-count={_MOST_COMMITS}")
-    log = git(lockfile.parent, "log", *options, f"-G{pattern}", "HEAD", "--", f":(literal){path}") or ""
+    # A merge that is not committed yet has brought its other side's files already.
+    heads = ("--ignore-missing", "HEAD", "MERGE_HEAD")
+    log = git(lockfile.parent, "log", *options, f"-G{pattern}", *heads, "--", f":(literal){path}") or ""
     for commit in dict.fromkeys(log.split()):
         with suppress(Failure):
             yield commit, parse_lockfile(git(lockfile.parent, "show", f"{commit}:{path}") or "", lockfile)

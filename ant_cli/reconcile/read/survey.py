@@ -11,9 +11,9 @@ from ant_cli.api.client import Api
 from ant_cli.api.errors import ApiError, explained
 from ant_cli.kinds import KINDS, VAULT
 from ant_cli.problems import Failure, Location, Problem, failure, warning
-from ant_cli.project.layout import Layout
+from ant_cli.project.layout import LOCKFILE_NAME, Layout
 from ant_cli.project.loader import Project
-from ant_cli.project.lockfile import Lockfile, Origin
+from ant_cli.project.lockfile import Lockfile, Origin, read_lockfile
 from ant_cli.reconcile.journal import Intent
 from ant_cli.reconcile.read.lookups import read_namesakes, read_pinners, read_tracked
 from ant_cli.reconcile.read.origin import origin_problems
@@ -40,11 +40,12 @@ async def survey(
     *,
     force: bool,
     prune: bool = False,
+    with_orphans: bool = False,
     lenient: bool = False,
     check_origin: bool = True,
 ) -> Survey:
     """`lenient` plans a new project with no server."""
-    reading = partial(_read_everything, api, project, lock, intents, force, prune)
+    reading = partial(_read_everything, api, project, lock, intents, force, prune, prune or with_orphans)
     if not check_origin:
         return Survey(await reading(), Origin(), [])
     known, origin, warnings = await read_at_origin(api, lock, project.layout, reading, lenient=lenient)
@@ -95,11 +96,16 @@ async def read_known(
 
 
 async def _read_everything(
-    api: Api, project: Project, lock: Lockfile, intents: Sequence[Intent], force: bool, prune: bool
+    api: Api,
+    project: Project,
+    lock: Lockfile,
+    intents: Sequence[Intent],
+    force: bool,
+    prune: bool,
+    with_orphans: bool,
 ) -> RemoteState:
     untracked = [resource for key, resource in project.resources.items() if key not in lock.entries]
-    # An orphan matters only if it is to be removed, or if a new file may be its new name.
-    orphans = project.orphans(lock.entries) if prune or untracked else []
+    orphans = project.orphans(lock.entries) if with_orphans else []
     also = [*orphans, *(intent.key for intent in intents if intent.id)]
     names = {
         *map(name_of, untracked),
@@ -111,11 +117,29 @@ async def _read_everything(
         )
         recreated = [r for key, r in project.resources.items() if force and not known.live(key)]
         namesakes |= await read_namesakes(api, set(map(name_of, recreated)) - names)
-    recovery = recover(intents, known.entries, known.remotes, namesakes, api.server_time())
-    known = replace(known, namesakes=namesakes, recovery=recovery)
+    elsewhere = _not_ours(project.layout, known, may_claim=any(namesakes.values()))
+    recovery = recover(intents, known.entries, known.remotes, namesakes, api.server_time(), elsewhere)
+    known = replace(known, namesakes=namesakes, recovery=recovery, tracked_elsewhere=elsewhere)
     with explained("read what an earlier lockfile tracked"):
-        known = await with_rollbacks(api, project.layout.lockfile, known)
+        known = await with_rollbacks(api, project, known)
     return await _with_prune_facts(api, project, known) if prune else known
+
+
+def tracked_elsewhere(layout: Layout) -> dict[str, str]:
+    """By id, the name of another of the project's lockfiles that tracks it."""
+    lockfiles = reversed(layout.other_lockfiles())
+    return {entry.id: path.name for path in lockfiles for entry in read_lockfile(path).entries.values()}
+
+
+def _not_ours(layout: Layout, known: RemoteState, *, may_claim: bool) -> dict[str, str]:
+    """What the main lockfile tracks is its own, so that a stray copy of it never holds up production."""
+    # A rehearsal's ids are the emulator's, which no other lockfile has.
+    if layout.lockfile.parent != layout.root:
+        return {}
+    if layout.lockfile.name != LOCKFILE_NAME:
+        return tracked_elsewhere(layout)
+    others = tracked_elsewhere(layout) if may_claim else {}
+    return {id_: name for id_, name in others.items() if id_ not in known.keys_by_id}
 
 
 async def _with_prune_facts(api: Api, project: Project, known: RemoteState) -> RemoteState:

@@ -30,7 +30,8 @@ class Ledger:
 
     def __init__(self, lock: Lockfile, layout: Layout, plan: Plan) -> None:
         self.lock = lock
-        self.journal = Journal(layout.state_file("journal"), plan.known.recovery.pending.values())
+        recovery = plan.known.recovery
+        self.journal = Journal(layout.state_file("journal"), recovery.pending.values(), recovery.overtaken)
         # Why the last save failed, if it did.
         self.problem: Problem | None = None
         self._path = layout.lockfile
@@ -78,12 +79,15 @@ class Execution:
         self._running: dict[asyncio.Task[Outcome], Write] = {}
 
     async def run(self) -> list[Outcome]:
-        for key in self._plan.known.rollbacks.keys() & self._plan.known.entries.keys():
+        for key in self._plan.known.recorded_later.keys() & self._plan.known.entries.keys():
             self._ledger.record(key, self._plan.known.entries[key])
         claims = [change for change in self._plan.changes if isinstance(change, Claim)]
         for claim in claims:
             self._ledger.record(claim.key, claim.entry)
-            self._ledger.journal.settle(claim.key)
+            if claim in self._plan.known.recovery.claims:
+                self._ledger.journal.settle(claim.key)
+            else:
+                self._ledger.journal.overtake(claim.key)
             if claim.old_key:
                 self._ledger.record(claim.old_key, None)
         for unchanged in self._plan.unchanged:

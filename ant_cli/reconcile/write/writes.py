@@ -18,7 +18,7 @@ from ant_cli.reconcile.diff.compare import compare
 from ant_cli.reconcile.diff.defaults import full_settings
 from ant_cli.reconcile.journal import Intent, Journal, entry_state
 from ant_cli.reconcile.read import lookups
-from ant_cli.reconcile.records import Name, name_of
+from ant_cli.reconcile.records import Name, entry_for, has_drifted, name_of
 from ant_cli.reconcile.recovery import is_changed_as, new_namesakes, unreadable, with_content
 from ant_cli.reconcile.remote_state import RemoteState
 
@@ -30,7 +30,7 @@ _OVERLOADED = 529
 class Writer:
     def __init__(self, api: Api, known: RemoteState, journal: Journal) -> None:
         self._api, self._known, self._journal = api, known, journal
-        self._taken = set(known.keys_by_id)
+        self._taken = {*known.keys_by_id, *known.tracked_elsewhere}
         # Creates with one name go one at a time, so that none can be taken for another.
         self._turns: dict[Name, asyncio.Lock] = defaultdict(asyncio.Lock)
 
@@ -39,6 +39,9 @@ class Writer:
         async with self._turns[name]:
             if landed := await self._wait_out_earlier_create(change, pins):
                 return self._settled(change, landed)
+            # Only an update that carries its version is checked by the server.
+            if isinstance(change, Update) and change.kind.version_field not in change.request:
+                await self._refuse_if_changed(change.key, change.remote)
             intent = self._intent(change, pins, name)
             try:
                 await self._journal.note(intent)
@@ -61,7 +64,17 @@ class Writer:
 
     async def remove(self, change: Remove) -> None:
         if not change.is_gone:
+            await self._refuse_if_changed(change.key, self._known.remotes[change.key])
             await endpoint(self._api, change.kind).remove(change.entry.id)
+
+    async def _refuse_if_changed(self, key: str, planned: Remote) -> None:
+        """A plan can wait at its question for any length of time."""
+        resources = endpoint(self._api, planned.kind)
+        now = await resources.read(planned.id)
+        is_changed = now and now.is_live and has_drifted(entry_for(planned, "", None), now)
+        if now and is_changed and not await resources.is_older(now, planned.stamp):
+            message = f"{key} was changed on the server after the plan was made, and was left alone"
+            raise failure(message, "plan again to see how")
 
     async def _wait_out_earlier_create(
         self, change: Create | Update, pins: Mapping[str, Pin]
