@@ -59,9 +59,9 @@ def read_intents(path: Path, entries: dict[str, Entry]) -> list[Intent]:
     for number, line in enumerate(read_text(path, _MAX_BYTES).split("\n")[:-1], 1):
         if line.strip():
             notes.append(_parse(line, Location(path, number)))
-    last = {note.key: note for note in notes}
-    current = {key: note for key, note in last.items() if note.entry == entry_state(entries.get(key))}
-    return [*current.values(), *_overtaken(note for note in notes if note is not current.get(note.key))]
+    last = {note.key: note for note in notes if not note.is_overtaken}
+    unrecorded = [note for key, note in last.items() if note.entry == entry_state(entries.get(key))]
+    return [*unrecorded, *_overtaken(note for note in notes if note is not last.get(note.key))]
 
 
 def _overtaken(intents: Iterable[Intent]) -> list[Intent]:
