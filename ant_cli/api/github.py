@@ -8,7 +8,7 @@ from pathlib import Path
 import httpx
 
 from ant_cli.api.credentials import header_safe
-from ant_cli.api.transport import NETWORK_ERRORS, make_client, no_answer, segment
+from ant_cli.api.transport import NETWORK_ERRORS, make_client, no_answer, segment, send_blocking
 from ant_cli.atomic import write_atomically
 from ant_cli.problems import Failure, failure, notice
 
@@ -72,7 +72,7 @@ class GitHub:
             for _ in range(_MOST_REDIRECTS):
                 with make_client(httpx.Client, base_url, headers) as client:
                     request = request or client.build_request("GET", path)
-                    with closing(client.send(request, stream=True)) as response:
+                    with closing(send_blocking(client, request)) as response:
                         if response.next_request is None:
                             yield response
                             return

@@ -19,7 +19,7 @@ OAUTH_BETA = "oauth-2025-04-20"
 _FEDERATION_BETA = "oidc-federation-2026-04-01"
 _AUDIENCE = "https://api.anthropic.com"
 _RENEW_SECONDS = 120
-_LAST_SECONDS = 30
+RETRY_SECONDS = 10
 
 # Gets a new token, given the stored one, through a client for the API.
 Grant = Callable[[httpx.AsyncClient, JsonObject], Awaitable[JsonObject]]
@@ -35,6 +35,7 @@ class Tokens:
         self._token: JsonObject = {}
         self._renewing = asyncio.Lock()
         self._failure: Failure | None = None
+        self._retry_at = -math.inf
 
     @property
     def secrets(self) -> list[str]:
@@ -50,19 +51,22 @@ class Tokens:
             return str(self._token["access_token"])
 
     async def _renew(self, http: httpx.AsyncClient, rejected: str | None) -> None:
-        if self._failure:
-            raise self._failure
-        try:
-            granted = await self._grant(http, self._token)
-        except Failure as error:
-            # An early renewal is only tried: the old token has a little life left, and is used to its end.
-            if self._margin > _LAST_SECONDS and self._is_good(_LAST_SECONDS, rejected):
-                self._margin = _LAST_SECONDS
+        if time.monotonic() >= self._retry_at:
+            try:
+                granted = await self._grant(http, self._token)
+            except Failure as error:
+                # The pause spares the issuer an attempt from every request that is waiting.
+                self._failure, self._retry_at = error, time.monotonic() + RETRY_SECONDS
+            else:
+                self._keep(granted)
                 return
-            self._failure = error
-            raise
+        # An early renewal is only tried: the old token is used to its end.
+        if self._failure and not self._is_good(0, rejected):
+            raise self._failure
+
+    def _keep(self, granted: JsonObject) -> None:
         lifetime = granted["expires_in"] if isinstance(granted.get("expires_in"), int | float) else 3600
-        self._margin = min(self._margin and _RENEW_SECONDS, lifetime // 2)
+        self._margin = min(_RENEW_SECONDS, lifetime // 2) if self._federated else 0
         renewed = {name: granted[name] for name in ("access_token", "refresh_token") if granted.get(name)}
         self._token = {"version": "1.0", "type": "oauth_token", **self._token, **renewed}
         self._token["expires_at"] = int(time.time() + lifetime)

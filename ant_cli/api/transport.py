@@ -2,14 +2,16 @@
 
 import asyncio
 import os
+import socket
 import ssl
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from ipaddress import ip_address, ip_network
-from typing import TypeVar
+from typing import Any, TypeVar
 from urllib.parse import quote, urlsplit
 from urllib.request import getproxies, proxy_bypass
 
@@ -103,6 +105,26 @@ async def send(
             return await http.send(request, stream=stream)
     except TimeoutError:
         raise httpx.ConnectTimeout("the proxy did not answer") from None
+
+
+def send_blocking(http: httpx.Client, request: httpx.Request) -> httpx.Response:
+    """As `send`, for a streamed response. Only shutting its socket ends a wait for the SOCKS greeting."""
+    greeting: list[socket.socket] = []
+
+    def give_up() -> None:
+        with suppress(OSError):
+            greeting[0].shutdown(socket.SHUT_RDWR)
+
+    def trace(event: str, details: dict[str, Any]) -> None:
+        if event.endswith("setup_socks5_connection.started"):
+            greeting.append(details["stream"].get_extra_info("socket"))
+            deadline.start()
+        elif "setup_socks5_connection" in event:
+            deadline.cancel()
+
+    deadline = threading.Timer(CONNECT_SECONDS, give_up)
+    request.extensions["trace"] = trace
+    return http.send(request, stream=True)
 
 
 def _proxy(url: str, tls: ssl.SSLContext) -> httpx.Proxy | None:

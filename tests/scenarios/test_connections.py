@@ -143,3 +143,12 @@ def test_a_missing_certificate_file_is_named(project, gateway, monkeypatch):
     monkeypatch.setenv("SSL_CERT_FILE", "missing.pem")
     url = f"https://127.0.0.1:{gateway().port}"
     assert "SSL_CERT_FILE" in project.ant("agents", "list", "--base-url", url, code=1).err
+
+
+def test_a_silent_socks_proxy_does_not_hang_a_download(gateway, monkeypatch):
+    port = gateway("http").port
+    monkeypatch.setattr(transport, "CONNECT_SECONDS", 0.05)
+    monkeypatch.setenv("HTTPS_PROXY", f"socks5h://127.0.0.1:{port}")
+    with pytest.raises(Failure) as caught:
+        GitHub({"ANT_GITHUB_API_URL": f"https://localhost:{port}"}).commit("o", "r", "main")
+    assert "the proxy did not answer" in caught.value.problems[0].message

@@ -1,15 +1,19 @@
 """Profiles and federation, against stand-ins on loopback."""
 
+import asyncio
 import errno
 import json
 import stat
 import time
+from types import SimpleNamespace
 
 import pytest
 from starlette.requests import Request
 from starlette.responses import JSONResponse
 
+from ant_cli.api import tokens
 from ant_cli.commands.options import Options
+from ant_cli.problems import Failure, failure
 
 
 class Issuer:
@@ -229,3 +233,29 @@ def test_a_read_only_folder_fails_only_a_login(project, issuer, profile, federat
 
     profile(expires_in=-1)
     assert "cannot be saved" in project.plan(code=1).err
+
+
+@pytest.mark.parametrize("failures", [1, 3])
+def test_a_failed_renewal_is_tried_again_and_the_old_token_serves_meanwhile(monkeypatch, failures):
+    now, asked_at = [0], []
+    monkeypatch.setattr(tokens, "time", SimpleNamespace(time=lambda: now[0], monotonic=lambda: now[0]))
+
+    async def grant(http, stored):
+        asked_at.append(now[0])
+        if 1 < len(asked_at) <= 1 + failures:
+            raise failure("the issuer is down", "wait")
+        return {"access_token": f"from-{now[0]}", "expires_in": 600}
+
+    async def used_at(*moments):
+        held, used = tokens.Tokens(grant, None, federated=True), []
+        for now[0] in moments:
+            try:
+                used.append(await held.current(None))
+            except Failure:
+                used.append(None)
+        return used
+
+    used = asyncio.run(used_at(0, 481, 482, 590, 601, 602, 615))
+    later = ["from-590"] * 4 if failures == 1 else ["from-0", None, None, "from-615"]
+    assert used == ["from-0"] * 3 + later
+    assert 482 not in asked_at
