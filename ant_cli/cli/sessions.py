@@ -35,7 +35,7 @@ _filters = bundle(
         help="The API's status: running, idle, rescheduling or terminated.",
     ),
     flags.started_since,
-    option("--older-than", metavar="TIME", help="Only those that started before then, such as 30d."),
+    option("--older-than", metavar="TIME", help="Only those last used before then, such as 30d."),
     option("--grep", metavar="TEXT", help="Only those with this text in any thread, in any case."),
 )
 

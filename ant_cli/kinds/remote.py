@@ -3,12 +3,15 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Literal
 
 from ant_cli.kinds.types import Kind
-from ant_cli.values import JsonObject, value_at
+from ant_cli.values import JsonObject, as_object, value_at
 
 # The key of a copy's metadata that holds its draft's name.
 DRAFT_MARK = "ant_draft"
+# The key of a session's metadata that says that an eval started it.
+EVAL_MARK = "ant_eval"
 DRAFT_NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
 _DRAFT_SUFFIX = re.compile(rf" \(draft ({DRAFT_NAME})\)\Z")
 
@@ -19,6 +22,17 @@ def draft_suffix(draft: str) -> str:
 
 def without_draft_suffix(name: str) -> str:
     return _DRAFT_SUFFIX.sub("", name)
+
+
+def trial_of(session: JsonObject) -> Literal["eval", "draft"] | None:
+    """What a session was trying out. None is real use."""
+    metadata = as_object(session.get("metadata"))
+    # The sessions that evals started before there was a mark are still on the server, and have this title.
+    if EVAL_MARK in metadata or (
+        "ant_start" in metadata and str(session.get("title")).startswith("Eval of ")
+    ):
+        return "eval"
+    return "draft" if _DRAFT_SUFFIX.search(str(value_at(session, "agent", "name"))) else None
 
 
 @dataclass(frozen=True)

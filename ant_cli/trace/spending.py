@@ -8,9 +8,12 @@ from enum import StrEnum, auto
 from typing import NamedTuple
 
 from ant_cli.follow.state import SessionState
+from ant_cli.follow.threads import WORKING
 from ant_cli.follow.usage import Usage, sum_known
-from ant_cli.kinds.remote import without_draft_suffix
+from ant_cli.kinds.remote import trial_of, without_draft_suffix
 from ant_cli.values import Json, JsonObject, parse_time, value_at
+
+_NO_DEPLOYMENT = "(none)"
 
 
 class Grouping(StrEnum):
@@ -31,6 +34,11 @@ class Group(NamedTuple):
     name: str
     agent_id: str = ""
 
+    def apart(self, trial: str | None) -> "Group":
+        """By name, since every eval makes copies of its own, whose rows would soon bury the rest."""
+        name = f"{self.name} ({trial}s)".removeprefix(f"{_NO_DEPLOYMENT} ")
+        return Group(name, name) if trial else self
+
 
 class Share(NamedTuple):
     group: Group
@@ -47,10 +55,13 @@ class Row:
     cents: int | None = None
     tokens: int | None = None
     sessions_without_cost: int = 0
+    # A turn's usage may not be reported until it ends.
+    sessions_running: int = 0
 
-    def add(self, shares: list[Share]) -> None:
+    def add(self, shares: list[Share], is_running: bool) -> None:
         """One session's."""
         self.sessions += 1
+        self.sessions_running += is_running
         self.cents = sum_known([self.cents, *(share.cents for share in shares)])
         self.tokens = sum_known([self.tokens, *(share.tokens for share in shares)])
         self.sessions_without_cost += any(share.cents is None for share in shares)
@@ -66,11 +77,13 @@ class Spending:
 
     def add(self, session: JsonObject, threads: list[JsonObject]) -> None:
         whole = _share(self._group_of(session), session.get("usage"))
-        self.total.add([whole])
+        trial, is_running = trial_of(session), session.get("status") in WORKING
+        self.total.add([whole], is_running)
         shares = list(_split(whole, SessionState(session, threads), self.by)) if threads else [whole]
+        shares = [share._replace(group=share.group.apart(trial)) for share in shares]
         for key, group in {share.group.key: share.group for share in shares}.items():
             row = self._rows.setdefault(key, Row(group.name, group.agent_id))
-            row.add([share for share in shares if share.group.key == key])
+            row.add([share for share in shares if share.group.key == key], is_running)
 
     def rows(self) -> list[Row]:
         """Days in their order, and otherwise the dearest first."""
@@ -87,7 +100,7 @@ class Spending:
             day = "unknown" if started is None else time.strftime("%Y-%m-%d", time.localtime(started))
             return Group(day, day)
         if self.by is Grouping.DEPLOYMENT:
-            deployment = str(session.get("deployment_id") or "(none)")
+            deployment = str(session.get("deployment_id") or _NO_DEPLOYMENT)
             return Group(deployment, self._names.get(deployment, deployment))
         return _agent_group(session.get("agent"), str(value_at(session, "agent", "name")), self.by)
 
@@ -97,8 +110,7 @@ def _agent_group(agent: Json, name: str, by: Grouping) -> Group:
         model = str(value_at(agent, "model", "id") or value_at(agent, "model") or "unknown")
         return Group(model, model)
     if (original := without_draft_suffix(name)) != name:
-        # Every eval makes copies of its own, whose rows would soon bury the rest.
-        return Group(f"{original} (drafts)", f"{original} (drafts)")
+        return Group(original, original)
     agent_id = str(value_at(agent, "id") or "")
     version = f" v{value_at(agent, 'version')}" if by is Grouping.VERSION else ""
     return Group(f"{agent_id or name}{version}", f"{name}{version}", agent_id)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from ant_cli.follow.standing import state_word
 from ant_cli.follow.state import SessionState
 from ant_cli.follow.usage import Usage
+from ant_cli.kinds.remote import trial_of
 from ant_cli.values import JsonObject
 from ant_cli.views.sessions import standing
 from ant_cli.views.tables import Cell
@@ -24,7 +25,7 @@ def session_row(found: Found) -> list[Cell]:
     return [
         str(session.get("id")),
         standing(state_word(state)),
-        state.threads.primary.agent,
+        state.threads.primary.agent + (" (eval)" if trial_of(session) == "eval" else ""),
         local_time(session.get("created_at")),
         money(Usage.read(session.get("usage")).cents),
         str(session.get("title") or ""),
@@ -44,4 +45,5 @@ def session_as_json(state: SessionState) -> JsonObject:
         }
         for call in ([] if state.session.get("archived_at") else state.calls.waiting)
     ]
-    return state.session | {"ant": {"state": state_word(state), "waiting": waiting}}
+    ours = {"state": state_word(state), "waiting": waiting, "trial": trial_of(state.session)}
+    return state.session | {"ant": ours}

@@ -22,6 +22,9 @@ def show_usage(screen: Screen, spending: Spending) -> None:
     if total.sessions_without_cost:
         sessions = count(total.sessions_without_cost, "session")
         screen.problems([notice(f"the server gives no cost for {sessions}, so the true sums may be higher")])
+    if total.sessions_running:
+        sessions = count(total.sessions_running, "running session")
+        screen.problems([notice(f"the sums are incomplete: they may lack the current turn of {sessions}")])
 
 
 def _figures(row: Row) -> JsonObject:
@@ -30,6 +33,7 @@ def _figures(row: Row) -> JsonObject:
         "cost_cents": row.cents,
         "tokens": row.tokens,
         "sessions_without_cost": row.sessions_without_cost,
+        "sessions_running": row.sessions_running,
     }
 
 
@@ -49,9 +53,8 @@ def _show_rows(screen: Screen, heading: str, rows: list[Row], total: Row) -> Non
 
 
 def _worded(row: Row) -> tuple[str, str, str]:
-    cost = (
-        "unknown" if row.cents is None else f"{'≥ ' if row.sessions_without_cost else ''}{money(row.cents)}"
-    )
+    at_least = "≥ " if row.sessions_without_cost or row.sessions_running else ""
+    cost = "unknown" if row.cents is None else at_least + money(row.cents)
     return f"{row.sessions:,}", "unknown" if row.tokens is None else f"{row.tokens:,}", cost
 
 

@@ -1,10 +1,12 @@
 """`sessions list` and `sessions archive` with filters, and how a deployment's runs ended."""
 
 import re
+import time
 from urllib.parse import parse_qs
 
 import pytest
 
+from ant_cli.values import format_time
 from tests.support.network import until
 from tests.support.workspace import ONE_CALL
 
@@ -149,3 +151,23 @@ def test_runs_show_how_their_sessions_ended(crew):
 
 def test_a_status_for_runs_points_to_their_state(project):
     assert "use `--state failed`" in project.ant("deployments", "runs", "--status=failed", code=1).err
+
+
+def test_a_session_is_as_old_as_its_last_use(crew):
+    unused, used = start(crew, "reader"), start(crew, "reader")
+    moment = format_time(time.time())
+    crew.ant("sessions", "resume", used, ONE_CALL)
+
+    assert listed(crew, f"--older-than={moment}") == [unused]
+    archived = crew.ant("sessions", "archive", f"--older-than={moment}", "--yes", "--format=json").json()
+    assert [session["id"] for session in archived] == [unused]
+
+
+def test_a_session_that_is_used_while_the_question_is_open_is_left_alone(crew, monkeypatch):
+    session, moment = start(crew, "reader"), format_time(time.time())
+    message = {"type": "user.message", "content": [{"type": "text", "text": ONE_CALL}]}
+    monkeypatch.setattr(
+        "ant_cli.views.screen.Screen.confirm",
+        lambda *_: crew.call("POST", f"/v1/sessions/{session}/events", {"events": [message]}),
+    )
+    assert "Archived 0 sessions" in crew.ant("sessions", "archive", f"--older-than={moment}").err

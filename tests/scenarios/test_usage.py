@@ -87,3 +87,30 @@ def test_the_lead_is_never_charged_for_a_thread_of_unknown_cost(child, lead):
     spending.add(session("x", 100), threads)
     assert {row.name: row.cents for row in spending.rows()} == {"a": lead, "advisor": child}
     assert spending.total.cents == 100
+
+
+def test_an_eval_is_never_counted_as_real_use(project):
+    project.agent("helper")
+    project.agent("lead", multiagent=roster("./helper.md", workflows=OFF))
+    project.resource("environments/box.yaml", name="box")
+    project.resource("evals/a.md", "Go.", agent="../agents/lead.md", runs=1, checks=[{"cost": {"max": 1}}])
+    project.apply()
+    project.ant("run", "lead", "Go.")
+    before = {by: rows(project, f"--by={by}") for by in Grouping}
+    project.replace("agents/lead.md", "Work.", "Work well.")
+    project.ant("eval", "--against=deployed", "--yes")
+
+    for by, real in before.items():
+        assert {n: row for n, row in rows(project, f"--by={by}").items() if "(evals)" not in n} == real
+    assert rows(project)["lead (evals)"][0] == 2
+    listed = project.ant("sessions", "list", "--format=json").json()
+    assert [session["ant"]["trial"] for session in listed] == ["eval", "eval", None]
+    assert project.ant("sessions", "list").out.count("(eval)") == 2
+
+
+def test_a_turn_under_way_makes_the_sums_incomplete(crew):
+    crew.play_at(100)
+    crew.ant("sessions", "create", "reader", "Go.")
+    result = crew.ant("usage")
+    assert ("≥ $" in result.out, "incomplete" in result.err) == (True, True)
+    assert crew.ant("usage", "--format=json").json()["rows"][0]["sessions_running"] == 1

@@ -17,6 +17,7 @@ from ant_cli.evals.cases import Case
 from ant_cli.evals.running import Subject
 from ant_cli.evals.suite import doubts_about
 from ant_cli.kinds import AGENT, kind_of_id
+from ant_cli.kinds.remote import EVAL_MARK
 from ant_cli.problems import Failure, Location, Problem
 from ant_cli.project.hashing import body_hash
 from ant_cli.project.loader import Project
@@ -88,6 +89,7 @@ class Subjects:
             repositories=[Repository(repo.url, repo.ref, repo.token) for repo in case.repos],
             budget_cents=case.budget_cents,
             title=f"Eval of {label}: {case.name}"[:_LONGEST_TITLE],
+            metadata={EVAL_MARK: "true"},
         )
         agents = (key for key, resource in self.project.resources.items() if resource.kind is AGENT)
         return Subject(request, {key: pins[key].id for key in (case.agent.key, *agents) if key in pins})

@@ -43,6 +43,12 @@ def archive_sessions(
         _preview(screen.out if screen.wants_text else screen.err, chosen)
         if not yes:
             screen.confirm(f"Archive {count(len(chosen), 'session')}, for good?")
+            if not names:
+                # One may have been used while the question was open.
+                still = {
+                    found.state.session["id"] for found in connection.run(_matching(connection, filters))
+                }
+                sessions = [session for session in sessions if session["id"] in still]
         connection.run(_archive_all(connection, [session["id"] for session in sessions]))
     return ExitCode.DONE
 

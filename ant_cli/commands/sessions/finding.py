@@ -106,11 +106,14 @@ async def find_sessions(
     query, search = filters.query(connection, states), Search(filters.grep) if filters.grep else None
     if query is None:
         return
-    if limit and not (states or search):
+    unused_since = parse_time(query.get("created_at[lt]"))
+    if limit and not (states or search or filters.older_than):
         query = {**query, "limit": min(limit, PAGE_SIZE)}
 
     async def examine(session: JsonObject) -> Found | None:
         session_api, state = SessionApi(api, session["id"]), SessionState(session, [])
+        if unused_since is not None and await _was_used_since(session_api, session, unused_since):
+            return None
         if not session.get("archived_at"):
             state = await last_state(session_api, session, with_calls=with_calls)
         if states and state_word(state) not in states:
@@ -124,6 +127,15 @@ async def find_sessions(
     async with aclosing(matches(batches, limit, progress)) as found:
         async for batch in found:
             yield batch
+
+
+async def _was_used_since(api: SessionApi, session: JsonObject, moment: float) -> bool:
+    """The API does not promise that an event moves `updated_at`, so the newest event is read too."""
+    if (parse_time(session.get("updated_at")) or 0) >= moment:
+        return True
+    newest = await anext(api.history(None, {"order": "desc", "limit": 1}))
+    # A message that is still queued has no time.
+    return any((parse_time(event.get("processed_at")) or math.inf) >= moment for event in newest)
 
 
 async def _pages_of_agent(
