@@ -32,7 +32,7 @@ _plan_flags = bundle(
 )
 
 
-@commands.command(example="ant apply --local .")
+@commands.command(example="ant apply .")
 @_paths
 @flags.yes
 @flags.dry_run
@@ -44,9 +44,7 @@ def apply(
     return run_apply(cli.options, paths, options, yes=yes, dry_run=dry_run, expect=expect)
 
 
-@commands.command(
-    example="ant plan agents --exit-code --format markdown", formats=("text", "json", "markdown")
-)
+@commands.command(example="ant plan . --exit-code --format markdown", formats=("text", "json", "markdown"))
 @_paths
 @switch("--exit-code", help="Exit with 2 if changes are pending, 3 if the plan is blocked.")
 @_plan_flags

@@ -5,10 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ant_cli.problems import failure
 from ant_cli.values import JsonObject, as_list
 
 MAX_RUBRIC_CHARACTERS = 262_144
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}", re.IGNORECASE)
+# With both digits and letters, so that a date or a word is still a branch.
+_SHORT_COMMIT = re.compile(r"(?=.*\d)(?=.*[a-f])[0-9a-f]{7,39}", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -45,13 +48,20 @@ class Repository:
     ref: str = ""
     token: str = field(default="", repr=False)
 
+    def __post_init__(self) -> None:
+        if _SHORT_COMMIT.fullmatch(self.ref):
+            raise failure(
+                f"{self.ref} looks like a short hash, and the API takes only a whole one",
+                f"`git rev-parse {self.ref}` prints it; for a branch, write refs/heads/{self.ref}",
+            )
+
     @property
     def resource(self) -> JsonObject:
-        is_commit = _COMMIT.fullmatch(self.ref)
-        checkout = {"type": "commit", "sha": self.ref} if is_commit else {"type": "branch", "name": self.ref}
+        is_commit, branch = _COMMIT.fullmatch(self.ref), self.ref.removeprefix("refs/heads/")
+        checkout = {"type": "commit", "sha": self.ref} if is_commit else {"type": "branch", "name": branch}
         return {
             "type": "github_repository",
-            "url": self.url,
+            "url": self.url.rstrip("/").removesuffix(".git"),
             **({"checkout": checkout} if self.ref else {}),
             **({"authorization_token": self.token} if self.token else {}),
         }

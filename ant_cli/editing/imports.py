@@ -145,7 +145,7 @@ def _glob_warnings(
         except Failure:
             continue
         for site, written in ((s, e) for s in entry.kind.sites for e in s.entries(fields)):
-            pattern = written.get("path") if isinstance(written, dict) else written
+            pattern = written.get(site.path_key(written)) if isinstance(written, dict) else written
             if not (is_path(pattern) and is_glob(file.parent, pattern)):
                 continue
             wanted = (name for name, kind in new.items() if kind.name == site.target)

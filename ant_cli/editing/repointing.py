@@ -50,14 +50,15 @@ class Repointer:
     def entry(self, file: Path, site: Site, entry: Json) -> list[Json]:
         """What is to stand for it. A glob can become several paths."""
         is_mapping = isinstance(entry, dict) and site.target != _INCLUDE
-        written = entry.get("path") if is_mapping else entry
+        key = site.path_key(entry) if is_mapping else ""
+        written = entry.get(key) if is_mapping else entry
         if not is_path(written):
             return [entry]
         if is_glob(file.parent, written.strip()):
             paths = self._glob(file, site, written)
         else:
             paths = [self._respelled(file, written, self.moved(absolute(file.parent, written.strip())))]
-        return [{**entry, "path": path} if is_mapping else path for path in paths]
+        return [{**entry, key: path} if is_mapping else path for path in paths]
 
     def in_case(self, file: Path, value: Json, key: str = "") -> Json:
         """An eval case's frontmatter, or the part of it under `key`."""

@@ -63,7 +63,7 @@ def _repointed(override: Override, file: Path, repointer: Repointer) -> tuple[st
     """The field and the value that will mean to this file what they do now."""
 
     def entries(value: Json, site: Site) -> list[Json]:
-        written = value.get("path") if isinstance(value, dict) else value
+        written = value.get(site.path_key(value)) if isinstance(value, dict) else value
         # A path is read from beside the resource's file, or else from the root.
         for beside in (file, repointer.files.layout.root / TARGETS_FILE) if is_path(written) else ():
             with suppress(Failure):

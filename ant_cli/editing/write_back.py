@@ -107,7 +107,7 @@ class WriteBack:
         if found is None or found not in self.keys_by_id or isinstance(found, EnvValue):
             return entry
         path = path_to(self.keys_by_id[found], self.resource.file, self.files.layout)
-        written = was.get("path") if isinstance(was, dict) else was
+        written = was.get(site.path_key(was)) if isinstance(was, dict) else was
         return by_path(site, entry, written if is_path(written) else path, floating=site.is_floating(entry))
 
     def _with_includes(self, document: Document, name: str, contents: dict[Path, Content]) -> list[Json]:

@@ -1,15 +1,22 @@
 """The vocabulary in which a kind of resource is described."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from ant_cli.values import Json, JsonObject, as_list, as_object, value_at, with_value
+from ant_cli.values import EnvValue, Json, JsonObject, as_list, as_object, value_at, with_value
 
 MANAGED_AGENTS_BETA = "managed-agents-2026-04-01"
 
 # The first of these that an element of a list has tells it from the others.
 _NAMING_KEYS = ("id", "skill_id", "memory_store_id", "file_id", "mcp_server_name", "name", "url", "type")
+_PATH = re.compile(r"/|\.(md|markdown|ya?ml|json)\s*$", re.IGNORECASE)
+
+
+def looks_like_path(value: Json) -> bool:
+    """No id has a slash or a file's suffix."""
+    return isinstance(value, str) and not isinstance(value, EnvValue) and bool(_PATH.search(value))
 
 
 class Unset(Enum):
@@ -102,6 +109,11 @@ class Site:
         if self.form.id_key is not None:
             entry = entry.get(self.form.id_key) if as_object(entry).get("type") == self.form.type else None
         return entry if isinstance(entry, str) else None
+
+    def path_key(self, entry: JsonObject) -> str:
+        """Where a mapping has its path: in `path`, or in place of the id."""
+        key, is_ours = self.form.id_key, entry.get("type", self.form.type) == self.form.type
+        return key if key and is_ours and "path" not in entry and looks_like_path(entry.get(key)) else "path"
 
     def is_floating(self, entry: Json) -> bool:
         return self.form.versioned and as_object(entry).get("version") in (None, "latest")

@@ -1,6 +1,6 @@
 """A file's fields, prose and included files to a request body, before references."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ant_cli.kinds import AGENT, VAULT, Kind
@@ -10,7 +10,7 @@ from ant_cli.project.discover import Files, expand, is_glob
 from ant_cli.project.documents import VAULT_ANNOTATIONS, Document, is_annotation, is_data, without_annotations
 from ant_cli.project.layout import is_url
 from ant_cli.project.places import Inferred
-from ant_cli.project.tool_names import names_built_in_tools, split_names, toolset_for
+from ant_cli.project.tool_names import names_tools, split_names, tools_remedy
 from ant_cli.project.yaml.located import LocatedList, LocatedMapping
 from ant_cli.values import EnvValue, Json, describe_type
 
@@ -71,11 +71,13 @@ def _vault_problems(body: LocatedMapping, top: Location) -> Iterator[Problem]:
         yield Problem("`metadata` must map keys to text", "put quotes around each value", body.at["metadata"])
 
 
-def splice_includes(entries: LocatedList, base: Path, files: Files, problems: list[Problem]) -> LocatedList:
+def splice_includes(
+    entries: LocatedList, base: Path, files: Files, problems: list[Problem], denied: Sequence[str] = ()
+) -> LocatedList:
     spliced = LocatedList()
     names = [(entry, at) for entry, at in entries.located() if _is_tool_name(entry)]
     if names:
-        problems.append(_listed_by_name([name for name, _ in names], names[0][1]))
+        problems.append(_listed_by_name([name for name, _ in names], denied, names[0][1]))
     for entry, location in entries.located():
         if not isinstance(entry, str) or _is_tool_name(entry):
             spliced.put(entry, location)
@@ -95,12 +97,12 @@ def splice_includes(entries: LocatedList, base: Path, files: Files, problems: li
 
 
 def _is_tool_name(entry: Json) -> bool:
-    return isinstance(entry, str) and not isinstance(entry, EnvValue) and names_built_in_tools(entry)
+    return isinstance(entry, str) and not isinstance(entry, EnvValue) and names_tools(entry)
 
 
-def _listed_by_name(entries: list[str], location: Location) -> Problem:
+def _listed_by_name(entries: list[str], denied: Sequence[str], location: Location) -> Problem:
     names = split_names(", ".join(entries))
-    remedy = f"write `{toolset_for(names)}` instead"
+    remedy = tools_remedy(names, denied)
     if BUILT_IN_TOOLSET not in names:
         remedy += f"; by itself, `{{type: {BUILT_IN_TOOLSET}}}` gives every built-in tool"
     return Problem(f"{', '.join(names)} cannot be listed by name alone", remedy, location)

@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -172,10 +172,11 @@ def untracked_keys(layout: Layout, loaded: Collection[str]) -> list[str]:
     return sorted(key for key in keys if key not in loaded)
 
 
-def untracked_neighbours(layout: Layout, loaded: Collection[str]) -> list[str]:
-    """Only beside the loaded ones, which is quick enough to do on every plan."""
+def untracked_neighbours(layout: Layout, loaded: Collection[str], searched: Iterable[Path]) -> list[str]:
+    """Only beside the loaded ones and in searched folders, which is quick enough for every plan."""
     paths = {layout.path_for(key) for key in loaded if not is_url(key)}
     folders = {path.parent for path in paths if path != layout.root}
+    folders.update(f for top in searched for f, names in searched_folders(top) if SKILL_FILE not in names)
     # With a folder for each agent, a new agent is in a new folder beside the others.
     homes = {
         path.parent

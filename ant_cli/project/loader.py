@@ -12,15 +12,24 @@ from pathlib import Path
 from ant_cli.kinds import rank
 from ant_cli.problems import Failure, Location, Problem, failure, notice
 from ant_cli.project.bodies import build_body, splice_includes
-from ant_cli.project.discover import Files, expand, is_candidate, own_files, skill_folder, skipped_as_own
+from ant_cli.project.discover import (
+    Files,
+    expand,
+    is_candidate,
+    is_glob,
+    own_files,
+    skill_folder,
+    skipped_as_own,
+)
 from ant_cli.project.documents import DATA_SUFFIXES, MARKDOWN_SUFFIXES
 from ant_cli.project.inference import infer, is_documentation
 from ant_cli.project.layout import Layout, absolute, is_url
 from ant_cli.project.other_tools import is_eval_case
 from ant_cli.project.places import SKILL_FILE
-from ant_cli.project.references import Linker
+from ant_cli.project.references import Linker, paths_for_ids
 from ant_cli.project.resources import Resource
 from ant_cli.project.skills import read_skill
+from ant_cli.project.tool_names import denied_names
 from ant_cli.project.variables import bind_variables
 from ant_cli.project.yaml.located import LocatedList
 from ant_cli.values import as_object
@@ -98,7 +107,13 @@ class _Loader:
                 raise failure(f"{argument} is a URL, not a path", "list it in the `skills` of an agent")
             paths = expand(cwd, argument, None)
         except Failure as error:
-            self.problems.extend(error.problems)
+            [problem] = error.problems
+            if is_glob(cwd, argument) and any(self._files.walk(cwd)):
+                remedy = (
+                    "give `.` in its place, as in `ant apply .`, for the resources in and below this folder"
+                )
+                problem = replace(problem, remedy=remedy)
+            self.problems.append(problem)
             return
         for path in paths:
             try:
@@ -166,11 +181,12 @@ def file_resource(
     kind, body = inferred.kind, build_body(document, inferred, problems)
     for name in kind.includes:
         if isinstance(entries := body.get(name), LocatedList):
-            body[name] = splice_includes(entries, path.parent, files, problems)
+            body[name] = splice_includes(entries, path.parent, files, problems, denied_names(body))
     body = bind_variables(body, environ, problems)
     linker = Linker(path, layout, files, problems)
     for site in kind.sites:
         body = linker.link(body, site)
+    problems.extend(paths_for_ids(body))
     return Resource(
         layout.key_for(path), kind, path, body, has_default_name=kind.name_field not in document.data
     )

@@ -6,14 +6,17 @@ from pathlib import Path
 
 from ant_cli.kinds import KINDS, SKILL, kind_of_id
 from ant_cli.kinds.agent import ROSTERS
-from ant_cli.kinds.types import Site
+from ant_cli.kinds.types import Site, looks_like_path
 from ant_cli.problems import Failure, Location, Problem, failure
 from ant_cli.project.discover import Files, expand, is_candidate, is_glob, skill_folder
 from ant_cli.project.inference import is_documentation
 from ant_cli.project.layout import Layout, is_url
 from ant_cli.project.resources import Pin, Reference, Resource, wire_form
-from ant_cli.project.yaml.located import LocatedList, LocatedMapping
+from ant_cli.project.yaml.located import LocatedList, LocatedMapping, locate
 from ant_cli.values import EnvValue, Json, JsonObject, as_object, describe_type, format_path, with_value
+
+_ID_FIELDS = ("id", "file_id", "skill_id", "memory_store_id")
+_FREE_FORM = ("metadata", "input_schema")
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,7 @@ class Linker:
         return resolved[0]
 
     def _entry(self, entry: Json, site: Site, location: Location) -> list[Json]:
-        if isinstance(entry, Reference) or (isinstance(entry, dict) and "path" not in entry):
+        if isinstance(entry, Reference) or (isinstance(entry, dict) and site.path_key(entry) not in entry):
             return [entry]
         if entry == "self" and site.path in ROSTERS:
             return [{"type": "self"}]
@@ -145,7 +148,9 @@ class Linker:
 
 def _spelling(entry: Json, site: Site, location: Location) -> _Spelling:
     extra = dict(entry) if isinstance(entry, dict) else {"path": entry}
-    target = extra.pop("path")
+    target = extra.pop(path_key := site.path_key(extra))
+    if path_key != "path":
+        extra.pop("type", None)
     if not isinstance(target, str) or not target.strip():
         found = "nothing" if isinstance(target, str) else describe_type(target)
         remedy = f"write the path or id of {KINDS[site.target].with_article}"
@@ -168,6 +173,20 @@ def _wrong_kind(spelling: _Spelling, found: str) -> Failure:
     wanted = KINDS[spelling.site.target].with_article
     remedy = f"`{format_path(spelling.site.path)}` needs the path or id of {wanted}"
     return failure(f"{spelling.target} is {found}", remedy, spelling.location)
+
+
+def paths_for_ids(value: Json) -> Iterator[Problem]:
+    """In a linked body: the id fields that hold a path, where no reference can stand."""
+    if isinstance(value, list):
+        for item in value:
+            yield from paths_for_ids(item)
+    elif isinstance(value, dict):
+        for key, member in value.items():
+            if key in _ID_FIELDS and looks_like_path(member):
+                remedy = "a path cannot stand for it here; write the id that the API gave"
+                yield Problem(f"`{key}` takes an id, not a path", remedy, locate(value, (key,)))
+            elif key not in _FREE_FORM:
+                yield from paths_for_ids(member)
 
 
 def with_ids_as_references(keys_by_id: Mapping[str, str], resource: Resource, _: list[Problem]) -> Resource:

@@ -4,7 +4,7 @@ import re
 
 from ant_cli.kinds import AGENT
 from ant_cli.project.resources import Resource
-from ant_cli.project.tool_names import names_built_in_tools, split_names, toolset_for
+from ant_cli.project.tool_names import denied_names, names_tools, split_names, tools_remedy
 from ant_cli.validation.findings import Finding, refusal
 from ant_cli.values import EnvValue, Json
 
@@ -19,9 +19,11 @@ def subagent_file(resource: Resource) -> Finding | None:
     if resource.kind is not AGENT:
         return None
     tools, model = resource.template.get("tools"), resource.template.get("model")
-    if _is_names(tools):
-        name, fix = "tools", f"write `tools: [{toolset_for(split_names(str(tools)))}]`"
-        fix += " and a model's full id" if model in _MODEL_ALIASES else ""
+    denied = denied_names(resource.template)
+    if _is_names(tools) or (denied and tools is None):
+        # With no `tools`, a subagent has them all.
+        name, names = ("tools", split_names(str(tools))) if tools else ("disallowedTools", ["*"])
+        fix = tools_remedy(names, denied) + (", and a model's full id" if model in _MODEL_ALIASES else "")
     elif model in _MODEL_ALIASES and resource.file.parts[-3:-1] == _FOLDER:
         name, fix = "model", "give it a model's full id"
     else:
@@ -32,4 +34,4 @@ def subagent_file(resource: Resource) -> Finding | None:
 
 def _is_names(tools: Json) -> bool:
     is_text = isinstance(tools, str) and not isinstance(tools, EnvValue)
-    return is_text and bool(_STARTS_WITH_TOOL.match(tools) or names_built_in_tools(tools))
+    return is_text and bool(_STARTS_WITH_TOOL.match(tools) or names_tools(tools))

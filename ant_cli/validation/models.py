@@ -24,6 +24,8 @@ _TIERS = (
 _RANKS = {f"claude-{name}": rank for rank, names in enumerate(_TIERS) for name in names}
 # Agents run on it, although neither the table nor the SDK's list for agents has it.
 _OLDER_MODELS = ("claude-sonnet-4-5",)
+# The last day of each model that the SDK calls deprecated.
+RETIRING = {"claude-opus-4-5": "2027-01-22"}
 _SNAPSHOT_DATE = re.compile(r"-\d{8}$")
 
 
@@ -31,10 +33,10 @@ def check_models(agent: JsonObject) -> Iterator[Finding]:
     written = agent.get("model")
     path, model = (("model", "id"), written["id"]) if isinstance(written, dict) else (("model",), written)
     if isinstance(model, str):
-        yield from _unknown(path, model)
+        yield from _doubtful(path, model)
     for advisor_path, advisor in advisors(agent):
         if isinstance(advisor, str):
-            yield from _unknown(advisor_path, advisor)
+            yield from _doubtful(advisor_path, advisor)
             yield from _mispaired(advisor_path, advisor, model)
             if isinstance(model, str):
                 yield from _unchecked_pairing(advisor_path, advisor, model)
@@ -58,7 +60,10 @@ def _is_known(model: str) -> bool:
     return _SNAPSHOT_DATE.sub("", model) in (*_sdk_models(), *_RANKS, *_OLDER_MODELS)
 
 
-def _unknown(path: FieldPath, model: str) -> Iterator[Finding]:
+def _doubtful(path: FieldPath, model: str) -> Iterator[Finding]:
+    if last_day := RETIRING.get(_SNAPSHOT_DATE.sub("", model)):
+        message = f"{quoted(model)} is deprecated, and its end of life is {last_day}"
+        yield doubt(path, message, f"move to a newer model, such as `{_sdk_models()[0]}`")
     if _is_known(model):
         return
     sdk_models = _sdk_models()

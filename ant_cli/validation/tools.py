@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from ant_cli.kinds.agent import BUILT_IN_TOOLS, BUILT_IN_TOOLSET
 from ant_cli.problems import Severity
-from ant_cli.project.tool_names import toolset_for
 from ant_cli.validation.findings import UNKNOWN, Finding, doubt, refusal, repeats
 from ant_cli.validation.web_tools import check_web_tool
 from ant_cli.validation.wording import field, nearest, quoted
@@ -126,7 +125,10 @@ def _skills_need_read(tools: list[Json]) -> Finding:
     if BUILT_IN_TOOLSET in _members(tools, "type"):
         remedy = "turn it on with `{name: read, enabled: true}` in the toolset's `configs`"
     else:
-        remedy = f"add `{toolset_for(['read'])}` to `tools`, with any other tool that they use"
+        only_read = "default_config: {enabled: false}, configs: [{name: read, enabled: true}]"
+        remedy = (
+            f"add `{{type: {BUILT_IN_TOOLSET}, {only_read}}}` to `tools`, with any other tool that they use"
+        )
     message = "sessions will fail to start: skills need the `read` tool, which this agent does not have"
     return doubt(("skills",), message, remedy)
 

@@ -76,3 +76,13 @@ def test_a_credential_is_removed_by_what_it_is_for_or_its_name(keys):
     for left, which in zip((2, 1, 0), (SERVER, "First", last), strict=True):
         keys("remove-credential", which, "--yes")
         assert len(keys("credentials", "--format=json").json()) == left
+
+
+@pytest.mark.parametrize(
+    ("url", "credentials"),
+    [("https://MCP.example/v1", 1), ("https://mcp.example:443/v1/", 1), ("https://mcp.example/V1", 2)],
+)
+def test_another_spelling_of_a_server_replaces_its_credential(keys, url, credentials):
+    keys("set-credential", SERVER)
+    keys("set-credential", f"--mcp-server={url}")
+    assert len(keys("credentials", "--format=json").json()) == credentials

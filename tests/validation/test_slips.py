@@ -1,9 +1,11 @@
 """Slips that only a file's text, or a whole command, shows."""
 
 import re
+from datetime import datetime
 
 import pytest
 import yaml
+from anthropic._data import DEPRECATED_MODELS
 
 from tests.support.workspace import MODEL, TOOLSET
 
@@ -66,7 +68,7 @@ def test_a_skill_over_30_mb_is_a_warning(project):
         ("Read, Grep", ["read", "grep"], []),
         ("read grep", ["read", "grep"], []),
         ("[Read, WebFetch, web_search]", ["read", "web_fetch", "web_search"], []),
-        ("Edit, MultiEdit, Task, mcp__docs__read", ["edit"], []),
+        ("Edit, MultiEdit, Task", ["edit"], []),
         ("Read, Bash(git diff:*), Bash(git log, status)", ["read", "bash"], ["bash"]),
     ],
 )
@@ -99,3 +101,43 @@ def test_a_notice_passes_strict_and_is_not_repeated_by_later_plans(project):
 
     assert [problem["severity"] for problem in problems(project, "--strict")] == ["notice"]
     project.assert_converged()
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        ("tools: Read, mcp__gh__get_issue", {None: ["read"], "gh": ["get_issue"]}),
+        (
+            "tools: [Read, Bash, mcp__gh]\ndisallowedTools: Bash, mcp__gh__rm",
+            {None: ["read"], "gh": ["*", "-rm"]},
+        ),
+        ("disallowedTools: [Write, 'Bash(rm:*)']", {None: ["*", "-write", "bash?"]}),
+        ("tools: Read, mcp__gh__get\ndisallowedTools: mcp__*", {None: ["read"]}),
+        ("tools: mcp__gh__*\ndisallowedTools: mcp__gh__delete_*", {"gh": []}),
+    ],
+)
+def test_the_remedy_keeps_mcp_tools_and_denials(project, written, meant):
+    project.write("agents/a.md", f"---\nmodel: {MODEL}\n{written}\n---\nWork.")
+    remedy = next(each["remedy"] for each in problems(project, code=1) if each["severity"] == "error")
+    tools = yaml.safe_load(re.search("`(tools: .*?)`", remedy)[1])["tools"]
+
+    def summary(toolset):
+        is_open = "default_config" not in toolset
+        return ["*"] * is_open + [
+            "-" * (not config["enabled"]) + config["name"] + "?" * ("permission_policy" in config)
+            for config in toolset.get("configs", [])
+            if is_open or config["enabled"]
+        ]
+
+    assert {toolset.get("mcp_server_name"): summary(toolset) for toolset in tools} == meant
+    servers = [{"type": "url", "name": name, "url": "https://mcp.example/"} for name in meant if name]
+    project.agent("a", tools=tools, mcp_servers=servers)
+    project.ant("validate", "--strict")
+
+
+@pytest.mark.parametrize(("model", "end"), DEPRECATED_MODELS.items())
+def test_a_model_that_the_sdk_calls_deprecated_draws_a_warning_with_its_date(project, model, end):
+    project.agent("a", model=model)
+    [problem] = problems(project)
+    day = datetime.strptime(re.sub(r"(?<=\d)[a-z]{2}", "", end), "%B %d, %Y").date()
+    assert (problem["severity"], str(day) in problem["message"]) == ("warning", True)

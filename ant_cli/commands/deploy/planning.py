@@ -11,7 +11,8 @@ from ant_cli.commands.deploy.validate import Faults
 from ant_cli.commands.exits import ExitCode
 from ant_cli.commands.options import Options, PlanFlags
 from ant_cli.problems import Failure, Location, Problem, has_errors, notice
-from ant_cli.project.discover import untracked_keys, untracked_neighbours
+from ant_cli.project.discover import Files, untracked_keys, untracked_neighbours
+from ant_cli.project.layout import absolute
 from ant_cli.project.loader import Project, narrowed
 from ant_cli.project.lockfile import Lockfile, Origin
 from ant_cli.project.names import join_names
@@ -23,6 +24,8 @@ from ant_cli.reconcile.plan.planner import Plan, make_plan
 from ant_cli.reconcile.read.survey import Survey, survey
 from ant_cli.reconcile.variable_history import VariableHistory
 
+_MOST_NAMED = 2
+
 
 @dataclass(frozen=True)
 class CheckedFiles:
@@ -33,10 +36,12 @@ class CheckedFiles:
     lock: Lockfile
     project: Project
     faults: Faults
+    named: Sequence[str] = ()
 
     def require_resources(self) -> None:
         if not self.project.resources and not self.lock.entries:
-            remedy = "name the files, as in `ant apply agents/*.md`"
+            keys = untracked_keys(self.project.layout, ())
+            remedy = self._how_to_track(keys) if keys else "`ant init` starts a project here"
             raise Failure(*self.project.problems, Problem("there is nothing to apply", remedy))
 
     def read_server(self, connection: Connection, *, lenient: bool, importing: Sequence[str]) -> Survey:
@@ -89,13 +94,24 @@ class CheckedFiles:
         return [resource for key, resource in found.resources.items() if key not in self.project.resources]
 
     def _unshipped(self) -> list[Problem]:
-        keys = untracked_neighbours(self.project.layout, self._known_keys())
+        searched = [absolute(Path.cwd(), path) for path in self.named if os.path.isdir(path)]
+        keys = untracked_neighbours(self.project.layout, self._known_keys(), searched)
         if not keys:
             return []
-        first = os.path.relpath(self.context.layout.path_for(keys[0]))
-        remedy = f"name a file once to track it, as in `{self.context.options.command('apply', first)}`"
         where = Location(self.context.layout.path_for(keys[0])) if len(keys) == 1 else None
-        return [notice(f"not tracked, and so not applied: {join_names(keys)}", remedy, where)]
+        return [
+            notice(f"not tracked, and so not applied: {join_names(keys)}", self._how_to_track(keys), where)
+        ]
+
+    def _how_to_track(self, keys: Sequence[str]) -> str:
+        layout, command = self.project.layout, self.context.options.command
+        paths = list(map(layout.path_for, keys))
+        loose = [path for path in paths if path.is_file() and not Files(layout).is_resource(path)]
+        # The root stands for many files, but not for those that a search of it would pass over.
+        words = paths if len(paths) <= max(len(loose), _MOST_NAMED) else [layout.root, *loose]
+        said = f"name them once to track them: `{command('apply', *map(os.path.relpath, words))}`"
+        why = "; outside agents/, a search of a folder passes over Markdown that only looks like an agent"
+        return said + (why if loose else "")
 
 
 def check_files(context: Context, paths: Sequence[str], flags: PlanFlags) -> CheckedFiles:
@@ -111,7 +127,7 @@ def check_files(context: Context, paths: Sequence[str], flags: PlanFlags) -> Che
     # What is untracked will be written for certain. Of the rest, only the plan can tell.
     if has_errors([*project.problems, *faults.given(project.resources.keys() - lock.entries)]):
         raise Failure(*project.problems, *faults.given_edits_since(lock))
-    return CheckedFiles(context, flags, lock, project, faults)
+    return CheckedFiles(context, flags, lock, project, faults, paths)
 
 
 def run_plan(options: Options, paths: Sequence[str], flags: PlanFlags, *, exit_code: bool) -> ExitCode:

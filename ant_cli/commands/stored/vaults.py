@@ -144,7 +144,17 @@ def _auth(subject: JsonObject, hosts: Sequence[str], existing: JsonObject | None
 
 
 def _is_for(auth: JsonObject, subject: JsonObject) -> bool:
-    return all(str(auth.get(name)).rstrip("/") == value.rstrip("/") for name, value in subject.items())
+    if url := subject.get("mcp_server_url"):
+        return _normalized(str(auth.get("mcp_server_url"))) == _normalized(url)
+    return bool(auth.get("secret_name") == subject["secret_name"])
+
+
+def _normalized(url: str) -> str:
+    """To the API, the host's case, a default port and a last slash make no difference."""
+    scheme, _, rest = url.partition("://")
+    host, slash, path = rest.partition("/")
+    default_port = ":443" if scheme.lower() == "https" else ":80"
+    return f"{scheme}://{host}".lower().removesuffix(default_port) + (slash + path).rstrip("/")
 
 
 def _server_url(context: Context, given: str) -> str:
