@@ -3,7 +3,8 @@
 from ant_cli.driver.session import Turn
 from ant_cli.follow.ending import Ending
 from ant_cli.follow.state import SessionState
-from ant_cli.values import number, value_at
+from ant_cli.redaction import mask_text
+from ant_cli.values import JsonObject, number, value_at
 from ant_cli.views.screen import Screen, Stream
 from ant_cli.views.sessions import ENDINGS
 from ant_cli.views.text import count, harmless, money
@@ -24,6 +25,15 @@ def show_ending(out: Stream, state: SessionState, ending: Ending) -> None:
     )
 
 
+def _error(turn: Turn) -> JsonObject | None:
+    """The server's error, or else why the work stopped short, with the outcome as its type."""
+    if turn.ending not in (Ending.FAILED, Ending.REFUSED, Ending.UNSATISFIED, Ending.TERMINATED):
+        return None
+    error, detail = turn.state.turn.error, turn.state.stop_detail
+    kind, message = (error.type, error.message) if error else (turn.ending, detail or ENDINGS[turn.ending][0])
+    return {"type": kind, "message": mask_text(message)}
+
+
 def show_result(screen: Screen, turn: Turn) -> None:
     if screen.format == "json":
         screen.out.json(
@@ -32,6 +42,7 @@ def show_result(screen: Screen, turn: Turn) -> None:
                 "session_id": turn.state.session.get("id") or None,
                 "outcome": turn.ending,
                 "answer": turn.answer,
+                "error": _error(turn),
                 "cost_cents": turn.state.cents,
                 "seconds": round(turn.seconds, 3),
                 "tool_calls": sum(1 for _ in turn.state.calls),

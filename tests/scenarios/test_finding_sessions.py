@@ -171,3 +171,11 @@ def test_a_session_that_is_used_while_the_question_is_open_is_left_alone(crew, m
         lambda *_: crew.call("POST", f"/v1/sessions/{session}/events", {"events": [message]}),
     )
     assert "Archived 0 sessions" in crew.ant("sessions", "archive", f"--older-than={moment}").err
+
+
+def test_a_failed_run_gives_its_error_whose_type_finds_the_session_later(crew):
+    failed = crew.ant("run", "reader", "Go. [emulate: billing-error]", "--format=json", code=6)
+    error = failed.json()["error"]
+    assert (error["type"], error["message"] in failed.err) == ("billing_error", True)
+    assert crew.ant("sessions", "resume", "last", ONE_CALL, "--format=json").json()["error"] is None
+    assert listed(crew, "--grep=billing_error") == [failed.json()["session_id"]]
