@@ -172,7 +172,7 @@ def untracked_keys(layout: Layout, loaded: Collection[str]) -> list[str]:
     return sorted(key for key in keys if key not in loaded)
 
 
-def untracked_neighbours(layout: Layout, loaded: Collection[str], searched: Iterable[Path]) -> list[str]:
+def untracked_neighbours(layout: Layout, loaded: Collection[str], searched: Iterable[Path] = ()) -> list[str]:
     """Only beside the loaded ones and in searched folders, which is quick enough for every plan."""
     paths = {layout.path_for(key) for key in loaded if not is_url(key)}
     folders = {path.parent for path in paths if path != layout.root}
