@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from typing import Any, Self, TypeAlias
@@ -13,6 +14,7 @@ FieldPath: TypeAlias = tuple[str | int, ...]
 
 _LAST_MOMENT = datetime(9999, 12, 31, tzinfo=UTC).timestamp()
 _COMPACT = json.JSONEncoder(separators=(",", ":")).encode
+_PAST_TILDE = re.compile(r"[^\x00-\x7e]+")
 
 
 class EnvValue(str):
@@ -100,8 +102,30 @@ def describe_type(value: Json) -> str:
             return "a mapping"
 
 
+def parse_json(data: bytes | str) -> Json:
+    """For events, of which there can be millions. An apply has none, and does not import msgspec."""
+    import msgspec.json
+
+    try:
+        return msgspec.json.decode(data)
+    except msgspec.DecodeError:
+        # msgspec refuses half of a surrogate pair, which a tool's output has if it was cut short.
+        return json.loads(data)
+
+
 def json_lines(values: Iterable[Json]) -> str:
-    return "".join(f"{_COMPACT(value)}\n" for value in values)
+    """In ASCII alone, so that no control character reaches a terminal."""
+    import msgspec.json
+
+    items = list(values)
+    try:
+        text = msgspec.json.Encoder().encode_lines(items).decode()
+    except (TypeError, UnicodeEncodeError):
+        # It refuses a subclass of `str`, and half of a surrogate pair.
+        return "".join(f"{_COMPACT(item)}\n" for item in items)
+    if text.isascii() and "\x7f" not in text:
+        return text
+    return _PAST_TILDE.sub(lambda run: _COMPACT(run[0])[1:-1], text)
 
 
 def parse_time(value: Json) -> float | None:

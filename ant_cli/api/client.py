@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
+from json import loads
 from typing import IO
 
 import httpx
@@ -54,6 +55,7 @@ class Request:
     creates: bool = False
     # For a caller that may give up part way. It is set while the server has certainly not acted on this.
     undone: asyncio.Event | None = None
+    parse: Callable[[bytes], Json] = loads
 
     @property
     def precondition(self) -> tuple[str, Json] | None:
@@ -131,7 +133,7 @@ class Api:
 
     async def call(self, request: Request) -> JsonObject:
         response = await self._send(request)
-        body = _json_object(response)
+        body = _json_object(response, request.parse)
         if not body and (request.method, response.status_code) != ("DELETE", 204):
             message = "the response is not the API's JSON, so the base URL or a proxy may be wrong"
             raise ApiError(message, response.status_code, _request_id(response), in_doubt=True)
@@ -147,11 +149,11 @@ class Api:
             yield self._chunks(response)
 
     async def pages(
-        self, path: str, beta: str | None, query: Query | None = None
+        self, path: str, beta: str | None, query: Query | None = None, parse: Callable[[bytes], Json] = loads
     ) -> AsyncIterator[list[JsonObject]]:
         params: Query = {"limit": PAGE_SIZE, **(query or {})}
         while True:
-            page = await self.call(Request("GET", path, beta, params))
+            page = await self.call(Request("GET", path, beta, params, parse=parse))
             if "data" not in page:
                 raise ApiError("the response is not a list", in_doubt=True)
             yield [item for item in as_list(page.pop("data")) if isinstance(item, dict)]
@@ -305,9 +307,9 @@ def _is_about_workspace(request: Request, said: str) -> bool:
     return request.path == _MODELS or bool(re.search(r"(?i)workspace[-_ ]id\b", said))
 
 
-def _json_object(response: httpx.Response) -> JsonObject:
+def _json_object(response: httpx.Response, parse: Callable[[bytes], Json] = loads) -> JsonObject:
     try:
-        return as_object(response.json())
+        return as_object(parse(response.content))
     except ValueError:
         return {}
 

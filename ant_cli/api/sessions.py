@@ -7,11 +7,10 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from ant_cli.api.client import Api, Query, Request
 from ant_cli.api.errors import ApiError
 from ant_cli.api.resources import route, with_id
-from ant_cli.api.sse import FrameDecoder
 from ant_cli.api.transport import segment
 from ant_cli.kinds import ENVIRONMENT
 from ant_cli.kinds.types import MANAGED_AGENTS_BETA
-from ant_cli.values import JsonObject
+from ant_cli.values import JsonObject, parse_json
 
 SESSIONS = "/v1/sessions"
 LARGEST_PAGE = 1000
@@ -71,7 +70,7 @@ class SessionApi:
     def history(self, thread: str | None, query: Query | None = None) -> AsyncIterator[list[JsonObject]]:
         """Oldest first. Only the session's log takes more than `limit` in its query."""
         path = f"{self._path(thread)}/events"
-        return self.api.pages(path, MANAGED_AGENTS_BETA, {"limit": LARGEST_PAGE, **(query or {})})
+        return self.api.pages(path, MANAGED_AGENTS_BETA, {"limit": LARGEST_PAGE, **(query or {})}, parse_json)
 
     @asynccontextmanager
     async def stream(self, thread: str | None, *, previews: bool) -> AsyncIterator[Frames | None]:
@@ -97,6 +96,32 @@ class SessionApi:
 
     async def _call(self, method: str, path: str, body: JsonObject | None = None) -> JsonObject:
         return await self.api.call(Request(method, path, MANAGED_AGENTS_BETA, json=body))
+
+
+class FrameDecoder:
+    """Server-sent events. Their names are ignored, since some servers call every one `message`."""
+
+    def __init__(self) -> None:
+        self._line: list[bytes] = []
+        self._data: list[bytes] = []
+
+    def feed(self, chunk: bytes) -> list[JsonObject]:
+        """Raises ValueError for a frame that is not JSON."""
+        *ended, rest = chunk.split(b"\n")
+        if ended:
+            ended[0] = b"".join([*self._line, ended[0]])
+            self._line.clear()
+        self._line.append(rest)
+        frames = []
+        for line in ended:
+            if line.startswith(b"data:"):
+                self._data.append(line[5:])
+            elif line in (b"", b"\r") and self._data:
+                data, self._data = b"\n".join(self._data), []
+                frame = parse_json(data) if data.strip() else None
+                if isinstance(frame, dict) and frame.get("type") not in (None, "ping"):
+                    frames.append(frame)
+        return frames
 
 
 async def _frames(chunks: AsyncIterator[bytes]) -> Frames:

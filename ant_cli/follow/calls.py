@@ -1,8 +1,9 @@
 """Tool calls, and which of them wait on the client."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from enum import StrEnum
+
+from msgspec import Struct
 
 from ant_cli.follow.events import ToolConfirmation, ToolResult, ToolUse
 from ant_cli.values import Json
@@ -15,8 +16,7 @@ class Need(StrEnum):
     RESULT = "result"
 
 
-@dataclass(slots=True)
-class Call:
+class Call(Struct, gc=False):
     id: str
     thread: str = ""
     # Blank until the call itself arrives: what refers to it can come first.

@@ -2,9 +2,19 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from typing import Any
 
-from ant_cli.follow.events import Event, Interrupt, ThreadMessage, ThreadStatus, ToolReply, ToolUse
+from ant_cli.follow.events import (
+    Event,
+    Interrupt,
+    ThreadMessage,
+    ThreadStatus,
+    ToolConfirmation,
+    ToolReply,
+    ToolResult,
+    ToolUse,
+)
 
 
 class CrossPosts:
@@ -16,8 +26,8 @@ class CrossPosts:
 
     def first_copy(self, event: Event) -> str | None:
         """The id of the copy that came before this one, if one did."""
-        signature = _signature(event)
-        if signature is None:
+        sign = _SIGNATURES.get(type(event))
+        if sign is None or not (signature := sign(event)):
             return None
         counts = self._counts[signature]
         counts[event.log] += 1
@@ -27,17 +37,25 @@ class CrossPosts:
         return first
 
 
-def _signature(event: Event) -> Hashable:
-    # Hashes stand for contents, so that no text is kept.
-    match event:
-        case ThreadStatus():
-            return event.type, event.thread
-        case ThreadMessage():
-            return event.involved, hash(event.text)
-        case ToolReply() if event.type.startswith("user."):
-            return event.type, event.call_id
-        case ToolUse(asks_client=True):
-            return event.type, event.thread, event.name, hash(json.dumps(event.input, sort_keys=True))
-        case Interrupt():
-            return event.type
-    return None
+def _of_call(event: ToolUse) -> Hashable:
+    return event.asks_client and (
+        event.type,
+        event.thread,
+        event.name,
+        hash(json.dumps(event.input, sort_keys=True)),
+    )
+
+
+def _of_reply(event: ToolReply) -> Hashable:
+    return event.type.startswith("user.") and (event.type, event.call_id)
+
+
+# What an event has in common with its copies, if it can have any. Hashes stand for text, so none is kept.
+_SIGNATURES: dict[type[Event], Callable[[Any], Hashable]] = {
+    ThreadStatus: lambda event: (event.type, event.thread),
+    ThreadMessage: lambda event: (event.involved, hash(event.text)),
+    ToolUse: _of_call,
+    ToolResult: _of_reply,
+    ToolConfirmation: _of_reply,
+    Interrupt: lambda event: event.type,
+}

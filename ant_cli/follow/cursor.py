@@ -59,9 +59,12 @@ class Cursor:
                 self._seen.add(key)
                 self.queued.discard(key)
                 events.append(event := decode(self.log, raw, self.newest))
-                self.newest = max(self.newest, event.time)
-                self.closings += event.type in _CLOSINGS
-                self.asks += isinstance(event, ToolUse) and event.asks_client
+                if event.time > self.newest:
+                    self.newest = event.time
+                if type(event) is ToolUse:
+                    self.asks += event.asks_client
+                elif type(event) is ThreadStatus:
+                    self.closings += event.type in _CLOSINGS
             elif raw.get("type") in TURN_STARTS:
                 self.queued.add(key)
         return events

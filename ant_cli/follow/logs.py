@@ -208,10 +208,13 @@ def merge(
     heapq.heapify(heads)
     merged: list[Event] = []
     while heads and len(merged) < _BATCH:
-        _, index = heapq.heappop(heads)
-        merged.append(event := buffers[index].popleft())
-        if stop_after(event) or (awaited[index] and not buffers[index]):
+        index = heads[0][1]
+        buffer = buffers[index]
+        merged.append(event := buffer.popleft())
+        if stop_after(event) or (awaited[index] and not buffer):
             break
-        if buffers[index]:
-            heapq.heappush(heads, (buffers[index][0].time, index))
+        if buffer:
+            heapq.heapreplace(heads, (buffer[0].time, index))
+        else:
+            heapq.heappop(heads)
     return merged

@@ -23,15 +23,15 @@ class Usage(NamedTuple):
     def read(cls, usage: Json) -> "Usage":
         """A request gives one figure for what it cached, and a thread or a session one for each lifetime."""
         fields = as_object(usage)
-        written = as_object(fields.get("cache_creation")).values() or [
-            fields.get("cache_creation_input_tokens")
-        ]
+        by_lifetime, cost = fields.get("cache_creation"), fields.get("list_cost")
         return cls(
             number(fields.get("input_tokens")),
             number(fields.get("output_tokens")),
             number(fields.get("cache_read_input_tokens")),
-            sum_known(map(number, written)),
-            number(value_at(fields, "list_cost", "amount")),
+            sum_known(map(number, as_object(by_lifetime).values()))
+            if by_lifetime
+            else number(fields.get("cache_creation_input_tokens")),
+            number(value_at(cost, "amount")) if cost else None,
         )
 
     @classmethod

@@ -33,6 +33,8 @@ class Axis:
         self.positions = [*(length / (self._length or 1) for length in lengths), 1.0]
 
     def position(self, time: float) -> float:
+        if not self.breaks:
+            return time / (self._length or 1)
         index = min(bisect_right(self.times, time), len(self.times) - 1)
         start, end = self.times[index - 1 : index + 1]
         left, right = self.positions[index - 1 : index + 1]

@@ -1,6 +1,5 @@
 """Reading an export. One pass checks it and finds its threads; a second gives its events, a few at a time."""
 
-import json
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -12,7 +11,7 @@ from ant_cli.follow.events import Event, decode
 from ant_cli.follow.state import SessionState
 from ant_cli.problems import Failure, Location, failure
 from ant_cli.trace.export import FORMAT, FORMAT_VERSION
-from ant_cli.values import Json, JsonObject, as_list, as_object
+from ant_cli.values import Json, JsonObject, as_list, as_object, parse_json
 
 MAX_LINE_CHARACTERS = 64 * 1024 * 1024
 MAX_DEPTH = 200
@@ -110,7 +109,7 @@ class ExportFile:
 
     def _parse(self, line: str, number: int) -> JsonObject | None:
         try:
-            record = json.loads(line)
+            record = parse_json(line)
             if line.count("{") + line.count("[") <= MAX_DEPTH or not _is_too_deep(record):
                 return record if isinstance(record, dict) else None
         except ValueError:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from ant_cli.follow.usage import Usage
 from ant_cli.trace.spans import Activity, Outcome, ReportedError, Span
 
 _BY_PRECEDENCE = list(Activity)
+_RANKS = {activity: rank for rank, activity in enumerate(_BY_PRECEDENCE)}
 
 
 class Segment(NamedTuple):
@@ -61,16 +63,12 @@ class Lane:
     @cached_property
     def segments(self) -> list[Segment]:
         """They do not overlap, so no moment counts twice."""
-        edges = sorted(
-            (time, change, _BY_PRECEDENCE.index(span.activity))
-            for span in self.spans
-            for time, change in ((span.start, 1), (span.end, -1))
-        )
+        edges = [(span.start, 1, _RANKS[span.activity]) for span in self.spans]
+        edges += [(span.end, -1, _RANKS[span.activity]) for span in self.spans]
         segments: list[Segment] = []
         open_spans, since = [0] * len(_BY_PRECEDENCE), 0.0
-        for time, change, rank in edges:
-            if time > since and any(open_spans):
-                activity = next(it for it, spans in zip(_BY_PRECEDENCE, open_spans, strict=True) if spans)
+        for time, change, rank in sorted(edges):
+            if time > since and (activity := next(compress(_BY_PRECEDENCE, open_spans), None)):
                 continues = segments and segments[-1][1:] == (since, activity)
                 segments.append(Segment(segments.pop().start if continues else since, time, activity))
             open_spans[rank] += change

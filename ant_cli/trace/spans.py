@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
+from msgspec import Struct
+
 from ant_cli.follow import events
 from ant_cli.follow.calls import Call
 from ant_cli.follow.events import Event
@@ -34,8 +36,7 @@ class Outcome(StrEnum):
     UNFINISHED = "unfinished"
 
 
-@dataclass(slots=True)
-class Span:
+class Span(Struct, gc=False):
     activity: Activity
     thread: str
     start: float
@@ -97,8 +98,10 @@ class Recorder:
     def note(self, batch: Iterable[Event]) -> None:
         for event in batch:
             self.event_count += 1
-            if event.time:
-                self.first, self.last = min(self.first, event.time), max(self.last, event.time)
+            if 0 < event.time < self.first:
+                self.first = event.time
+            if event.time > self.last:
+                self.last = event.time
             if event.is_copy:
                 self._copied(event)
             elif handle := _HANDLERS.get(type(event)):

@@ -92,7 +92,7 @@ def build_trace(recorder: Recorder, *, is_cut_off: bool = False) -> Trace:
 
     def since_origin(time: float) -> float:
         """What is still open ends with the last event."""
-        return min(max(round(time - origin, 6), 0), seconds)
+        return 0 if time <= origin else seconds if time >= recorder.last else round(time - origin, 6)
 
     def moved(period: Period) -> Period:
         start = since_origin(period.start)

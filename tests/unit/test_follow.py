@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ant_cli.api.sse import FrameDecoder
+from ant_cli.api.sessions import FrameDecoder
 from ant_cli.driver.outputs import safe_names
 from ant_cli.follow.calls import Need
 from ant_cli.follow.cursor import Cursor
@@ -12,6 +12,7 @@ from ant_cli.follow.events import TYPES, decode
 from ant_cli.follow.state import SessionState
 from ant_cli.problems import Failure
 from ant_cli.quantities import parse_cents
+from ant_cli.values import EnvValue, json_lines, parse_json
 from ant_cli.views.event_words import words_for
 
 WIRE = (
@@ -27,6 +28,19 @@ def test_frames_decode_however_the_bytes_arrive(size):
         frame for start in range(0, len(WIRE), size) for frame in decoder.feed(WIRE[start : start + size])
     ]
     assert frames == [{"type": "a", "text": "é\u2028"}, {"type": "b"}]
+
+
+@given(st.text(st.characters(categories=["L", "Cc", "Cs", "So", "Zl", "P"])))
+def test_any_text_survives_a_line_of_json_in_printable_ascii(text):
+    value = json.loads(json.dumps({text: [text, 2**70, 0.1]}))
+    line = json_lines([value])
+
+    assert line == json.dumps(value, separators=(",", ":")) + "\n"
+    assert parse_json(line.encode()) == value
+
+
+def test_a_subclass_of_text_is_written_as_text():
+    assert json_lines([EnvValue("NAME", None)]) == '"!env NAME"\n'
 
 
 def state_after(*raws, cursor=None):

@@ -142,7 +142,7 @@ class Chart:
         """In each cell, whatever took the most of it."""
         filled: list[dict[Activity, float]] = [{} for _ in range(self._cells)]
         for start, end, activity in (segment for lane in lanes for segment in lane.segments):
-            left, right = (self._axis.position(time) * self._cells for time in (start, end))
+            left, right = self._axis.position(start) * self._cells, self._axis.position(end) * self._cells
             for cell in range(int(left), min(int(right) + 1, self._cells)):
                 if (overlap := min(right, cell + 1) - max(left, cell)) > 0:
                     filled[cell][activity] = filled[cell].get(activity, 0) + overlap
