@@ -11,7 +11,7 @@ from ant_cli.api import files
 from ant_cli.api.client import Api
 from ant_cli.atomic import replacing
 from ant_cli.follow import follower
-from ant_cli.follow.waiting import backoff, crowding
+from ant_cli.follow.waiting import backoff, poll_slowdown
 from ant_cli.problems import Failure, Location, Problem, failure
 from ant_cli.values import JsonObject, parse_time
 
@@ -30,7 +30,7 @@ async def list_outputs(api: Api, session: JsonObject, limit: int | None = None) 
         left = complete_at - api.server_time() if session.get("status") == "idle" else 0
         if downloadable(found) or left <= 0:
             return found
-        await asyncio.sleep(min(next(delays) * crowding(api), left))
+        await asyncio.sleep(min(next(delays) * poll_slowdown(api), left))
 
 
 def downloadable(found: list[JsonObject]) -> list[JsonObject]:

@@ -14,8 +14,7 @@ from ant_cli.api.sessions import SessionApi
 from ant_cli.driver.answers import Answerer, Answering
 from ant_cli.driver.request import Message, SessionRequest
 from ant_cli.driver.saving import Saver, saving
-from ant_cli.driver.sending import Sending
-from ant_cli.driver.start import SessionStart, Start, TrialStart
+from ant_cli.driver.start import Sending, SessionStart, Start, TrialStart
 from ant_cli.follow.ending import Ending
 from ant_cli.follow.events import Event
 from ant_cli.follow.follower import Follower, Scope, read_state

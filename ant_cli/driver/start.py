@@ -1,9 +1,9 @@
-"""Starting a session, or a deployment's trial run, once, even if the reply is lost."""
+"""Starting a session, a trial run or a turn exactly once, even if the reply is lost."""
 
 import asyncio
 import uuid
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
@@ -13,7 +13,6 @@ from ant_cli.api.client import Api, Query
 from ant_cli.api.errors import ApiError, explained
 from ant_cli.api.sessions import create_session, session_pages
 from ant_cli.driver.request import SessionRequest, budget_of, with_defaults
-from ant_cli.driver.sending import Sending, Write
 from ant_cli.follow.ending import Patience
 from ant_cli.follow.waiting import backoff, clock, patiently
 from ant_cli.kinds import AGENT
@@ -21,9 +20,42 @@ from ant_cli.problems import Failure, Problem, failure, warning
 from ant_cli.project.text_files import unreadable
 from ant_cli.values import JsonObject, format_time, value_at
 
+# Given the event that its request takes as `undone`.
+Write = Callable[[asyncio.Event], Awaitable[JsonObject]]
 TAG_KEY = "ant_start"
 # The server's clock is known only roughly.
 _CLOCK_MARGIN_SECONDS = 600
+
+
+class Sending:
+    """A write that sets an agent to work. It outlives a cancel, so that the work can still be stopped."""
+
+    def __init__(self, api: Api, patience: Patience, write: Write) -> None:
+        self._undone = asyncio.Event()
+        self._undone.set()
+        attempt = partial(write, self._undone)
+        self._task = asyncio.create_task(patiently(api, patience, attempt, repeatable=False))
+
+    @property
+    def may_have_landed(self) -> bool:
+        return not self._undone.is_set()
+
+    async def reply(self) -> JsonObject:
+        return await asyncio.shield(self._task)
+
+    async def withdraw(self, seconds: float) -> JsonObject | None:
+        """Makes no further attempt. One that is on its way has this long to bring its reply."""
+        refused = asyncio.create_task(self._undone.wait())
+        try:
+            if self.may_have_landed:
+                await asyncio.wait(
+                    [self._task, refused], timeout=seconds, return_when=asyncio.FIRST_COMPLETED
+                )
+        finally:
+            refused.cancel()
+            self._task.cancel()
+        [outcome] = await asyncio.gather(self._task, return_exceptions=True)
+        return outcome if isinstance(outcome, dict) else None
 
 
 def new_tag() -> str:

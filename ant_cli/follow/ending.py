@@ -4,9 +4,8 @@ import math
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from ant_cli.follow.state import SessionState
+from ant_cli.follow.state import UNDECIDED, SessionState
 from ant_cli.follow.threads import WORKING
-from ant_cli.follow.turn import UNDECIDED
 from ant_cli.follow.usage import Usage
 from ant_cli.values import JsonObject
 
@@ -25,6 +24,14 @@ class Ending(StrEnum):
     TIMED_OUT = "timed_out"
 
 
+ARCHIVED = "archived"
+# The API's own.
+STATUSES = ("running", "idle", "rescheduling", "terminated")
+# The API calls a session `idle` however it stopped; its last events tell the ways apart.
+STOPS = tuple(
+    ending.value for ending in Ending if ending not in (Ending.TERMINATED, Ending.DELETED, Ending.TIMED_OUT)
+)
+STATES = (*STOPS, *STATUSES, ARCHIVED)
 _BY_STOP_REASON = {
     "end_turn": Ending.FINISHED,
     "requires_action": Ending.WAITING,
@@ -122,7 +129,7 @@ def final_ending(state: SessionState, snapshot: Snapshot) -> Ending | None:
 
 
 @dataclass(frozen=True)
-class Lull:
+class Silence:
     """What following knows beyond the events. Times are in seconds."""
 
     # Since the last event, or since this client last sent one.
@@ -134,7 +141,7 @@ class Lull:
     is_message_queued: bool = False
 
 
-def apparent_ending(state: SessionState, lull: Lull, patience: Patience) -> Ending | None:
+def apparent_ending(state: SessionState, silence: Silence, patience: Patience) -> Ending | None:
     """What the events say. Only work that the server shows to be going on is waited for without limit."""
     stop = stop_of(state)
     if any(call.is_being_answered for call in state.calls.open):
@@ -144,36 +151,36 @@ def apparent_ending(state: SessionState, lull: Lull, patience: Patience) -> Endi
     if blocked:
         # The idle for a call may come late, or never.
         stuck = stop is Ending.WAITING or state.focus or not children_working
-        return Ending.WAITING if stuck and lull.quiet >= patience.answer else None
+        return Ending.WAITING if stuck and silence.quiet >= patience.answer else None
     if stop is Ending.OVER_BUDGET:
         return stop
     if state.calls_with_worker:
         return None
     if stop is Ending.WAITING:
         # Either it names no call, or those that it names have been answered and nothing came of it.
-        stuck = lull.idle >= patience.stall if state.awaited else lull.quiet >= patience.lag
+        stuck = silence.idle >= patience.stall if state.awaited else silence.quiet >= patience.lag
         return stop if stuck and not children_working else None
     if state.has_open_run:
         # An interrupt can pause a run for good, without a word.
-        paused = stop is Ending.INTERRUPTED and not children_working and lull.quiet >= patience.paused_run
+        paused = stop is Ending.INTERRUPTED and not children_working and silence.quiet >= patience.paused_run
         return stop if paused else None
-    if lull.idle < _wait_for_message(state, lull, patience):
+    if silence.idle < _wait_for_message(state, silence, patience):
         return None
     if stop:
-        return stop if lull.quiet >= _wait_for_more(state, stop, patience) else None
-    if state.never_started and not (lull.is_own_message_due or lull.is_message_queued):
+        return stop if silence.quiet >= _wait_for_more(state, stop, patience) else None
+    if state.never_started and not (silence.is_own_message_due or silence.is_message_queued):
         return Ending.FINISHED
     # With `async_tools`, a session whose turn has died can stay running.
-    is_dead = state.turn.has_failed and not children_working and patience.stall <= lull.quiet < math.inf
-    return Ending.FAILED if is_dead or lull.idle >= patience.stall else None
+    is_dead = state.turn.has_failed and not children_working and patience.stall <= silence.quiet < math.inf
+    return Ending.FAILED if is_dead or silence.idle >= patience.stall else None
 
 
-def _wait_for_message(state: SessionState, lull: Lull, patience: Patience) -> float:
+def _wait_for_message(state: SessionState, silence: Silence, patience: Patience) -> float:
     """A message can be acted on and yet never be marked as processed."""
-    if lull.is_own_message_due:
+    if silence.is_own_message_due:
         has_had_its_turn = state.answer or stop_of(state) not in (None, Ending.FINISHED)
         return patience.lag if has_had_its_turn else patience.stall
-    return patience.late if lull.is_message_queued else 0
+    return patience.late if silence.is_message_queued else 0
 
 
 def _wait_for_more(state: SessionState, stop: Ending, patience: Patience) -> float:
@@ -193,7 +200,7 @@ def recorded_ending(state: SessionState) -> Ending | None:
     snapshot = Snapshot(state.status or "running", archived=bool(state.session.get("archived_at")))
     if not state.focus and state.session.get("status") == "terminated":
         snapshot = replace(snapshot, status="terminated")
-    ending = final_ending(state, snapshot) or apparent_ending(state, Lull(), Patience())
+    ending = final_ending(state, snapshot) or apparent_ending(state, Silence(), Patience())
     never_heard_from = not state.status and state.session.get("status") in WORKING
     children_working = any(thread.status in WORKING and thread.id != state.root for thread in state.threads)
     too_soon = never_heard_from or (children_working and not state.focus and not snapshot.is_final)
@@ -213,3 +220,15 @@ def confirms(snapshot: Snapshot, ending: Ending, state: SessionState, *, lag_is_
     events_account_for_it = unrecorded or reported <= (state.usage.output_tokens or 0)
     has_stopped = bool(state.stop_reason) or state.status in ("", "terminated", "deleted")
     return lag_is_over or snapshot.status == "deleted" or (events_account_for_it and has_stopped)
+
+
+def state_word(state: SessionState) -> str:
+    """One word for where a session stands."""
+    return ARCHIVED if state.session.get("archived_at") else work_word(state)
+
+
+def work_word(state: SessionState) -> str:
+    """How its work stands, whether or not it was archived afterwards."""
+    status = str(state.session.get("status"))
+    has_stopped = status == "idle" or bool(state.session.get("archived_at"))
+    return str((has_stopped and stop_of(state)) or status)

@@ -5,14 +5,16 @@ import math
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
+from ant_cli.api.client import Api
 from ant_cli.api.errors import ApiError
-from ant_cli.api.sessions import SessionApi
+from ant_cli.api.sessions import SessionApi, work_stats
 from ant_cli.follow.ending import (
     Ending,
-    Lull,
     Patience,
+    Silence,
     Snapshot,
     apparent_ending,
     confirms,
@@ -23,9 +25,8 @@ from ant_cli.follow.events import Event, Preview
 from ant_cli.follow.logs import Logs
 from ant_cli.follow.state import SessionState
 from ant_cli.follow.threads import WORKING
-from ant_cli.follow.waiting import backoff, clock, patiently, wait_for, wait_to_poll
-from ant_cli.follow.worker import WorkerWatch
-from ant_cli.values import as_object
+from ant_cli.follow.waiting import backoff, clock, patiently, poll_slowdown, wait_for, wait_to_poll
+from ant_cli.values import as_object, number
 
 PATIENCE = Patience()
 
@@ -119,7 +120,7 @@ class Follower:
         return bool(self._worker and self._worker.is_missing)
 
     def wake(self) -> None:
-        self._logs.stirred.set()
+        self._logs.changed.set()
 
     def expect_more(self) -> None:
         """For when this client has sent an event: silence counts from now."""
@@ -155,7 +156,7 @@ class Follower:
             # After a long silence no short wait is left to run out, and only a live display needs ticks.
             is_dormant = clock() - self._logs.heard_at > self._patience.late and not self._scope.previews
             await wait_for(
-                self._logs.stirred, self._patience.poll if is_dormant else self._patience.first_retry
+                self._logs.changed, self._patience.poll if is_dormant else self._patience.first_retry
             )
 
     async def close(self) -> None:
@@ -181,8 +182,8 @@ class Follower:
             return Ending.WAITING
         quiet = now - self._logs.heard_at
         idle = 0 if self._idle_since is None else min(quiet, now - self._idle_since)
-        lull = Lull(quiet, idle, self.state.turns < self._turns, self._is_message_queued)
-        return apparent_ending(self.state, lull, self._patience)
+        silence = Silence(quiet, idle, self.state.turns < self._turns, self._is_message_queued)
+        return apparent_ending(self.state, silence, self._patience)
 
     def _conclude(self, forever: bool) -> Ending | None:
         state, logs, now = self.state, self._logs, clock()
@@ -249,7 +250,7 @@ class Follower:
             else:
                 self._confirmation = _Confirmation(asked_at, clock())
                 self._logs.root.refresh()
-        self._logs.stirred.set()
+        self._logs.changed.set()
 
     def _spawn(self, work: Coroutine[None, None, None]) -> None:
         task = asyncio.create_task(work)
@@ -266,7 +267,7 @@ class Follower:
             self._spawn(self._fail_unless_deleted(error))
         else:
             self._error = self._error or error
-        self._logs.stirred.set()
+        self._logs.changed.set()
 
     async def _fail_unless_deleted(self, error: ApiError) -> None:
         try:
@@ -276,3 +277,32 @@ class Follower:
                 self._snapshot = Snapshot("deleted")
                 return
         self._error = error
+
+
+class WorkerWatch:
+    """Whether a self-hosted environment has a worker for the calls that wait, while the same ones do."""
+
+    def __init__(self, api: Api, state: SessionState, patience: Patience) -> None:
+        self.calls = state.calls_with_worker
+        self.is_missing = self.has_given_up = False
+        self._api, self._state, self._patience = api, state, patience
+
+    @property
+    def is_current(self) -> bool:
+        return self._state.calls_with_worker == self.calls
+
+    async def run(self) -> None:
+        api, patience, heard_at = self._api, self._patience, clock()
+        read = partial(work_stats, api, str(self._state.session.get("environment_id")))
+        await asyncio.sleep(patience.answer)
+        while self.is_current:
+            try:
+                stats = await patiently(api, patience, read)
+            except ApiError:
+                stats = {}
+            self.is_missing = stats.get("workers_polling") == 0
+            heard_at = clock() if stats.get("workers_polling") else heard_at
+            # A worker that has taken the work may be too busy to poll.
+            is_taken = bool(stats) and not number(stats.get("depth"))
+            self.has_given_up = clock() - heard_at >= (patience.busy_worker if is_taken else patience.outage)
+            await asyncio.sleep(patience.late * poll_slowdown(api))

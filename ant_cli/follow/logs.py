@@ -9,9 +9,8 @@ from enum import Enum, auto
 from itertools import islice
 
 from ant_cli.api.sessions import SessionApi
-from ant_cli.follow.cursor import child_named_by
 from ant_cli.follow.ending import Patience
-from ant_cli.follow.events import Event, ThreadCreated, ToolUse
+from ant_cli.follow.events import Event, ThreadCreated, ThreadMessage, ThreadStatus, ToolUse
 from ant_cli.follow.reader import Mode, Reader
 from ant_cli.follow.state import SessionState
 from ant_cli.follow.threads import WORKING
@@ -52,7 +51,7 @@ class Logs:
         previews: bool,
     ) -> None:
         # Set whenever there may be something new to merge or to conclude.
-        self.stirred = asyncio.Event()
+        self.changed = asyncio.Event()
         # When the last event of any log, and of the root log, arrived by the loop's clock.
         self.heard_at = self.root_heard_at = _NEVER
         self._session, self._state, self._spawn = session, state, spawn
@@ -91,7 +90,7 @@ class Logs:
         now = clock()
         for reader in [r for r in self._merging if not r.is_behind]:
             self._merging[reader] = _Wait.NOT_AT_ALL
-            if not (reader.buffer or reader.activity.working):
+            if not (reader.buffer or reader.reported.working):
                 del self._merging[reader]
         # A child's last words come before the session's news of them.
         readers = [*self._merging, self.root]
@@ -106,7 +105,7 @@ class Logs:
         for thread in listed:
             thread_id = str(thread.get("id"))
             if reader := self._child(thread_id, create=thread_id in self._state.threads):
-                reader.activity.working = thread.get("status") in WORKING
+                reader.reported.working = thread.get("status") in WORKING
                 self._steer(reader)
 
     def _is_awaited(self, reader: Reader, now: float) -> bool:
@@ -114,7 +113,7 @@ class Logs:
         return (
             wait is _Wait.UNTIL_ITS_HISTORY_IS_READ
             or (wait is _Wait.BRIEFLY and now < self._brief_wait_ends[reader])
-            or reader.activity.expects_ask(reader.cursor, now)
+            or reader.reported.expects_ask(reader.cursor, now)
         )
 
     def _await(self, reader: Reader, wait: _Wait) -> None:
@@ -143,23 +142,23 @@ class Logs:
             self._root_arrived(events, now)
         elif events and reader not in self._upcoming:
             self._merging.setdefault(reader, _Wait.NOT_AT_ALL)
-        self.stirred.set()
+        self.changed.set()
 
     def _root_arrived(self, events: list[Event], now: float) -> None:
         self.root_heard_at = now if events else self.root_heard_at
         named = {}
         for event in events:
-            if thread := child_named_by(event):
+            if thread := _child_named_by(event):
                 create = isinstance(event, ThreadCreated) or thread in self._state.threads
                 if reader := self._child(thread, create=create):
-                    reader.activity.note(event)
+                    reader.reported.note(event)
                     named[thread] = reader
             elif (
                 (reader := self._children.get(event.thread))
                 and isinstance(event, ToolUse)
                 and event.asks_client
             ):
-                reader.activity.note_ask(due_by=now + self._patience.order)
+                reader.reported.note_ask(due_by=now + self._patience.order)
         if not self._is_live and self.root.read_at:
             self._history_ended_at, named = self.root.cursor.newest, self._children
         for reader in named.values():
@@ -168,13 +167,13 @@ class Logs:
 
     def _steer(self, reader: Reader) -> None:
         # Until the history has been read, a thread that seems to be working may have finished long ago.
-        reader.steer(Mode.STREAMING if reader.activity.working and self._is_live else Mode.RESTING)
+        reader.steer(Mode.STREAMING if reader.reported.working and self._is_live else Mode.RESTING)
         is_unawaited = self._merging.get(reader, _Wait.NOT_AT_ALL) is _Wait.NOT_AT_ALL
         if reader.is_behind and reader not in self._upcoming and is_unawaited:
             self._await(reader, _Wait.BRIEFLY)
 
     def _admits_child(self, event: Event) -> bool:
-        thread = child_named_by(event) if self._upcoming else None
+        thread = _child_named_by(event) if self._upcoming else None
         reader = self._children.get(thread) if thread else None
         if reader not in self._upcoming or reader is None:
             return False
@@ -193,6 +192,13 @@ class Logs:
             if stage is _Upcoming.NOT_STARTED:
                 self._upcoming[reader] = _Upcoming.READING_AHEAD
                 self._spawn(reader.run())
+
+
+def _child_named_by(event: Event) -> str | None:
+    """The thread that an event in the session's log shows to be starting or stopping."""
+    if isinstance(event, ThreadCreated | ThreadStatus):
+        return event.thread
+    return event.to_session_thread_id if isinstance(event, ThreadMessage) else None
 
 
 def merge(

@@ -9,10 +9,10 @@ from enum import Enum, auto
 from ant_cli.api.client import Query
 from ant_cli.api.errors import ApiError
 from ant_cli.api.sessions import Frames, SessionApi
-from ant_cli.follow.cursor import Activity, Cursor, identity, is_stored
+from ant_cli.follow.duplicates import CLOSINGS, Cursor, identity, is_stored
 from ant_cli.follow.ending import Patience
 from ant_cli.follow.events import Event
-from ant_cli.follow.waiting import backoff, clock, crowding, wait_for, wait_to_poll
+from ant_cli.follow.waiting import backoff, clock, poll_slowdown, wait_for, wait_to_poll
 from ant_cli.values import JsonObject
 
 # Reading pauses above this many undelivered events, so memory follows the slowest consumer.
@@ -40,6 +40,32 @@ class _History(Enum):
     BEING_READ = auto()
 
 
+class ReportedStatus:
+    """What the session's log has said about a child thread, to check the child's own log against."""
+
+    def __init__(self) -> None:
+        self.working = False
+        self.last_closed_at = 0.0
+        self._closings = self._asks = 0
+        self._ask_is_due_by = 0.0
+
+    def note(self, event: Event) -> None:
+        self.working = event.type not in CLOSINGS
+        if not self.working:
+            self._closings += 1
+            self.last_closed_at = event.time
+
+    def note_ask(self, due_by: float) -> None:
+        self._asks, self._ask_is_due_by = self._asks + 1, due_by
+
+    def expects_ask(self, cursor: Cursor, now: float) -> bool:
+        """A call's cross-post can overtake what the child did before making it."""
+        return cursor.asks < self._asks and now < self._ask_is_due_by
+
+    def is_covered_by(self, cursor: Cursor) -> bool:
+        return cursor.closings >= self._closings or cursor.newest > self.last_closed_at
+
+
 class Reader:
     """Fills `buffer` with each event of a log once, in order, and tells `notify` of each batch."""
 
@@ -54,7 +80,7 @@ class Reader:
         previews: bool,
     ) -> None:
         self.cursor = Cursor(log)
-        self.activity = Activity()
+        self.reported = ReportedStatus()
         self.buffer: deque[Event] = deque()
         # When the last complete read of history began, by the loop's clock.
         self.read_at: float | None = None
@@ -71,7 +97,7 @@ class Reader:
         self._failing_since: float | None = None
         self._heard_at = clock()
         self._polls_before_stream = 1
-        self._nudged = asyncio.Event()
+        self._wakeup = asyncio.Event()
         self._has_room = asyncio.Event()
 
     @property
@@ -80,7 +106,7 @@ class Reader:
         if self._history is not _History.CURRENT:
             return True
         may_lag = self._lag_ends_at is not None and (self.read_at or 0) < self._lag_ends_at
-        return may_lag and not self._streaming and not self.activity.is_covered_by(self.cursor)
+        return may_lag and not self._streaming and not self.reported.is_covered_by(self.cursor)
 
     @property
     def _streaming(self) -> bool:
@@ -88,21 +114,21 @@ class Reader:
 
     def steer(self, mode: Mode) -> None:
         """A thread that stops is read once more, and no stream is held for it."""
-        closed_at = self.activity.last_closed_at
+        closed_at = self.reported.last_closed_at
         if mode is Mode.RESTING and closed_at and closed_at != self._closing_checked:
             self._closing_checked = closed_at
-            if not self.activity.is_covered_by(self.cursor):
+            if not self.reported.is_covered_by(self.cursor):
                 self._history = _History.READ_DUE
             if self._streaming or self._session.api.server_time() - closed_at < _LONG_AGO:
                 self._lag_ends_at = clock() + self._patience.lag
         if mode is not self._mode:
             self._mode, self._history = mode, _History.READ_DUE
         if self.is_behind:
-            self._nudged.set()
+            self._wakeup.set()
 
     def refresh(self) -> None:
         self._history = _History.READ_DUE
-        self._nudged.set()
+        self._wakeup.set()
 
     def drained(self) -> None:
         self._has_room.set()
@@ -119,11 +145,11 @@ class Reader:
             if self.cursor.newest != newest:
                 delays = backoff(self._patience)
             if streaming == self._streaming and (streaming or self.is_behind):
-                self._nudged.clear()
-                await wait_for(self._nudged, self._pause(next(delays)))
+                self._wakeup.clear()
+                await wait_for(self._wakeup, self._pause(next(delays)))
             while not (self._streaming or self.is_behind):
                 self._notify(self, [])
-                await wait_for(self._nudged, None)
+                await wait_for(self._wakeup, None)
 
     def _pause(self, delay: float) -> float:
         """Cut short so that the last read of a lagging thread is not put off."""
@@ -148,7 +174,7 @@ class Reader:
 
     async def _open_stream(self, stack: AsyncExitStack) -> Frames | None:
         try:
-            async with asyncio.timeout(self._patience.headers * crowding(self._session.api)):
+            async with asyncio.timeout(self._patience.headers * poll_slowdown(self._session.api)):
                 return await stack.enter_async_context(
                     self._session.stream(self._thread, previews=self._previews)
                 )
@@ -164,7 +190,7 @@ class Reader:
         self._polls_before_stream = min(polls * 2, _MOST_POLLS)
         while polls and self._streaming:
             polls -= not await wait_to_poll(
-                self._nudged, api, self._patience.poll, self._heard_at, _SHARE_WITHOUT_STREAM
+                self._wakeup, api, self._patience.poll, self._heard_at, _SHARE_WITHOUT_STREAM
             )
             await self._catch_up()
 
@@ -182,10 +208,10 @@ class Reader:
     async def _next_frames(self, frames: Frames) -> list[JsonObject] | None:
         """None if the stream is over, or is silent while history grows."""
         arriving = asyncio.ensure_future(anext(frames, None))
-        arriving.add_done_callback(lambda _: self._nudged.set())
+        arriving.add_done_callback(lambda _: self._wakeup.set())
         try:
             while self._streaming:
-                silent = not await wait_to_poll(self._nudged, self._session.api, self.poll, self._heard_at)
+                silent = not await wait_to_poll(self._wakeup, self._session.api, self.poll, self._heard_at)
                 due = self._streaming and (silent or self._history is _History.READ_DUE)
                 found = due and await self._catch_up()
                 if found:

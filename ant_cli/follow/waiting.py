@@ -39,7 +39,7 @@ async def wait_for(signal: asyncio.Event, seconds: float | None) -> bool:
     return was_set
 
 
-def crowding(api: Api) -> float:
+def poll_slowdown(api: Api) -> float:
     """How many times longer than usual each session waits between polls."""
     return max(api.followed / _SESSIONS_AT_FULL_RATE, 1)
 
@@ -47,12 +47,12 @@ def crowding(api: Api) -> float:
 async def wait_to_poll(
     signal: asyncio.Event, api: Api, interval: float, heard_at: float, share: float = 1
 ) -> bool:
-    """`wait_for`, stretched by a crowd or a long silence. A larger `share` yields less to a crowd."""
+    """`wait_for`, stretched by other sessions or a long silence. A larger `share` yields less to them."""
     started = clock()
     silence = min((started - heard_at) / (interval * _SILENT_POLLS_A_STEP), _SLOWEST_IN_SILENCE)
     waited = 0.0
     # Sessions come and go meanwhile.
-    while (left := interval * max(crowding(api) / share, silence, 1) - waited) > 0:
+    while (left := interval * max(poll_slowdown(api) / share, silence, 1) - waited) > 0:
         if await wait_for(signal, min(left, interval)):
             return True
         waited += interval

@@ -8,7 +8,7 @@ from functools import lru_cache
 from rich.cells import cell_len
 from rich.text import Text
 
-from ant_cli.follow.cross_posts import CrossPosts
+from ant_cli.follow.duplicates import CrossPosts
 from ant_cli.follow.events import Event
 from ant_cli.follow.filters import Filter
 from ant_cli.follow.state import SessionState

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ant_cli.follow.standing import state_word
+from ant_cli.follow.ending import state_word
 from ant_cli.follow.state import SessionState
 from ant_cli.follow.usage import Usage
 from ant_cli.kinds.remote import trial_of

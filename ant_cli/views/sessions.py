@@ -3,8 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from ant_cli.follow.ending import Ending, ending_for, stop_of
-from ant_cli.follow.standing import ARCHIVED, state_word
+from ant_cli.follow.ending import ARCHIVED, Ending, ending_for, state_word, stop_of
 from ant_cli.follow.state import SessionState
 from ant_cli.follow.threads import WORKING, Thread
 from ant_cli.follow.usage import Usage

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from ant_cli.api.sessions import FrameDecoder
 from ant_cli.driver.outputs import safe_names
 from ant_cli.follow.calls import Need
-from ant_cli.follow.cursor import Cursor
+from ant_cli.follow.duplicates import Cursor
 from ant_cli.follow.events import TYPES, decode
 from ant_cli.follow.state import SessionState
 from ant_cli.problems import Failure

@@ -15,10 +15,9 @@ from ant_cli.api.sessions import SessionApi, session_pages
 from ant_cli.commands.context import Connection
 from ant_cli.commands.options import refuse_blanks
 from ant_cli.commands.sessions.lookup import absorb_page, period
-from ant_cli.follow.ending import Ending, stop_of
+from ant_cli.follow.ending import ARCHIVED, STATES, STATUSES, STOPS, Ending, state_word, stop_of
 from ant_cli.follow.events import TURN_STARTS
-from ant_cli.follow.search import Search
-from ant_cli.follow.standing import ARCHIVED, STATES, STATUSES, STOPS, state_word
+from ant_cli.follow.filters import Search
 from ant_cli.follow.state import SessionState
 from ant_cli.follow.threads import WORKING, primary_id
 from ant_cli.kinds import AGENT, DEPLOYMENT

@@ -17,7 +17,7 @@ from ant_cli.commands.sessions.lookup import (
 )
 from ant_cli.commands.stopping import Stop
 from ant_cli.driver.request import Message, budget_of
-from ant_cli.driver.sending import Sending
+from ant_cli.driver.start import Sending
 from ant_cli.follow import follower
 from ant_cli.problems import failure, notice, warning
 from ant_cli.quantities import parse_cents

@@ -11,8 +11,7 @@ from ant_cli.api.sessions import SessionApi
 from ant_cli.commands.context import Connection, connected
 from ant_cli.commands.sessions.finding import last_state, matches, named_states
 from ant_cli.commands.sessions.lookup import period
-from ant_cli.follow.ending import Ending
-from ant_cli.follow.standing import STATUSES, STOPS, work_word
+from ant_cli.follow.ending import STATUSES, STOPS, Ending, work_word
 from ant_cli.kinds import DEPLOYMENT
 from ant_cli.values import JsonObject
 from ant_cli.views.deployments import RUN_HEADINGS, run_row, show_deployments

@@ -3,10 +3,9 @@
 from datetime import UTC, datetime, timedelta
 
 from ant_cli.redaction import mask_text
-from ant_cli.trace.lanes import Lane, Totals
+from ant_cli.trace.lanes import Lane, Pause, Totals, Wait
 from ant_cli.trace.spans import Activity, Period, ReportedError, Span
 from ant_cli.trace.timeline import Trace, by_agent
-from ant_cli.trace.waits import Pause, Wait
 from ant_cli.values import JsonObject
 from ant_cli.views.trace import words
 

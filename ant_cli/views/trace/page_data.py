@@ -1,12 +1,10 @@
 """What the page's script draws a trace from."""
 
 from ant_cli.follow.events import Event
-from ant_cli.trace.axis import Axis
 from ant_cli.trace.export_file import ExportFile
-from ant_cli.trace.lanes import Lane, Totals
+from ant_cli.trace.lanes import Lane, Pause, Totals
 from ant_cli.trace.spans import Activity, Period, Recorder, Span
-from ant_cli.trace.timeline import Trace, build_trace
-from ant_cli.trace.waits import Pause
+from ant_cli.trace.timeline import Axis, Trace, build_trace
 from ant_cli.values import Json, JsonObject
 from ant_cli.views.text import printable
 from ant_cli.views.trace import words
@@ -52,11 +50,11 @@ def page_data(trace: Trace, transcripts: Transcripts) -> JsonObject:
 
 
 def _summary(trace: Trace) -> JsonObject:
-    totals, (standing, colour) = trace.totals, words.standing(trace)
+    totals, (status, colour) = trace.totals, words.status(trace)
     return {
         "title": printable(words.title(trace)),
         "sessionId": printable(str(trace.state.session.get("id"))),
-        "standing": {"text": standing, "tone": colour, "reason": excerpt(words.reason(trace))},
+        "standing": {"text": status, "tone": colour, "reason": excerpt(words.reason(trace))},
         "answer": {"heading": words.answer_heading(trace), "text": excerpt(trace.state.answer)},
         "isCutOff": trace.is_cut_off,
         "startedAt": trace.started_at,
@@ -104,7 +102,7 @@ def _lane(trace: Trace, lane: Lane, transcripts: Transcripts, results: dict[str,
     return {
         "id": thread.id,
         "agent": printable(thread.name),
-        "standing": _cells(words.lane_standing(trace, lane)),
+        "standing": _cells(words.lane_status(trace, lane)),
         "cells": _cells(words.totals_row(thread.label, lane.totals)),
         **_measures(lane.totals),
         "spans": [_span(trace, span, results) for span in lane.spans],

@@ -8,10 +8,9 @@ from typing import NamedTuple
 
 from ant_cli.follow.ending import Ending
 from ant_cli.redaction import mask_text
-from ant_cli.trace.lanes import Lane, Totals
+from ant_cli.trace.lanes import Lane, Pause, Totals, Wait
 from ant_cli.trace.spans import Activity, Outcome, Span
 from ant_cli.trace.timeline import Trace
-from ant_cli.trace.waits import Pause, Wait
 from ant_cli.views.event_words import call_input
 from ant_cli.views.sessions import ENDINGS, thread_standing
 from ant_cli.views.text import count, duration, money
@@ -39,7 +38,7 @@ def title(trace: Trace) -> str:
     return str(trace.state.session.get("title") or trace.state.threads.primary.name)
 
 
-def standing(trace: Trace) -> tuple[str, str]:
+def status(trace: Trace) -> tuple[str, str]:
     if trace.is_cut_off and trace.ending in (None, Ending.FINISHED):
         return "cut off", "yellow"
     if trace.never_ran:
@@ -47,8 +46,8 @@ def standing(trace: Trace) -> tuple[str, str]:
     return ENDINGS[trace.ending] if trace.ending else ("still running", "cyan")
 
 
-def lane_standing(trace: Trace, lane: Lane) -> tuple[str, str]:
-    return standing(trace) if lane is trace.lanes[0] else thread_standing(lane.thread)
+def lane_status(trace: Trace, lane: Lane) -> tuple[str, str]:
+    return status(trace) if lane is trace.lanes[0] else thread_standing(lane.thread)
 
 
 def reason(trace: Trace) -> str:

@@ -1,16 +1,22 @@
-"""How far one log has been read. History and the stream overlap, and neither has a cursor of its own."""
+"""Seeing each event once: history and the stream overlap, and the server puts some events in two logs."""
 
-from collections.abc import Iterable
+import json
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any
 
 from ant_cli.follow.events import (
     THREAD_STATUS,
     TURN_STARTS,
     Event,
+    Interrupt,
     PreviewDelta,
     PreviewStart,
-    ThreadCreated,
     ThreadMessage,
     ThreadStatus,
+    ToolConfirmation,
+    ToolReply,
+    ToolResult,
     ToolUse,
     decode,
     is_queued,
@@ -18,7 +24,7 @@ from ant_cli.follow.events import (
 from ant_cli.values import JsonObject
 
 _PREVIEWS = ("event_start", "event_delta")
-_CLOSINGS = (f"{THREAD_STATUS}idle", f"{THREAD_STATUS}terminated")
+CLOSINGS = (f"{THREAD_STATUS}idle", f"{THREAD_STATUS}terminated")
 
 
 def identity(raw: JsonObject) -> str:
@@ -32,6 +38,8 @@ def is_stored(raw: JsonObject) -> bool:
 
 
 class Cursor:
+    """How far one log has been read. The API has no cursor of its own."""
+
     def __init__(self, log: str) -> None:
         self.log = log
         self.newest = 0.0
@@ -64,7 +72,7 @@ class Cursor:
                 if type(event) is ToolUse:
                     self.asks += event.asks_client
                 elif type(event) is ThreadStatus:
-                    self.closings += event.type in _CLOSINGS
+                    self.closings += event.type in CLOSINGS
             elif raw.get("type") in TURN_STARTS:
                 self.queued.add(key)
         return events
@@ -81,34 +89,45 @@ class Cursor:
         return self._previewing not in self._seen
 
 
-class Activity:
-    """What the session's log has said about a child thread, to check the child's own log against."""
+class CrossPosts:
+    """Copies may have different ids, so the nth of its kind in one log is matched with the nth in another."""
 
     def __init__(self) -> None:
-        self.working = False
-        self.last_closed_at = 0.0
-        self._closings = self._asks = 0
-        self._ask_is_due_by = 0.0
+        self._counts: dict[Hashable, Counter[str]] = defaultdict(Counter)
+        self._first_ids: dict[tuple[Hashable, int], str] = {}
 
-    def note(self, event: Event) -> None:
-        self.working = event.type not in _CLOSINGS
-        if not self.working:
-            self._closings += 1
-            self.last_closed_at = event.time
-
-    def note_ask(self, due_by: float) -> None:
-        self._asks, self._ask_is_due_by = self._asks + 1, due_by
-
-    def expects_ask(self, cursor: Cursor, now: float) -> bool:
-        """A call's cross-post can overtake what the child did before making it."""
-        return cursor.asks < self._asks and now < self._ask_is_due_by
-
-    def is_covered_by(self, cursor: Cursor) -> bool:
-        return cursor.closings >= self._closings or cursor.newest > self.last_closed_at
+    def first_copy(self, event: Event) -> str | None:
+        """The id of the copy that came before this one, if one did."""
+        sign = _SIGNATURES.get(type(event))
+        if sign is None or not (signature := sign(event)):
+            return None
+        counts = self._counts[signature]
+        counts[event.log] += 1
+        occurrence = (signature, counts[event.log])
+        first = self._first_ids.get(occurrence)
+        self._first_ids.setdefault(occurrence, event.id)
+        return first
 
 
-def child_named_by(event: Event) -> str | None:
-    """The thread that an event in the session's log shows to be starting or stopping."""
-    if isinstance(event, ThreadCreated | ThreadStatus):
-        return event.thread
-    return event.to_session_thread_id if isinstance(event, ThreadMessage) else None
+def _of_call(event: ToolUse) -> Hashable:
+    return event.asks_client and (
+        event.type,
+        event.thread,
+        event.name,
+        hash(json.dumps(event.input, sort_keys=True)),
+    )
+
+
+def _of_reply(event: ToolReply) -> Hashable:
+    return event.type.startswith("user.") and (event.type, event.call_id)
+
+
+# What an event has in common with its copies, if it can have any. Hashes stand for text, so none is kept.
+_SIGNATURES: dict[type[Event], Callable[[Any], Hashable]] = {
+    ThreadStatus: lambda event: (event.type, event.thread),
+    ThreadMessage: lambda event: (event.involved, hash(event.text)),
+    ToolUse: _of_call,
+    ToolResult: _of_reply,
+    ToolConfirmation: _of_reply,
+    Interrupt: lambda event: event.type,
+}
