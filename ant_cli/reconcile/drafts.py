@@ -1,4 +1,4 @@
-"""A draft: the working tree, stored as marked copies of only what differs from the lockfile."""
+"""A draft: the working tree, stored as marked copies of only what differs from what is deployed."""
 
 import re
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
@@ -20,7 +20,7 @@ from ant_cli.reconcile.diff.compare import compare
 from ant_cli.reconcile.diff.defaults import full_settings
 from ant_cli.reconcile.diff.update_body import update_body
 from ant_cli.reconcile.plan.planner import Plan, make_plan, plan_removal
-from ant_cli.reconcile.records import edited_keys, entry_for, name_of, recorded_pin
+from ant_cli.reconcile.records import edited_keys, entry_for, has_drifted, name_of, recorded_pin
 from ant_cli.reconcile.remote_state import RemoteState
 from ant_cli.values import JsonObject, as_list, as_object, parse_time, with_value
 
@@ -58,27 +58,30 @@ def checked_name(name: str) -> str:
     return name
 
 
-def default_name(*parts: str) -> str:
-    """Where words are dropped or cut to make a name, a digest keeps it apart from others like it."""
-    whole = "-".join(filter(None, parts))
-    name = "-".join(re.findall(r"[A-Za-z0-9][A-Za-z0-9_.]*", whole))
-    if name == whole and 0 < len(name) <= _LONGEST_DEFAULT_NAME:
-        return name
-    return f"{name[: _LONGEST_DEFAULT_NAME - 7]}-{body_hash(list(parts))[:6]}".lstrip("-")
+def default_name(*parts: str, project: str) -> str:
+    """The digest keeps it apart from another project's, and from those whose words are cut to the same."""
+    name = "-".join(re.findall(r"[A-Za-z0-9][A-Za-z0-9_.]*", "-".join(parts)))
+    return f"{name[: _LONGEST_DEFAULT_NAME - 7]}-{body_hash([*parts, project])[:6]}".lstrip("-")
 
 
-def keys_to_copy(project: Project, entries: Mapping[str, Entry]) -> list[str]:
-    """What was edited, and whatever lists that. Dependencies come first, so one pass finds it all."""
-    edited = edited_keys(project.resources, entries)
+def drifted_keys(entries: Mapping[str, Entry], remotes: Mapping[str, Remote]) -> set[str]:
+    """What the server has changed, archived or lost since it was applied."""
+    live = {key: remote for key, remote in remotes.items() if remote.is_live}
+    return {key for key, entry in entries.items() if key not in live or has_drifted(entry, live[key])}
+
+
+def keys_to_copy(project: Project, entries: Mapping[str, Entry], drifted: Iterable[str]) -> list[str]:
+    """What was edited on either side, and whatever lists that. Dependencies come first, so one pass does."""
+    edited = {*edited_keys(project.resources, entries), *drifted}
     for key, resource in project.resources.items():
         if not edited.isdisjoint(resource.dependencies):
             edited.add(key)
     return [key for key, r in project.resources.items() if key in edited and r.kind in COPIED_KINDS]
 
 
-def as_draft(project: Project, entries: Mapping[str, Entry], name: str) -> Project:
+def as_draft(project: Project, entries: Mapping[str, Entry], name: str, drifted: Iterable[str]) -> Project:
     """The copies alone. What they share with the deployed team is pinned in them by id and version."""
-    keys = keys_to_copy(project, entries)
+    keys = keys_to_copy(project, entries, drifted)
     deployed = {key: recorded_pin(entry) for key, entry in entries.items() if key not in keys}
     problems: list[Problem] = []
     copies = {key: _marked(project.resources[key].pinned_to(deployed), name, problems) for key in keys}
@@ -101,7 +104,7 @@ def _marked(resource: Resource, name: str, problems: list[Problem]) -> Resource:
     return replace(copy, template=body)
 
 
-def with_kept_settings(draft: Project, deployed: Mapping[str, Remote | None]) -> Project:
+def with_kept_settings(draft: Project, deployed: Mapping[str, Remote]) -> Project:
     """An apply would leave these as they are on the server, so each copy takes them from there."""
     copies = {key: _keeping(copy, deployed.get(key)) for key, copy in draft.resources.items()}
     return replace(draft, resources=copies)
@@ -173,14 +176,20 @@ def unapplied(project: Project, entries: Mapping[str, Entry]) -> Iterator[Proble
 
 
 def as_session(
-    deployment: Resource, body: JsonObject, writable_stores: Container[str]
+    deployment: Resource, body: JsonObject, granted: Container[str], keys_by_id: Mapping[str, str]
 ) -> tuple[JsonObject, list[Problem]]:
-    """The fields of a plain session that runs as this deployment would, but writes no other memory store."""
+    """The fields of a plain session that runs as this deployment would, with only the `granted` vaults and
+    writable memory stores: what is being tried has not earned the deployment's."""
     notes, mounts, events = [], [], []
+    for index, vault_id in enumerate(as_list(body.get("vault_ids"))):
+        if vault_id not in granted:
+            vault = keys_by_id.get(vault_id, vault_id)
+            said, remedy = f"a draft runs without the vault {vault}", f"to attach it, add --vault {vault}"
+            notes.append(notice(said, remedy, deployment.locate(("vault_ids", index))))
     for index, mount in enumerate(as_list(body.get("resources"))):
         is_writable = mount.get("type") == MEMORY_STORE.name and mount.get("access") != "read_only"
         mounts.append(mount | {"access": "read_only"} if is_writable else mount)
-        if is_writable and mount.get("memory_store_id") not in writable_stores:
+        if is_writable and mount.get("memory_store_id") not in granted:
             remedy = "to let it write, add --memory NAME:rw"
             notes.append(
                 notice("a draft mounts this read-only", remedy, deployment.locate(("resources", index)))
@@ -191,5 +200,5 @@ def as_session(
             notes.append(warning(message, location=deployment.locate(("initial_events", index))))
         else:
             events.append(event)
-    same = {name: body.get(name) for name in ("vault_ids", "budget", "async_tools")}
+    same = {name: body.get(name) for name in ("budget", "async_tools")}
     return same | {"resources": mounts, "initial_events": events}, notes

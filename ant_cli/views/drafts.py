@@ -19,7 +19,7 @@ def show_copied(screen: Screen, name: str, copied: Sequence[str], written: Seque
         for verb, keys in (("copied", written), ("reused the copy of", reused))
         if keys
     )
-    nothing = "Nothing was copied: no agent, skill or environment differs from the lockfile."
+    nothing = "Nothing was copied: no agent, skill or environment differs from what is deployed."
     said = f"Draft {name}: {'; '.join(parts)}." if copied else nothing
     screen.err.say(said, "cyan")
 

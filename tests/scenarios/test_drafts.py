@@ -31,7 +31,7 @@ def edit_skill(team, word="Do"):
 
 def test_with_no_edits_nothing_is_written(team):
     assert push(team).out.strip() == team.id("agents/lead.md")
-    assert team.network.requests == []
+    assert team.network.writes == []
 
 
 def test_only_what_differs_is_copied_with_what_lists_it(team):
@@ -107,7 +107,44 @@ def test_the_default_name_is_of_the_user_the_folder_and_the_branch(team, monkeyp
         git(team, "switch", "--create", branch)
         team.ant("drafts", "push", "lead")
     names = [draft["name"] for draft in team.ant("drafts", "list", "--format=json").json()]
-    assert (len(names), names[-1]) == (3, "dev-project-tone")
+    assert (len(names), names[-1][:-6]) == (3, "dev-project-tone-")
+
+
+def test_projects_in_folders_of_one_name_have_separate_drafts(project):
+    def push_from(owner):
+        project.resource(f"{owner}/app/lead.md", f"Serve {owner}.", model=MODEL)
+        project.write(f"{owner}/app/claude-lock.json", '{"version": 1, "resources": {}}')
+        return project.ant("drafts", "push", "lead.md", cwd=f"{owner}/app").out.strip()
+
+    ours, theirs = push_from("us"), push_from("them")
+    project.ant("drafts", "discard", "--yes", cwd="them/app")
+
+    assert ours != theirs
+    assert [(it["id"], it["system"].strip()) for it in project.listed("agents")] == [(ours, "Serve us.")]
+
+
+def test_what_has_drifted_on_the_server_is_copied(team):
+    team.replace("environments/box.yaml", "cloud", "cloud\n  networking: {type: limited}")
+    team.apply()
+    opened = {"type": "cloud", "networking": {"type": "unrestricted"}}
+    team.change_on_server("environments/box.yaml", config=opened)
+    team.call("POST", f"/v1/agents/{team.id('agents/reviewer.md')}/archive")
+
+    result = team.ant("sessions", "create", "lead", "--draft-name=x", "--format=json")
+
+    assert "changed on the server" in result.err
+    assert copies(team) == ["box (draft x)", "lead (draft x)", "reviewer (draft x)"]
+    used = team.call("GET", f"/v1/environments/{result.json()['environment_id']}")
+    assert used["config"]["networking"]["type"] == "limited"
+
+
+def test_a_deployments_draft_has_only_the_vaults_that_are_asked_for(team):
+    without = team.ant("sessions", "create", "nightly", "--draft", "--format=json")
+    asked = team.ant(
+        "sessions", "create", "nightly", "--draft", "--vault=./vaults/keys.yaml", "--format=json"
+    )
+    assert (without.json()["vault_ids"], asked.json()["vault_ids"]) == ([], [team.id("vaults/keys.yaml")])
+    assert ("add --vault ./vaults/keys.yaml" in without.err, "--vault" in asked.err) == (True, False)
 
 
 def test_a_draft_is_in_nobodys_way(team):
@@ -226,7 +263,7 @@ def test_a_deployments_draft_is_a_plain_session_that_cannot_write_memory(team):
     session = team.call("GET", f"/v1/sessions/{result.json()['session_id']}")
     assert "this week's" in result.json()["answer"]
     assert session["agent"]["name"].startswith("lead (draft ")
-    assert (session["vault_ids"], session.get("deployment_id")) == ([team.id("vaults/keys.yaml")], None)
+    assert (session["vault_ids"], session.get("deployment_id")) == ([], None)
     assert [resource["access"] for resource in session["resources"]] == ["read_only"]
     assert team.network.seen("POST /v1/deployments.*") == []
 

@@ -2,6 +2,8 @@
 
 import getpass
 import os
+import platform
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -29,7 +31,9 @@ def draft_name(context: Context, given: str | None) -> str:
     with suppress(KeyError, OSError):
         user = getpass.getuser()
     branch = git(root, "symbolic-ref", "--short", "--quiet", "HEAD") or ""
-    return default_name(user, root.name, branch.strip())
+    # Containers have one path for every project, and a new host name each time. A URL's token changes too.
+    home = (git(root, "config", "remote.origin.url") or platform.node()).strip().rpartition("@")[2]
+    return default_name(user, root.name, branch.strip(), project=f"{home} {root}")
 
 
 def find_file(context: Context, text: str, *kinds: Kind) -> str:
@@ -72,9 +76,9 @@ def load_files(context: Context, *keys: str | None) -> tuple[Lockfile, Project]:
     return lock, project
 
 
-def checked_copies(lock: Lockfile, project: Project, name: str) -> Project:
+def checked_copies(lock: Lockfile, project: Project, name: str, drifted: Iterable[str] = ()) -> Project:
     """What a push would copy. It raises whatever is wrong with the files."""
-    draft = as_draft(project, lock.entries, name)
+    draft = as_draft(project, lock.entries, name, drifted)
     used = {*draft.resources, *(key for key, file in project.resources.items() if file.kind is DEPLOYMENT)}
     faults = [*Faults(project, enabled=bool(used)).given(used), *unapplied(project, lock.entries)]
     if has_errors(faults):

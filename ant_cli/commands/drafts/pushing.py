@@ -12,15 +12,15 @@ from ant_cli.api.errors import explained
 from ant_cli.commands.context import Connection
 from ant_cli.commands.drafts.files import checked_copies, ids_in_lockfiles
 from ant_cli.kinds.remote import Remote
-from ant_cli.problems import Failure, Location, Problem, failure
+from ant_cli.problems import Failure, Problem, failure, notice
 from ant_cli.project.layout import Layout
 from ant_cli.project.loader import Project
 from ant_cli.project.lockfile import Lockfile, Origin
+from ant_cli.project.names import join_names
 from ant_cli.project.resources import Pin
-from ant_cli.reconcile.drafts import plan_copies, plan_discard, with_kept_settings
-from ant_cli.reconcile.read.drafts import FoundDraft, find_copies, index_layout, read_index
-from ant_cli.reconcile.read.lookups import read_pinners
-from ant_cli.reconcile.read.origin import origin_problems
+from ant_cli.reconcile.drafts import COPIED_KINDS, drifted_keys, plan_copies, plan_discard, with_kept_settings
+from ant_cli.reconcile.read.drafts import find_copies, index_layout, read_index
+from ant_cli.reconcile.read.lookups import read_pinners, read_tracked
 from ant_cli.reconcile.read.survey import read_at_origin
 from ant_cli.reconcile.records import recorded_pin
 from ant_cli.reconcile.write.execute import Ledger, execute_quietly
@@ -46,19 +46,33 @@ async def push_draft(
     connection: Connection, lock: Lockfile, project: Project, name: str, *, is_new: bool = False
 ) -> Draft:
     """A name that `is_new` has no copies yet, so the workspace is not searched for any."""
-    context, draft = connection.context, checked_copies(lock, project, name)
-    here = Origin(connection.api.credentials.base_url)
-    if problems := origin_problems(lock, here, Location(context.layout.lockfile)):
-        raise Failure(*problems)
-    deployed = {key: recorded_pin(lock.entries[key]) for key in project.resources if key in lock.entries}
+    context, api = connection.context, connection.api
+    # What is wrong with the files comes before any request.
+    draft = checked_copies(lock, project, name)
+    connection.know_of(project)
+    tracked = {key: lock.entries[key] for key in project.resources if key in lock.entries}
+    deployed = {key: recorded_pin(entry) for key, entry in tracked.items()}
+    copiable = {key: entry for key, entry in tracked.items() if entry.kind in COPIED_KINDS}
+    with explained("read what is deployed"):
+        read, origin, _ = await read_at_origin(
+            api, lock, context.layout, lambda: read_tracked(api, copiable, ())
+        )
+    originals = read or {}
+    if drifted := drifted_keys(copiable, originals):
+        draft = checked_copies(lock, project, name, drifted)
+        said = f"changed on the server, so the draft has a copy of its file: {join_names(sorted(drifted))}"
+        connection.screen.problems([notice(said)])
     if not draft.resources:
         return Draft(name, deployed)
     connection.screen.problems(draft.problems)
-    connection.know_of(draft)
 
     async with locked_index(context.layout, name) as layout:
+        # The emulator's port is new every time, so its index records no origin.
+        origin, index = Origin() if context.options.local else origin, read_index(layout)
+        # An index of another workspace says nothing of this one.
+        index = replace(index if index.origin in (Origin(), origin) else Lockfile(), origin=origin)
         with explained(f"read the draft {name}"):
-            found, originals = await _read(connection, lock, draft, name, is_new)
+            found = await find_copies(api, draft, name, index, ids_in_lockfiles(context), is_new=is_new)
         plan, outgrown = plan_copies(with_kept_settings(draft, originals), found.known)
         if plan.blocks:
             raise Failure(*plan.blocks)
@@ -84,30 +98,6 @@ async def locked_index(project: Layout, name: str) -> AsyncIterator[Layout]:
     except Timeout:
         remedy = "let it finish, then run again"
         raise failure(f"another ant is still writing the draft {name}", remedy) from None
-
-
-async def _read(
-    connection: Connection, lock: Lockfile, draft: Project, name: str, is_new: bool
-) -> tuple[FoundDraft, dict[str, Remote | None]]:
-    """The draft's copies, and by key the deployed resources that they are copies of."""
-    api, context = connection.api, connection.context
-    tracked_ids = ids_in_lockfiles(context)
-    originals = {key: lock.entries[key] for key in draft.resources if key in lock.entries}
-
-    async def read(index: Lockfile) -> tuple[FoundDraft, list[Remote | None]]:
-        return await asyncio.gather(
-            find_copies(api, draft, name, index, tracked_ids, is_new=is_new),
-            asyncio.gather(*(endpoint(api, entry.kind).read(entry.id) for entry in originals.values())),
-        )
-
-    index = read_index(index_layout(context.layout, name))
-    result, origin, _ = await read_at_origin(api, lock, context.layout, lambda: read(index))
-    # The emulator's port is new every time, so its index records no origin.
-    origin = Origin() if context.options.local else origin
-    # An index of another workspace says nothing of this one.
-    found, stored = result if result and index.origin in (Origin(), origin) else await read(Lockfile())
-    found.index.origin = origin
-    return found, dict(zip(originals, stored, strict=True))
 
 
 async def _retire(connection: Connection, copies: Collection[Remote]) -> None:

@@ -34,7 +34,7 @@ async def push_for_session(
     kind: Kind,
     name: str | None,
     environment: str | None,
-    writable_stores: Container[str],
+    granted: Container[str],
 ) -> tuple[Pin, str, JsonObject]:
     """The agent and the environment to start, and for a deployment its other settings."""
     if kind is AGENT:
@@ -44,7 +44,7 @@ async def push_for_session(
     other = environment and find_environment(connection.context, key, environment)
     project, draft = await _push_files(connection, name, key, other)
     body = project.resources[key].body(draft.pins)
-    settings, notes = as_session(project.resources[key], body, writable_stores)
+    settings, notes = as_session(project.resources[key], body, granted, connection.tracked.keys_by_id)
     connection.screen.problems(notes)
     agent = Pin(body["agent"]["id"], body["agent"].get("version"))
     return agent, draft.id_of(other) if other else body["environment_id"], settings

@@ -134,9 +134,10 @@ def find_subjects(context: Context, cases: Sequence[Case], draft: str | None) ->
             raise Failure(*(Problem(f"{key} has not been applied", remedy) for key in missing))
         return subjects
     lock, project = load_files(context, *keys)
-    copies = checked_copies(lock, project, draft)
+    checked_copies(lock, project, draft)
     context.screen.problems(doubt for case in cases for doubt in doubts_about(case, project.resources))
-    return Subjects(context, lock, project, defaults, needs_draft=bool(copies.resources))
+    # Even with no edits, since what has drifted on the server is copied too.
+    return Subjects(context, lock, project, defaults, needs_draft=True)
 
 
 def _unavailable(context: Context, case: Case, lock: Lockfile) -> Iterator[Problem]:

@@ -101,9 +101,9 @@ async def with_draft(connection: Connection, subject: Subject, flags: SessionFla
 
     # A mistake in another flag comes before any write.
     request = session_request(connection.tracked, replace(subject, environment_id="unknown"), flags, None)
-    writable = {memory.store_id for memory in request.memory if not memory.read_only}
+    granted = {*request.vault_ids, *(memory.store_id for memory in request.memory if not memory.read_only)}
     agent, environment_id, deployment = await push_for_session(
-        connection, subject.key, subject.kind, flags.draft_name, flags.environment, writable
+        connection, subject.key, subject.kind, flags.draft_name, flags.environment, granted
     )
     return Subject(AGENT, agent.id, subject.key, agent.version, environment_id, deployment)
 
