@@ -1,9 +1,11 @@
 """Keeping secrets out of everything that is printed."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
-from ant_cli.values import EnvValue, Json, JsonObject, as_object
+from ant_cli.values import EnvValue, Json, JsonObject, as_object, map_text
 
 MASK = "***"
 
@@ -14,15 +16,20 @@ MAYBE_TOKEN = re.compile(r"(sk-ant-|gh[pousr]_|github_pat_|xox[abprs]-)[\w-]{8,}
 KNOWN_TOKEN = re.compile(r"(?:\b|(?<=\\[nrt])|(?<=\\u\w{4}))" + MAYBE_TOKEN.pattern)
 # Up to the last `@`, since people leave one in a password unescaped.
 _URL_USER = re.compile(r"(?<=://)[^/\s]+(?=@)")
-# Stops at a quote or an escape, so it is safe to replace in JSON text.
-_URL_LOGIN = re.compile(r'(?<=://)[^/\s"\\:]*:(?:[^/\s"\\]|\\u)+(?=@)')
+# Stops at a quote or an escape, so it is safe to replace in JSON text. Unbounded, it would keep a
+# backtracking point for every character of a long word.
+_URL_LOGIN = re.compile(r'(?<=://)[^/\s"\\:]*+:(?:[^/\s"\\]|\\u){1,8192}(?=@)')
 _SECRET_PARAMETER = re.compile(
     r"([?&][\w-]{0,40}(?:token|secret|password|key|sig|signature|auth)=)[^&#\s]+", re.IGNORECASE
 )
 # Hosted MCP servers often carry the credential in the query or in a long path segment.
 _OPAQUE_URL_PART = re.compile(r"(?<==)[^&#]+|(?<=/)(?=[\w=-]*\d)[\w=-]{32,}")
-_FREE_TEXT = ("description", "system", "instructions", "metadata", "allowed_domains", "blocked_domains")
-_REPEAT_SETTINGS = ("session.updated", "session.error")
+_FREE_TEXT = {
+    *("description", "system", "instructions", "metadata", "allowed_domains", "blocked_domains", "title"),
+    *("text", "content", "input", "message", "explanation", "deny_message"),
+}
+_IDENTIFYING = re.compile(r"(\w+_)?(type|id|ids|name|model|version|agent|expression|timezone)")
+REPEAT_SETTINGS = ("session.updated", "session.error")
 SHORTEST_SECRET = 6
 
 
@@ -66,25 +73,68 @@ def mask_value(value: Json, key: str = "") -> Json:
     return value
 
 
-def mask_stored(value: Json, variables: Callable[[], Sequence[EnvValue]]) -> Json:
-    """A server's object. Ids, names and amounts stay, wherever they came from, since scripts need them."""
+@dataclass(frozen=True)
+class Secrets:
+    """What is secret in one project. Whatever the server returns passes through this before it is shown."""
 
-    def concealed(value: Json, key: str) -> Json:
-        if value and (key in _FREE_TEXT or _is_address(key)):
-            shown = conceal(value, variables())
-            # There is no telling which address is that of a variable that is not set here.
-            is_in_doubt = _is_address(key) and any(it.key == key and not it.is_set for it in variables())
-            return MASK if is_in_doubt and not str(shown).startswith("!env ") else shown
+    variables: Sequence[EnvValue] = field(default=(), repr=False)
+    # Keys and tokens that this command holds.
+    credentials: Sequence[str] = field(default=(), repr=False)
+    # Which of a server's object's fields have come from `!env`, or None if it is not one of the project's.
+    fields_of: Callable[[JsonObject], Collection[str] | None] | None = None
+    # What today's files spell out, and so is no secret in any field.
+    written: Collection[str] = ()
+
+    @cached_property
+    def values(self) -> list[str]:
+        """Those that are long enough to look for in free text. Longest first, in case one holds another."""
+        hidden = (str(it) for it in self.variables if it.is_set and not _IDENTIFYING.fullmatch(it.key))
+        # The server lower-cases hosts.
+        spellings = {text for it in (*hidden, *self.credentials) for text in (it, it.lower())}
+        return sorted((text for text in spellings if len(text) >= SHORTEST_SECRET), key=len, reverse=True)
+
+    def including(self, *credentials: str) -> "Secrets":
+        return replace(self, credentials=(*self.credentials, *credentials))
+
+    def scrub(self, text: str) -> str:
+        for secret in self.values:
+            text = text.replace(secret, MASK)
+        return text
+
+    def mask(self, stored: Json) -> Json:
+        """A server's object. Ids and names stay, wherever they came from, since scripts need them."""
+        is_plain = not (self.variables or self.values or self.fields_of)
+        return mask_value(stored if is_plain else self._masked(stored, "", ()))
+
+    def mask_event(self, event: JsonObject) -> JsonObject:
+        """What was said loses only known secrets. The session's own events can repeat its definition."""
+        return as_object(self.mask(event) if event.get("type") in REPEAT_SETTINGS else self._scrubbed(event))
+
+    def _scrubbed(self, value: Json, key: str = "") -> Json:
+        if isinstance(value, dict) and key != "input":
+            return {name: self._scrubbed(member, name) for name, member in value.items()}
+        if isinstance(value, list):
+            return [self._scrubbed(item, key) for item in value]
+        return map_text(value, self.scrub) if key in _FREE_TEXT else value
+
+    def _masked(self, value: Json, path: str, fields: Collection[str]) -> Json:
+        if isinstance(value, list):
+            return [self._masked(item, path, fields) for item in value]
         if isinstance(value, dict):
-            return {name: concealed(member, name) for name, member in value.items()}
-        return [concealed(item, key) for item in value] if isinstance(value, list) else value
-
-    return mask_value(concealed(value, ""))
-
-
-def mask_event(event: JsonObject) -> JsonObject:
-    """What agents and people said stays whole. The session's own events can repeat its definition."""
-    return as_object(mask_value(event)) if event.get("type") in _REPEAT_SETTINGS else event
+            if self.fields_of and (own := self.fields_of(value)) is not None:
+                path, fields = "", own
+            return {k: self._masked(it, f"{path}.{k}".lstrip("."), fields) for k, it in value.items()}
+        steps = path.split(".")
+        if not (value and isinstance(value, str)):
+            return value
+        is_free = _is_address(steps[-1]) or not _FREE_TEXT.isdisjoint(steps)
+        if (
+            path in fields
+            and value not in self.written
+            and (is_free or not _IDENTIFYING.fullmatch(steps[-1]))
+        ):
+            return shown if (shown := conceal(value, self.variables)).startswith("!env ") else MASK
+        return self.scrub(conceal(value, self.variables)) if is_free and steps[-1] != "type" else value
 
 
 def _is_address(key: str) -> bool:

@@ -18,6 +18,9 @@ _WORKSPACE_VARIABLE = "ANTHROPIC_WORKSPACE_ID"
 _WORKSPACE_HEADER = "anthropic-workspace-id"
 _HEADER_LINE = re.compile(r"([\w!#$%&'*+.^`|~-]+)\s*:\s*([ -~]*)", re.ASCII)
 
+# What `ant emulator serve` suggests as a key. It is no secret, and is a common word in its answers.
+EMULATOR_KEY = "emulator"
+
 
 @dataclass(frozen=True)
 class Credentials:
@@ -33,7 +36,7 @@ class Credentials:
         fixed = [
             value.removeprefix("Bearer ") for name, value in self.headers.items() if name != _WORKSPACE_HEADER
         ]
-        return fixed + (self.tokens.secrets if self.tokens else [])
+        return [key for key in fixed if key != EMULATOR_KEY] + (self.tokens.secrets if self.tokens else [])
 
 
 def find_credentials(

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Coroutine, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
@@ -30,7 +30,7 @@ from ant_cli.project.lockfile import Entry, Lockfile, read_lockfile
 from ant_cli.project.names import Tracked
 from ant_cli.project.references import with_ids_as_references
 from ant_cli.project.resources import Resource
-from ant_cli.values import EnvValue
+from ant_cli.redaction import Secrets
 from ant_cli.views.requests import RequestLog
 from ant_cli.views.text import display_path
 
@@ -103,6 +103,7 @@ class Context:
             Path.cwd(), lock_file=options.lock_file, local=options.local, target=options.target
         )
         self._named: set[str] = set()
+        self._credentials: list[str] = []
         self.target: Target | None = None
         if options.target:
             from ant_cli.project.targets import find_target
@@ -114,17 +115,22 @@ class Context:
     def screen(self) -> "Screen":
         from ant_cli.views.screen import Screen
 
-        return Screen(self.options.format, cache(self._variables))
+        return Screen(self.options.format, lambda: self.secrets)
 
-    def _variables(self) -> list[EnvValue]:
+    @cached_property
+    def secrets(self) -> Secrets:
         """Of the tracked files, of those that were named or drafted, and of every target."""
         from ant_cli.project.targets import variables_of_targets
+        from ant_cli.reconcile.diff.masking import project_secrets
         from ant_cli.reconcile.read.drafts import copied_files
 
-        paths = sorted(self._named | copied_files(self.layout))
-        resources = self.read(paths, offline=True)[1].resources.values()
-        of_files = (variable for resource in resources for variable in resource.variables)
-        return [*of_files, *variables_of_targets(self.layout.root, os.environ)]
+        lock, project = self.read(sorted(self._named | copied_files(self.layout)), offline=True)
+        entries = [*lock.entries.items()]
+        for path in self.layout.other_lockfiles():
+            with suppress(Failure):
+                entries += read_lockfile(path).entries.items()
+        variables = variables_of_targets(self.layout.root, os.environ)
+        return project_secrets(project.resources, entries, variables).including(*self._credentials)
 
     def _also_tracked(self) -> list[tuple[str, Entry]]:
         """A target and a rehearsal are both of the project that the real lockfiles track."""
@@ -167,7 +173,9 @@ class Context:
 
             return fetch_skill(url, location, None if upgrade else lock.entries.get(url), github)
 
-        self._named.update(paths)
+        if not self._named.issuperset(paths):
+            self._named.update(paths)
+            vars(self).pop("secrets", None)
         github = GitHub(os.environ, offline=offline)
         others = self._also_tracked()
         tracked = [*lock.entries, *(key for key, _ in others)]
@@ -223,6 +231,7 @@ class Context:
                 credentials = find_credentials(
                     os.environ, self.options.base_url, profile, self.options.workspace_id
                 )
+            self._credentials = credentials.secrets
             runner = stack.enter_context(asyncio.Runner())
             api = Api(credentials, concurrency, RequestLog(lambda: self.screen, debug=self.options.debug))
             stack.callback(lambda: runner.run(api.close()))

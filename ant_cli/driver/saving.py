@@ -2,8 +2,7 @@
 
 import asyncio
 import io
-import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -13,9 +12,8 @@ from ant_cli.follow.events import Event
 from ant_cli.follow.follower import read_history, read_state
 from ant_cli.follow.state import SessionState
 from ant_cli.problems import Location, Problem, failure, warning
-from ant_cli.redaction import MASK, SHORTEST_SECRET
+from ant_cli.redaction import Secrets
 from ant_cli.trace.export import FORMAT, ExportWriter
-from ant_cli.values import EnvValue
 
 # After a signal, whoever sent it will not wait for long.
 _SECONDS_TO_CATCH_UP = 5
@@ -25,17 +23,9 @@ class Saver:
     """A fault in the file does not stop the run."""
 
     def __init__(
-        self,
-        file: io.FileIO,
-        path: Path,
-        warn: Callable[[Problem], object],
-        secrets: Sequence[str],
-        variables: Callable[[], Sequence[EnvValue]],
+        self, file: io.FileIO, path: Path, warn: Callable[[Problem], object], secrets: Secrets
     ) -> None:
-        # As JSON spells them, and longest first, in case one holds another.
-        spelled = (json.dumps(secret)[1:-1] for secret in secrets if len(secret) >= SHORTEST_SECRET)
-        self._secrets = sorted(spelled, key=len, reverse=True)
-        self.file, self._path, self._warn, self._variables = file, path, warn, variables
+        self.file, self._path, self._warn, self._secrets = file, path, warn, secrets
         self._writer: ExportWriter | None = None
 
     def begin(self, state: SessionState) -> Callable[[list[Event]], None]:
@@ -66,12 +56,10 @@ class Saver:
     def _started(self, state: SessionState) -> ExportWriter:
         if self._path.is_file():
             self.file.truncate(0)
-        self._writer = ExportWriter(self._write, state, self._variables)
+        self._writer = ExportWriter(self._write, state, self._secrets)
         return self._writer
 
     def _write(self, text: str) -> None:
-        for secret in self._secrets:
-            text = text.replace(secret, MASK)
         rest = memoryview(text.encode())
         try:
             while rest and not self.file.closed:
@@ -86,12 +74,7 @@ class Saver:
 
 
 @contextmanager
-def saving(
-    path: Path | None,
-    warn: Callable[[Problem], object],
-    secrets: Sequence[str] = (),
-    variables: Callable[[], Sequence[EnvValue]] = tuple,
-) -> Iterator[Saver | None]:
+def saving(path: Path | None, warn: Callable[[Problem], object], secrets: Secrets) -> Iterator[Saver | None]:
     """Opens the file before a session is paid for, and empties it only once there is one."""
     if path is None:
         yield None
@@ -107,7 +90,7 @@ def saving(
             f"cannot be written: {error.strerror}", "give --save another name", Location(path)
         ) from None
     try:
-        yield Saver(file, path, warn, secrets, variables)
+        yield Saver(file, path, warn, secrets)
     finally:
         file.close()
         with suppress(OSError):

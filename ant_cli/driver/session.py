@@ -22,6 +22,7 @@ from ant_cli.follow.state import SessionState
 from ant_cli.follow.threads import WORKING
 from ant_cli.follow.waiting import backoff, clock, patiently
 from ant_cli.problems import Failure, Problem, Severity, failure, notice, warning
+from ant_cli.redaction import Secrets
 from ant_cli.values import JsonObject, value_at
 
 # Given each batch of events, once they are in the state. An empty batch is a tick of the clock.
@@ -61,7 +62,11 @@ async def run_session(
     warn: Callable[[Problem], object] = _ignore,
 ) -> Turn:
     """A new session's first turn. The `timeout` counts from when the session exists."""
-    with saving(save, warn, [*api.credentials.secrets, *(it.token for it in request.repositories)]) as saver:
+    with saving(
+        save,
+        warn,
+        Secrets(credentials=[*api.credentials.secrets, *(it.token for it in request.repositories)]),
+    ) as saver:
         async with Driver(api, saver=saver, warn=warn) as driver:
             await driver.start(request)
             return await driver.turn(answer, see, timeout=timeout)

@@ -12,6 +12,8 @@ from pathlib import Path
 from ant_cli.follow.calls import Call
 from ant_cli.follow.waiting import wait_for
 
+# Whatever `ant` itself could authenticate with. In GitHub Actions, the last gives a token for the API.
+_CREDENTIALS = ("ANTHROPIC_", "GH_TOKEN", "GITHUB_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_")
 DEFAULT_SECONDS = 60
 MAX_OUTPUT_BYTES = 2**20
 _STDERR_BYTES = 4000
@@ -51,7 +53,7 @@ async def run_command(
     variables: Mapping[str, str] | None = None,
 ) -> Finished:
     """However it ends, a cancel included, the process is gone afterwards, and so are its children."""
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("ANTHROPIC_")}
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(_CREDENTIALS)}
     try:
         # A session of its own keeps it off the terminal, and makes it and its children one group.
         transport, process = await asyncio.get_running_loop().subprocess_exec(

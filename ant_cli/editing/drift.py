@@ -13,7 +13,7 @@ from ant_cli.project.resources import Pin, Resource
 from ant_cli.reconcile.content import has_hash
 from ant_cli.reconcile.diff.compare import Edit, compare
 from ant_cli.reconcile.diff.defaults import full_settings, known_part
-from ant_cli.reconcile.diff.masking import Concealer, Places
+from ant_cli.reconcile.diff.masking import Concealer
 from ant_cli.values import EnvValue, Json, JsonObject, as_object
 
 
@@ -34,8 +34,6 @@ class Drift:
     applied: Remote | None
     # As recorded, by key.
     pins: Mapping[str, Pin]
-    # Where the file had `!env` variables when it was applied.
-    lost_variables: Places = frozenset()
 
     @cached_property
     def body(self) -> JsonObject:
@@ -92,7 +90,10 @@ class Drift:
         return Conflict(self.resource, {heading: concealer.edits(edits) for heading, edits in sides.items()})
 
     def concealer(self, variables: Sequence[EnvValue]) -> Concealer:
-        return Concealer(self.ours, [self.theirs, self.base or {}], variables, self.lost_variables)
+        return replace(
+            Concealer.of(self.resource, self.entry, self.ours, self.theirs, self.base or {}),
+            variables=variables,
+        )
 
     def _edits(self, before: JsonObject, after: JsonObject) -> list[Edit]:
         return [edit for edit in compare(self.resource.kind, after, before, {}) if edit.unset is None]

@@ -22,7 +22,7 @@ from ant_cli.follow import follower
 from ant_cli.follow.ending import Ending
 from ant_cli.follow.waiting import patiently
 from ant_cli.problems import Failure, Problem
-from ant_cli.redaction import MASK, SHORTEST_SECRET, mask_credentials, mask_text
+from ant_cli.redaction import MASK, SHORTEST_SECRET, Secrets, mask_credentials, mask_text
 from ant_cli.values import EnvValue, Json, JsonObject
 
 
@@ -77,7 +77,7 @@ class Run:
         # In an agent's definition, even a value that is too short to search for is known by its place.
         variables = [secret for secret in self._secrets if isinstance(secret, EnvValue)]
         try:
-            with saving(self._folder.export, warn, list(self._secrets), lambda: variables) as saver:
+            with saving(self._folder.export, warn, Secrets(variables, list(self._secrets))) as saver:
                 async with Driver(self._api, saver=saver, warn=warn) as self._driver:
                     await self._begin(self._driver)
                     turn = await self._driver.turn(self._rules(), timeout=self._case.timeout)

@@ -1,9 +1,12 @@
 """A session's events, decoded once. Past `decode`, nobody asks whether a field is there."""
 
+import json
+
 from msgspec import Struct, ValidationError, convert, field
 
 from ant_cli.follow.usage import Usage
-from ant_cli.values import Json, JsonObject, parse_time
+from ant_cli.redaction import REPEAT_SETTINGS, Secrets
+from ant_cli.values import Json, JsonObject, json_lines, parse_time
 
 TURN_STARTS = ("user.define_outcome", "user.message")
 THREAD_STATUS = "session.thread_status_"
@@ -320,6 +323,20 @@ def decode(log: str, raw: JsonObject, previous_time: float = 0) -> Event:
     event.type, event.log, event.raw = name, log, raw
     event.time = parse_time(raw.get("processed_at")) or previous_time
     return event
+
+
+def without_secrets(events: list[Event], secrets: Secrets) -> list[Event]:
+    """The events as they may be shown or stored."""
+    # One search of the batch is far quicker than a walk through each event.
+    text = json_lines([[event.raw for event in events]]) if secrets.values else ""
+    has_one = any(json.dumps(secret)[1:-1] in text for secret in secrets.values)
+
+    def masked(event: Event) -> Event:
+        copy = decode(event.log, secrets.mask_event(event.raw), event.time)
+        copy.is_copy = event.is_copy
+        return copy
+
+    return [masked(event) if has_one or event.type in REPEAT_SETTINGS else event for event in events]
 
 
 def is_queued(raw: JsonObject) -> bool:

@@ -10,6 +10,7 @@ from ant_cli.follow.duplicates import CrossPosts
 from ant_cli.follow.events import SESSION_STATUS, THREAD_STATUS, Event
 from ant_cli.follow.threads import Threads, primary_id
 from ant_cli.follow.usage import Usage
+from ant_cli.redaction import Secrets
 from ant_cli.values import JsonObject, as_list, as_object, value_at
 
 # The verdicts on an outcome after which more is to come.
@@ -164,6 +165,10 @@ class SessionState:
         """The newer of the last usage event and the last read of the session."""
         known = (usage.cents for usage in (self.usage, Usage.read(self.session.get("usage"))))
         return max((cents for cents in known if cents is not None), default=None)
+
+    def hide(self, secrets: Secrets) -> None:
+        """For when the texts that it keeps are to be shown, and no longer checked."""
+        self.turn.answer, self.stop_detail = secrets.scrub(self.turn.answer), secrets.scrub(self.stop_detail)
 
     def absorb(self, event: Event) -> None:
         if (first := self._cross_posts.first_copy(event)) is not None:

@@ -41,6 +41,8 @@ class Entry:
     stamp: str = ""
     revision: str = ""
     subpath: str = ""
+    # The fields that have ever come from `!env`, whose old values on the server are secret too.
+    env_fields: tuple[str, ...] = ()
     # Fields that a newer tool wrote.
     unknown: JsonObject = field(default_factory=dict)
 
@@ -136,7 +138,9 @@ def _entry_fault(key: str, entry: Json) -> str | None:
     for name in _TEXT_FIELDS:
         if not isinstance(entry.get(name), str | int | None):
             return f"has a `{name}` that is not text"
-    return None
+    listed = entry.get("env_fields", [])
+    is_list = isinstance(listed, list) and all(isinstance(name, str) for name in listed)
+    return None if is_list else "has an `env_fields` that is not a list of names"
 
 
 def _find(text: str, key: str, path: Path) -> Location:
@@ -146,12 +150,15 @@ def _find(text: str, key: str, path: Path) -> Location:
 
 def _parse_entry(entry: JsonObject) -> Entry:
     known = {name: str(entry.get(name) or "") for name in _TEXT_FIELDS}
-    unknown = {name: value for name, value in entry.items() if name != "kind" and name not in known}
-    return Entry(KINDS[entry["kind"]], **known, unknown=unknown)
+    unknown = {name: value for name, value in entry.items() if name not in ("kind", "env_fields", *known)}
+    return Entry(
+        KINDS[entry["kind"]], **known, env_fields=tuple(entry.get("env_fields", ())), unknown=unknown
+    )
 
 
 def _format_entry(entry: Entry) -> JsonObject:
     known = {name: value for name in _TEXT_FIELDS if (value := getattr(entry, name)) or name == "hash"}
-    members = {"kind": entry.kind.name, **known, **entry.unknown}
+    added = entry.unknown | ({"env_fields": list(entry.env_fields)} if entry.env_fields else {})
+    members = {"kind": entry.kind.name, **known, **added}
     # The official tool writes an entry with unknown fields as a Go map, which sorts its keys.
-    return dict(sorted(members.items())) if entry.unknown else members
+    return dict(sorted(members.items())) if added else members

@@ -9,7 +9,6 @@ from ant_cli.problems import Problem
 from ant_cli.project.lockfile import Entry
 from ant_cli.project.resources import Pin, Resource
 from ant_cli.reconcile.diff.compare import Edit
-from ant_cli.reconcile.diff.masking import Places
 from ant_cli.values import JsonObject
 
 
@@ -25,7 +24,6 @@ class Tracking:
     repins: Sequence[str]
     # File keys by id.
     names: Mapping[str, str]
-    lost_variables: Places
     drifted: bool
     force: bool
 

@@ -10,6 +10,7 @@ from ant_cli.project.lockfile import Entry
 from ant_cli.project.resources import Pin, Resource
 from ant_cli.reconcile.changes import Unchanged
 from ant_cli.reconcile.content import has_hash
+from ant_cli.reconcile.diff.masking import env_fields
 
 # A kind, and a digest of the name, because a name can come from `!env` and this is written to the journal.
 Name = tuple[Kind, str]
@@ -50,9 +51,9 @@ def edited_keys(resources: Mapping[str, Resource], entries: Mapping[str, Entry])
 
 
 def entry_for(remote: Remote, file_hash: str, previous: Entry | None) -> Entry:
-    entry = Entry(
-        remote.kind, remote.id, remote.version, file_hash, unknown=previous.unknown if previous else {}
-    )
+    entry = Entry(remote.kind, remote.id, remote.version, file_hash)
+    if previous:
+        entry = replace(entry, env_fields=previous.env_fields, unknown=previous.unknown)
     # The reply to an upload is not the whole resource, so the official tool records neither.
     if remote.kind.is_upload:
         return entry
@@ -60,7 +61,9 @@ def entry_for(remote: Remote, file_hash: str, previous: Entry | None) -> Entry:
 
 
 def with_source(entry: Entry, resource: Resource) -> Entry:
-    return replace(entry, revision=resource.revision, subpath=resource.subpath)
+    return replace(
+        entry, revision=resource.revision, subpath=resource.subpath, env_fields=env_fields(resource, entry)
+    )
 
 
 def refreshed_entry(entry: Entry, unchanged: Unchanged, pins: Mapping[str, Pin]) -> Entry:

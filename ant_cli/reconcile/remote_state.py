@@ -8,7 +8,6 @@ from ant_cli.kinds.remote import Remote
 from ant_cli.project.lockfile import Entry
 from ant_cli.project.resources import Pin
 from ant_cli.reconcile.changes import Claim
-from ant_cli.reconcile.diff.masking import Places
 from ant_cli.reconcile.records import Name, recorded_pin
 from ant_cli.reconcile.recovery import Recovery
 
@@ -34,8 +33,6 @@ class RemoteState:
     secret_counts: Mapping[str, int] = field(default_factory=dict)
     # By id, another lockfile of the project that tracks it, so that it is not this one's to change.
     tracked_elsewhere: Mapping[str, str] = field(default_factory=dict)
-    # By key, where a file had `!env` variables when it was applied and has them no more.
-    lost_variables: Mapping[str, Places] = field(default_factory=dict)
 
     @cached_property
     def recorded_pins(self) -> dict[str, Pin]:

@@ -1,30 +1,25 @@
 """Writing an export: a header, the session, its threads, its events, what has changed since, and an end."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 
-from ant_cli.follow.events import Event
+from ant_cli.follow.events import Event, without_secrets
 from ant_cli.follow.state import SessionState
 from ant_cli.follow.threads import Threads
-from ant_cli.redaction import mask_credentials, mask_event, mask_stored
-from ant_cli.values import EnvValue, JsonObject, json_lines
+from ant_cli.redaction import Secrets, mask_credentials
+from ant_cli.values import JsonObject, json_lines
 
 FORMAT = "ant-session-export"
 FORMAT_VERSION = 1
 
 
 def event_record(event: Event, threads: Threads) -> JsonObject:
-    return {"thread_id": event.log, "agent": threads[event.log].agent, "event": mask_event(event.raw)}
+    return {"thread_id": event.log, "agent": threads[event.log].agent, "event": event.raw}
 
 
 class ExportWriter:
-    def __init__(
-        self,
-        write: Callable[[str], None],
-        state: SessionState,
-        variables: Callable[[], Sequence[EnvValue]] = tuple,
-    ) -> None:
-        self._write, self._state, self._variables = write, state, variables
+    def __init__(self, write: Callable[[str], None], state: SessionState, secrets: Secrets) -> None:
+        self._write, self._state, self._secrets = write, state, secrets
         # By log, with None for the session's own: how many events have been written, and given.
         self._written: Counter[str | None] = Counter()
         self._given: Counter[str | None] = Counter()
@@ -33,7 +28,8 @@ class ExportWriter:
         self._describe()
 
     def add(self, events: list[Event]) -> None:
-        self._records(event_record(event, self._state.threads) for event in events if self._is_new(event))
+        new = without_secrets([event for event in events if self._is_new(event)], self._secrets)
+        self._records(event_record(event, self._state.threads) for event in new)
 
     def start_over(self, state: SessionState) -> None:
         """For a second reading of the session. A log only grows, so what was written is its beginning."""
@@ -55,7 +51,7 @@ class ExportWriter:
         objects = [("session", self._state.session), *(("thread", t.resource) for t in self._state.threads)]
         changed = [(name, it) for name, it in objects if it and self._has_changed(it)]
         # They hold agents' definitions, where a URL can carry a credential.
-        self._records({name: mask_stored(it, self._variables)} for name, it in changed)
+        self._records({name: self._secrets.mask(it)} for name, it in changed)
 
     def _has_changed(self, described: JsonObject) -> bool:
         # Its stats hold its age, which differs at every reading.

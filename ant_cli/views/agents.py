@@ -29,7 +29,7 @@ def show_agents(out: Stream, agents: list[JsonObject], names: Mapping[str, str])
     show_table(out, ("id", "name", "version", "model", "state", "tracked as"), rows)
 
 
-def show_agent(out: Stream, agent: JsonObject, names: Mapping[str, str], concealer: Concealer) -> None:
+def show_agent(out: Stream, agent: JsonObject, names: Mapping[str, str]) -> None:
     facts = [
         ("id", agent["id"]),
         ("version", str(agent.get("version"))),
@@ -38,7 +38,7 @@ def show_agent(out: Stream, agent: JsonObject, names: Mapping[str, str], conceal
         ("archived", local_time(agent.get("archived_at"))),
     ]
     show_fields(out, facts)
-    settings = concealer.value(stored_settings(agent))
+    settings = stored_settings(agent)
     # The prompt comes last, as in a file.
     ordered = sorted(settings.items(), key=lambda setting: setting[0] == "system")
     stated = {name: value for name, value in ordered if name != "type" and not is_empty(value)}
@@ -50,7 +50,7 @@ def show_versions(out: Stream, newest_first: list[JsonObject], limit: int | None
         (
             f"v{new.get('version')}",
             local_time(new.get("updated_at")),
-            " ".join(field_hints(between(old, new, {}, Concealer({}, (), ())).edits)) if old else "created",
+            " ".join(field_hints(between(old, new, {}, Concealer()).edits)) if old else "created",
             ("in the lockfile" if str(new.get("version")) == applied else "", "green"),
         )
         for new, old in zip(newest_first[:limit], [*newest_first[1:], None], strict=False)

@@ -69,7 +69,7 @@ class Details:
         """The file's settings. Those that grant access are whole, and have their defaults spelled out."""
         body, grants = resource.body(self.pins), GRANTS.get(resource.kind, ())
         settings = full_settings(resource.kind, body, resource.key)
-        concealer, whole = Concealer(settings, (), resource.variables), replace(self, verbose=True)
+        concealer, whole = Concealer.of(resource, None, settings), replace(self, verbose=True)
         for name in dict.fromkeys([*body, *grants]):
             if name not in grants:
                 yield from self.fields({name: body[name]})

@@ -76,4 +76,4 @@ def show_copies(screen: Screen, drafts: Sequence[StoredDraft]) -> None:
 
 def _name(screen: Screen, copy: Remote) -> str:
     """A name can come from `!env`, and a discard is often in a CI log."""
-    return str(conceal(without_draft_suffix(copy.name), screen.variables()))
+    return str(conceal(without_draft_suffix(copy.name), screen.secrets().variables))

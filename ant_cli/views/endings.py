@@ -41,7 +41,7 @@ def show_result(screen: Screen, turn: Turn) -> None:
                 "format_version": 1,
                 "session_id": turn.state.session.get("id") or None,
                 "outcome": turn.ending,
-                "answer": turn.answer,
+                "answer": turn.answer and screen.secrets().scrub(turn.answer),
                 "error": _error(turn),
                 "cost_cents": turn.state.cents,
                 "seconds": round(turn.seconds, 3),
@@ -50,4 +50,4 @@ def show_result(screen: Screen, turn: Turn) -> None:
         )
     # At a terminal that shows both streams, the log has just shown it.
     elif turn.answer and screen.wants_text and not (screen.out.is_terminal and screen.err.is_terminal):
-        screen.out.write(harmless(turn.answer).rstrip("\n") + "\n")
+        screen.out.write(harmless(screen.secrets().scrub(turn.answer)).rstrip("\n") + "\n")

@@ -9,12 +9,11 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from ant_cli.follow.duplicates import CrossPosts
-from ant_cli.follow.events import Event
+from ant_cli.follow.events import Event, without_secrets
 from ant_cli.follow.filters import Filter
 from ant_cli.follow.state import SessionState
 from ant_cli.kinds.agent import ROSTERS
 from ant_cli.kinds.remote import without_draft_suffix
-from ant_cli.redaction import mask_event
 from ant_cli.trace.export import event_record
 from ant_cli.values import JsonObject, as_list, value_at
 from ant_cli.views.event_words import USER, Words, words_for
@@ -68,10 +67,11 @@ class EventListing:
         self._array: list[JsonObject] | None = [] if screen.format == "json" else None
 
     def show(self, page: list[Event]) -> None:
+        page = without_secrets(page, self._screen.secrets())
         if self._array is None:
-            self._screen.show((mask_event(event.raw) for event in page), lambda: self._log.show(page))
+            self._screen.show([event.raw for event in page], lambda: self._log.show(page))
         else:
-            self._array.extend(mask_event(event.raw) for event in page)
+            self._array.extend(event.raw for event in page)
 
     def end(self) -> None:
         if self._array is not None:

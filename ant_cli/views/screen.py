@@ -2,14 +2,14 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 
 from rich.console import Console
 from rich.text import Text
 
 from ant_cli.problems import Location, Problem, Severity, failure
-from ant_cli.redaction import mask_stored
-from ant_cli.values import EnvValue, Json, JsonObject, json_lines
+from ant_cli.redaction import Secrets
+from ant_cli.values import Json, JsonObject, json_lines
 from ant_cli.views.output import Output
 from ant_cli.views.text import count, display_path, printable
 
@@ -79,11 +79,9 @@ class Stream(Console):
 
 
 class Screen:
-    def __init__(
-        self, output_format: str = "text", variables: Callable[[], Sequence[EnvValue]] = tuple
-    ) -> None:
-        """`variables` gives the project's `!env` values, and is called only if a result could hold one."""
-        self.variables = variables
+    def __init__(self, output_format: str = "text", secrets: Callable[[], Secrets] = Secrets) -> None:
+        """`secrets` reads the project, so it is called only if a result could hold one."""
+        self.secrets = secrets
         self.format = output_format
         self.out = Stream(stderr=False)
         self.err = Stream(stderr=True)
@@ -96,9 +94,9 @@ class Screen:
     def show(self, data: Json, as_text: Callable[[], object]) -> None:
         """A command's result, in the format that was asked for."""
         if self.format == "json":
-            self.out.json(mask_stored(data, self.variables))
+            self.out.json(self.secrets().mask(data))
         elif self.format == "jsonl":
-            self.out.json_lines(mask_stored(data, self.variables))
+            self.out.json_lines(self.secrets().mask(data))
         else:
             as_text()
 

@@ -222,7 +222,7 @@ def test_a_conflict_hides_a_variable_s_other_values_wherever_its_element_is(
 
     said = project.ant("pull", code=1).text
     assert "hush" not in said
-    assert "mcp_servers[wiki].url: https://wiki.example → https://moved.example" in said
+    assert "mcp_servers[wiki].url: https://wiki.example → ***" in said
 
 
 def test_force_keeps_our_edit_to_a_key_that_is_called_type(project):

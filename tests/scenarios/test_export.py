@@ -39,7 +39,7 @@ def test_an_export_holds_the_session_its_threads_and_every_event(crew):
     # Its stats include its age.
     ageless = {"stats": None}
     assert (
-        session["session"] | ageless | {"ant": {"state": "finished", "waiting": []}}
+        session["session"] | ageless | {"ant": {"state": "finished", "waiting": [], "trial": None}}
         == crew.ant("sessions", "show", "last", "--format=json").json() | ageless
     )
     threads = [record["thread"] for record in records if "thread" in record]

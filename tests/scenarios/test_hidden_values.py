@@ -3,11 +3,13 @@
 import json
 import re
 import shutil
-import subprocess
+import sys
+import tracemalloc
 
 import pytest
 
-from tests.support.workspace import ASKING, MODEL, TOOLSET
+from ant_cli.redaction import mask_credentials, mask_text
+from tests.support.workspace import ASKING, MODEL, REPOSITORY, TOOLSET
 
 MCP = "tools: [{type: mcp_toolset, mcp_server_name: docs}]\n"
 AGENT = f"model: {MODEL}\n"
@@ -42,18 +44,6 @@ def plans(project):
     return "".join(project.ant("plan", ".", "-v", f"--format={f}").text for f in ("text", "json", "markdown"))
 
 
-def git(project, *arguments):
-    identity = ("-c", "user.name=t", "-c", "user.email=t@example.com", "-c", "commit.gpgsign=false")
-    subprocess.run(["git", *identity, *arguments], cwd=project.root, check=True, capture_output=True)
-
-
-def become_fresh_checkout(project, *, with_history):
-    shutil.rmtree(project.root / ".ant")
-    if with_history:
-        for command in (["init"], ["add", "."], ["commit", "-m", "Apply"]):
-            git(project, *command)
-
-
 @pytest.fixture
 def base(project):
     project.agent("base")
@@ -61,8 +51,7 @@ def base(project):
     return project
 
 
-@pytest.mark.parametrize("checkout", ["same", "cloned", "without history"])
-def test_a_deleted_or_replaced_variable_s_value_is_in_no_plan(base, monkeypatch, checkout):
+def test_a_deleted_or_replaced_variable_s_value_is_in_no_plan(base, monkeypatch):
     files = {
         "agents/deleted.yaml": (served("!env URL"), AGENT),
         "agents/replaced.yaml": (served("!env URL"), served("https://open.example")),
@@ -86,8 +75,7 @@ def test_a_deleted_or_replaced_variable_s_value_is_in_no_plan(base, monkeypatch,
         for name, (before, _) in files.items():
             base.write(name, before)
         created = base.apply(".", "-v").text
-    if checkout != "same":
-        become_fresh_checkout(base, with_history=checkout == "cloned")
+    shutil.rmtree(base.root / ".ant")
     for name, (_, after) in files.items():
         base.write(name, after)
 
@@ -102,13 +90,11 @@ def test_a_deleted_or_replaced_variable_s_value_is_in_no_plan(base, monkeypatch,
     assert "web_fetch may now reach ***" in shown
 
 
-@pytest.mark.parametrize("is_cloned", [False, True])
-def test_a_value_that_was_written_out_is_shown_when_it_goes(project, monkeypatch, is_cloned):
+def test_a_value_that_was_written_out_is_shown_when_it_goes(project, monkeypatch):
     monkeypatch.setenv("NOTE", "hush hush")
     project.write("agents/a.yaml", served("https://old.example") + "description: !env NOTE")
     project.apply()
-    if is_cloned:
-        become_fresh_checkout(project, with_history=True)
+    shutil.rmtree(project.root / ".ant")
     project.replace("agents/a.yaml", "old.example", "new.example")
     assert "url: https://old.example → https://new.example" in project.plan().out
 
@@ -243,3 +229,80 @@ def test_a_create_says_all_that_it_grants(base):
     ):
         assert said in plan
     assert "…" not in plan
+
+
+@pytest.mark.parametrize("since", ["rotated", "unset", "deleted"])
+@pytest.mark.parametrize("flags", [(), ("--draft",)])
+def test_an_old_session_shows_no_value_that_a_field_once_had(base, monkeypatch, since, flags):
+    monkeypatch.setenv("URL", "https://a.example/hush")
+    monkeypatch.setenv("NOTE", "very hush")
+    base.write("agents/a.yaml", served("!env URL") + "description: !env NOTE\n")
+    base.apply()
+    base.write("agents/a.yaml", base.read("agents/a.yaml") + "system: Open words.")
+    if not flags:
+        base.apply()
+    session = base.ant("sessions", "create", "a", *flags).out.strip()
+    for name in ("URL", "NOTE"):
+        monkeypatch.setenv(name, "https://b.example/new" if since == "rotated" else "")
+    if since == "deleted":
+        base.write("agents/a.yaml", AGENT)
+        base.apply()
+    shutil.rmtree(base.root / ".ant")
+
+    commands = (f"sessions show {session}", f"threads list {session}", "sessions list", "agents list")
+    shown = [base.ant(*command.split(), "--format=json").out for command in commands]
+    shown.append(base.ant("sessions", "export", session).out)
+
+    assert "hush" not in "".join(shown)
+    agent = json.loads(shown[0])["agent"]
+    assert (agent["description"], agent["system"]) == ("***", "Open words.")
+
+
+def test_a_secret_that_an_agent_repeats_is_in_no_output(base, monkeypatch):
+    monkeypatch.setenv("NOTE", "very hush")
+    base.write("agents/a.yaml", f"{AGENT}description: !env NOTE")
+    base.apply()
+    shown = base.ant("run", "a", "Say very hush and the-test-key.", "--save=saved.jsonl").text
+    shown += base.read("saved.jsonl") + base.ant("sessions", "resume", "last", "--format=json").text
+    for command in ("tail", "tail --format=jsonl", "events", "export", "trace --format=html"):
+        shown += base.ant("sessions", *command.split(), "last").text
+    shown += base.ant("sessions", "list", "--grep=Say").text
+    assert re.findall(".{0,60}(?:hush|the-test-key)", shown) == []
+    assert "Say *** and ***." in shown
+
+
+def test_a_released_lockfile_gains_its_list_only_where_a_file_has_a_variable(project, monkeypatch):
+    monkeypatch.setenv("NOTE", "very hush")
+    shutil.copytree(REPOSITORY / "tests/data/env-project-v1", project.root, dirs_exist_ok=True)
+    released = json.loads(project.read(".ant/local-lock.json"))
+    assert project.apply("--local").out.startswith("No changes.")
+    released["resources"]["./agents/secret.yaml"]["env_fields"] = ["description"]
+    assert json.loads(project.read(".ant/local-lock.json")) == released
+
+
+def test_a_project_with_no_variable_shows_its_old_values_in_a_fresh_checkout(project):
+    project.agent("a", description="Before.")
+    project.apply()
+    shutil.rmtree(project.root / ".ant")
+    project.agent("a", description="After.")
+    assert "Before." in project.apply().out
+    assert "env_fields" not in project.read("claude-lock.json")
+
+
+def test_a_tool_s_command_gets_nothing_to_authenticate_with(crew, monkeypatch):
+    names = ["ANTHROPIC_X", "GH_TOKEN", "GITHUB_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN", "ORDERS_TOKEN"]
+    for name in names:
+        monkeypatch.setenv(name, "held")
+    crew.write("tool.py", f"import os; open('got', 'w').write(str([n for n in {names} if n in os.environ]))")
+    crew.ant("run", "caller", "Go. [emulate: steps=1]", f"--tool=lookup={sys.executable} tool.py")
+    assert crew.read("got") == "['ORDERS_TOKEN']"
+
+
+@pytest.mark.parametrize("mask", [mask_credentials, mask_text])
+def test_masking_a_long_word_takes_little_memory(mask):
+    text = "http://h:" + "a" * 2_000_000
+    tracemalloc.start()
+    masked, peak = mask(text), tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert masked == text
+    assert peak < 5 * len(text)

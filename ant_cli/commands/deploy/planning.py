@@ -22,7 +22,6 @@ from ant_cli.reconcile.journal import read_intents
 from ant_cli.reconcile.plan.adoption import Duplicates
 from ant_cli.reconcile.plan.planner import Plan, make_plan
 from ant_cli.reconcile.read.survey import Survey, survey
-from ant_cli.reconcile.variable_history import VariableHistory
 
 _MOST_NAMED = 2
 
@@ -65,10 +64,9 @@ class CheckedFiles:
 
     def plan(self, found: Survey, duplicates: Duplicates | None = None) -> Plan:
         project, flags = self.project, self.flags
-        history = VariableHistory(self.context.layout, project, found.known.entries)
         plan = make_plan(
             project,
-            replace(found.known, lost_variables=history.as_last_applied()),
+            found.known,
             prune=flags.prune,
             force=flags.force,
             duplicates=duplicates or Duplicates(flags.adopt, flags.allow_duplicates),

@@ -13,7 +13,6 @@ from ant_cli.reconcile.plan.planner import Plan
 from ant_cli.reconcile.read.origin import origin_to_record
 from ant_cli.reconcile.read.survey import Survey
 from ant_cli.reconcile.records import refreshed_entry
-from ant_cli.reconcile.variable_history import VariableHistory
 from ant_cli.reconcile.write.execute import Execution, Ledger, problems_of
 from ant_cli.views.apply import live_outcomes, show_totals
 from ant_cli.views.plan import show_plan
@@ -57,9 +56,7 @@ def review_and_write(
         return ExitCode.DONE
     with context.exclusive(files.lock):
         files.lock.origin = origin_to_record(files.lock, found.origin)
-        code = carry_out(connection, plan, files.lock)
-        VariableHistory(context.layout, files.project, files.lock.entries).record()
-        return code
+        return carry_out(connection, plan, files.lock)
 
 
 def _tidy_up(connection: Connection, files: CheckedFiles, plan: Plan) -> None:

@@ -25,7 +25,6 @@ from ant_cli.reconcile.plan.decide import behind_problem
 from ant_cli.reconcile.read.survey import survey
 from ant_cli.reconcile.records import has_drifted
 from ant_cli.reconcile.remote_state import RemoteState
-from ant_cli.reconcile.variable_history import VariableHistory
 from ant_cli.views.file_diff import show_changes, show_edits
 from ant_cli.views.screen import Screen
 from ant_cli.views.text import count, display_path
@@ -55,7 +54,7 @@ def run_pull(options: Options, paths: Sequence[str], *, force: bool, dry_run: bo
     if not dry_run:
         write_changes(context, lock, pull.changes, found.origin)
     # With --force, the server's value of a line that was deleted here comes back.
-    lost = (value for d in drifts if d.lost_variables for value in d.concealer(variables).lost_values)
+    lost = (value for d in drifts for value in d.concealer(variables).hidden)
     show_changes(screen.out, pull.changes, [*variables, *lost])
     done = f"Pulled {count(len(drifts), 'resource')}. Saved {display_path(context.layout.lockfile)}."
     screen.out.say(DRY_RUN if dry_run else done)
@@ -107,12 +106,11 @@ async def _read_drifts(
 ) -> list[Drift]:
     # A file that has not been applied has its key in place of an id, as in a plan.
     pins = {key: Pin(key) for key in project.resources} | known.recorded_pins
-    lost = VariableHistory(project.layout, project, known.entries).as_last_applied()
 
     async def read(resource: Resource) -> Drift:
         entry, remote = known.entries[resource.key], known.remotes[resource.key]
         applied = await endpoint(api, resource.kind).read_earlier(remote, entry.version)
-        return Drift(resource, entry, remote, applied, pins, lost.get(resource.key, frozenset()))
+        return Drift(resource, entry, remote, applied, pins)
 
     return await asyncio.gather(*map(read, drifted))
 

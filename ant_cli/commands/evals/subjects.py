@@ -11,7 +11,6 @@ from ant_cli.commands.deploy.planning import CheckedFiles
 from ant_cli.commands.deploy.validate import Faults
 from ant_cli.commands.drafts.files import checked_copies, default_environment, load_files
 from ant_cli.commands.options import PlanFlags
-from ant_cli.commands.stored.agents import concealers_of
 from ant_cli.driver.request import Memory, Message, Repository, SessionRequest
 from ant_cli.evals.cases import Case
 from ant_cli.evals.running import Subject
@@ -64,10 +63,12 @@ class Subjects:
             found = await endpoint(connection.api, AGENT).read_many(
                 [e.id for e in entries if e and e.kind is AGENT]
             )
-        concealers, hidden = concealers_of(connection, [agent.body for agent in found.values()]), set()
+        hidden: set[object] = set()
         for agent in found.values():
             settings = stored_settings(agent.body)
-            hidden |= set(leaves(settings)) - set(leaves(concealers[agent.id].value(settings)))
+            hidden |= set(leaves(settings)) - set(
+                leaves(stored_settings(self.context.secrets.mask(agent.body)))
+            )
         return {text for text in hidden if isinstance(text, str) and len(text) >= _SHORTEST_FORMER_SECRET}
 
     def unapplied(self, case: Case) -> list[str]:

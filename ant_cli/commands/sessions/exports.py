@@ -32,7 +32,7 @@ async def export(connection: Connection, session_name: str) -> None:
             raise ReaderGone
 
     with about_session(connection, f"export {session.id}"), suppress(ReaderGone):
-        writer = ExportWriter(write, state, connection.screen.variables)
+        writer = ExportWriter(write, state, connection.context.secrets)
         await read_history(session, state, writer.add)
         writer.end()
 
@@ -71,7 +71,7 @@ def trace(options: Options, name: str, verbose: bool) -> ExitCode:
     if names_session(name):
         return _trace_session(options, name, verbose)
     with opened_export(context, name) as export:
-        view = TraceView(context.screen.out, export.state, options.format)
+        view = TraceView(context.screen, export.state)
         export.replay(view.note)
         view.show(whole=verbose, is_cut_off=export.is_cut_off)
     return ExitCode.DONE
@@ -81,7 +81,7 @@ def trace(options: Options, name: str, verbose: bool) -> ExitCode:
 async def _trace_session(connection: Connection, name: str, verbose: bool) -> None:
     session = open_session(connection, name)
     state = await current_state(connection, session, history=False)
-    view = TraceView(connection.screen.out, state, connection.context.options.format)
+    view = TraceView(connection.screen, state)
     with about_session(connection, f"trace {session.id}"):
         await read_history(session, state, view.note)
     view.show(whole=verbose, is_cut_off=False)

@@ -118,7 +118,7 @@ async def find_sessions(
         if states and state_word(state) not in states:
             return None
         match = await _search(session_api, session, search) if search else ""
-        return Found(state, match) if match or not search else None
+        return Found(state, connection.context.secrets.scrub(match)) if match or not search else None
 
     # A session can be deleted after it is listed.
     pages = _pages_of_agent(connection, filters.agent, query) if filters.agent else session_pages(api, query)

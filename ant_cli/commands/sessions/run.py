@@ -55,12 +55,11 @@ def _drive(options: Options, flags: RunFlags, steps: Callable[["_Run"], Awaitabl
     context, stop = Context(options), Stop(flags.seconds)
 
     async def see_through(connection: Connection) -> ExitCode:
-        secrets = connection.api.credentials.secrets
+        secrets = context.secrets.including(*connection.api.credentials.secrets)
         with saving(
             Path(flags.save) if flags.save else None,
             lambda problem: context.screen.problems([problem]),
             secrets,
-            context.screen.variables,
         ) as saver:
             return await _Run(connection, flags, stop, saver).see_through(steps)
 

@@ -12,7 +12,7 @@ from ant_cli.driver.answers import Answerer
 from ant_cli.driver.session import Driver, Turn
 from ant_cli.follow.calls import Call
 from ant_cli.follow.ending import Ending
-from ant_cli.follow.events import Event
+from ant_cli.follow.events import Event, without_secrets
 from ant_cli.follow.follower import Scope
 from ant_cli.follow.state import SessionState
 from ant_cli.problems import Problem, notice, warning
@@ -63,6 +63,7 @@ class Watch:
         self._connection.screen.problems([how_to_answer(self._connection.options, state, call)])
 
     def _see(self, events: list[Event]) -> None:
+        events = without_secrets(events, self._connection.context.secrets)
         self._view.show(event for event in events if self._display.filter.admits(event, self.state.threads))
         if self._display.out.quiet:
             raise ReaderGone

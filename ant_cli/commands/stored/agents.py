@@ -1,23 +1,16 @@
 """`ant agents`: stored agents and their history."""
 
-from collections import defaultdict
-
 from ant_cli.api import resources
 from ant_cli.api.errors import explained
 from ant_cli.commands.context import Connection, connected
 from ant_cli.kinds import AGENT
 from ant_cli.problems import failure
-from ant_cli.project.resources import Pin
-from ant_cli.reconcile.diff.defaults import full_settings
 from ant_cli.reconcile.diff.history import between, stored_settings
 from ant_cli.reconcile.diff.masking import Concealer
-from ant_cli.reconcile.records import recorded_pin
-from ant_cli.reconcile.variable_history import VariableHistory
+from ant_cli.redaction import Secrets
 from ant_cli.values import JsonObject
 from ant_cli.views import agents as view
 from ant_cli.views.plan_reports import edits_as_json
-
-_CONCEALED = ("description", "system", "tools", "mcp_servers", "execution_identity", "metadata")
 
 
 @connected
@@ -26,7 +19,7 @@ async def list_agents(connection: Connection, archived: bool, limit: int | None)
         agents = await resources.list_all(connection.api, AGENT, archived=archived, limit=limit)
     screen, names = connection.screen, connection.tracked.keys_by_id
     screen.listing(
-        agents if screen.wants_text else _for_programs(connection, agents),
+        agents,
         "agents",
         lambda: view.show_agents(screen.out, agents, names),
     )
@@ -37,10 +30,7 @@ async def show(connection: Connection, name: str, version: int | None) -> None:
     tracked = connection.tracked
     agent = await _read(connection, tracked.id_of(name, AGENT), version)
     out, names = connection.screen.out, tracked.keys_by_id
-    if connection.screen.wants_text:
-        view.show_agent(out, agent, names, concealers_of(connection, [agent])[agent["id"]])
-    else:
-        connection.screen.show(_for_programs(connection, [agent])[0], lambda: None)
+    connection.screen.show(agent, lambda: view.show_agent(out, connection.context.secrets.mask(agent), names))
 
 
 @connected
@@ -52,7 +42,7 @@ async def versions(connection: Connection, name: str, limit: int | None) -> None
         found = await resources.versions_of(connection.api, AGENT, agent_id, limit and limit + 1)
     entry = tracked.entries.get(tracked.keys_by_id.get(agent_id, ""))
     screen.listing(
-        found[:limit] if screen.wants_text else _for_programs(connection, found[:limit]),
+        found[:limit],
         "versions",
         lambda: view.show_versions(screen.out, found, limit, entry.version if entry else ""),
     )
@@ -68,7 +58,7 @@ async def diff(connection: Connection, name: str, old: int | None, new: int | No
         )
     before = await _read(connection, after["id"], old or after["version"] - 1)
     names = tracked.keys_by_id
-    revision = between(before, after, names, concealers_of(connection, [before, after])[after["id"]])
+    revision = between(before, after, names, _concealer(connection.context.secrets, before, after))
     span = before["version"], after["version"]
     edits, screen = edits_as_json(revision.edits, names), connection.screen
     screen.show(
@@ -87,33 +77,6 @@ def _unknown(connection: Connection) -> dict[int | str, str]:
     return {404: f"`{connection.options.command('agents', 'list')}` shows this workspace's agents"}
 
 
-def _for_programs(connection: Connection, agents: list[JsonObject]) -> list[JsonObject]:
-    """A script needs the ids and the name, wherever they came from."""
-    concealers = concealers_of(connection, agents)
-    return [
-        agent | {name: concealers[agent["id"]].value(agent[name]) for name in _CONCEALED if name in agent}
-        for agent in agents
-    ]
-
-
-def concealers_of(connection: Connection, agents: list[JsonObject]) -> dict[str, Concealer]:
-    """By id. What an agent's file takes from `!env` is shown by name, as in a plan."""
-    context, keys = connection.context, connection.tracked.keys_by_id
-    versions = defaultdict(list)
-    for agent in agents:
-        versions[agent["id"]].append(stored_settings(agent))
-    concealers = dict.fromkeys(versions, Concealer({}, (), ()))
-    if keys.keys().isdisjoint(versions):
-        return concealers
-    lock, project = context.read([], offline=True)
-    history = VariableHistory(context.layout, project, lock.entries)
-    pins = {key: Pin(key) for key in project.resources} | {
-        key: recorded_pin(entry) for key, entry in lock.entries.items()
-    }
-    for agent_id, stored in versions.items():
-        if resource := project.resources.get(keys.get(agent_id, "")):
-            settings = full_settings(AGENT, resource.body(pins), agent_id)
-            concealers[agent_id] = Concealer(
-                settings, stored, resource.variables, history.in_any_version(resource)
-            )
-    return concealers
+def _concealer(secrets: Secrets, *versions: JsonObject) -> Concealer:
+    fields = (secrets.fields_of(versions[0]) if secrets.fields_of else None) or ()
+    return Concealer([*map(stored_settings, versions)], secrets.variables, fields, secrets.written)

@@ -17,7 +17,6 @@ from ant_cli.kinds import VAULT
 from ant_cli.problems import failure
 from ant_cli.project.layout import is_url
 from ant_cli.project.names import join_names
-from ant_cli.redaction import mask_stored
 from ant_cli.values import JsonObject, as_list, as_object, value_at
 from ant_cli.views.vaults import credential_subject, show_credentials
 
@@ -42,9 +41,7 @@ async def list_credentials(connection: Connection, vault: str, limit: int | None
     vault_id, screen = connection.tracked.id_of(vault, VAULT), connection.screen
     with explained(f"list the credentials of {vault}"):
         found = await credentials_of(connection.api, vault_id, limit)
-    screen.listing(
-        found, "credentials", lambda: show_credentials(screen.out, mask_stored(found, screen.variables))
-    )
+    screen.listing(found, "credentials", lambda: show_credentials(screen.out, screen.secrets().mask(found)))
 
 
 def set_credential(options: Options, vault: str, wanted: Wanted, from_env: str | None) -> ExitCode:
@@ -98,7 +95,7 @@ def remove_credential(
             raise failure(
                 f"{vault} has {found}", f"`{options.command('vaults', 'credentials', vault)}` gives ids"
             )
-        purpose = credential_subject(mask_stored(matches[0], screen.variables))
+        purpose = credential_subject(screen.secrets().mask(matches[0]))
         described = f"{matches[0]['id']} ({purpose}) from {vault}"
         if not yes:
             screen.confirm(f"Remove {described}, and destroy its secret?")

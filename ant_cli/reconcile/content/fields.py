@@ -81,9 +81,7 @@ class _Comparison:
     def _update(self, edits: Sequence[Edit], stays: Sequence[Edit], drifted: bool) -> Update:
         kind, stored = self._resource.kind, self._remote.body
         request = update_body(self._body, self._wanted, self._certain)
-        concealer = Concealer(
-            self._wanted, [self._stored], self._resource.variables, self._tracking.lost_variables
-        )
+        concealer = Concealer.of(self._resource, self._entry, self._stored, self._wanted)
         blocked = fixed_setting_problem(self._resource, self._wanted, self._stored)
         if kind.version_field:
             # The update is then refused if someone else writes after our read.

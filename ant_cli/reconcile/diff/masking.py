@@ -1,180 +1,119 @@
-"""Keeping the values of `!env` variables, past and present, out of edits.
+"""Which fields have come from `!env`, and keeping their values, past and present, out of what is shown.
 
-Only a variable's present value is known. Any other is recognised by standing where a variable does, or did.
+Only a variable's present value is known. Any other is recognised by its field, which the lockfile records.
 """
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from ant_cli.kinds.types import element_name
-from ant_cli.project.resources import leaves
+from ant_cli.kinds.remote import without_draft_suffix
+from ant_cli.project.lockfile import Entry
+from ant_cli.project.resources import Pin, Resource
 from ant_cli.reconcile.diff.compare import Edit, Element
-from ant_cli.redaction import MASK, conceal
-from ant_cli.values import EnvValue, Json, JsonObject, as_list, as_object, value_at
+from ant_cli.reconcile.diff.defaults import full_settings
+from ant_cli.redaction import MASK, Secrets, conceal
+from ant_cli.values import EnvValue, Json, JsonObject, map_text, value_at
 
-_VARIABLE = re.compile(r"!env \w+")
+# A field whose default is made from another: a repository's mount path ends in its name.
+_DERIVED = {"resources.url": "resources.mount_path"}
 
-# Paths without their steps into lists, such as `mcp_servers.url`.
-Places = frozenset[str]
-# For when there is no telling where a file had variables.
-ANYWHERE: Places = frozenset("*")
-# Ids, names, words of the API's and prose, which are shown unless a variable is known to have stood there.
-_SELDOM_SECRET = re.compile(
-    r"(?!metadata\.).*(\b|_)(type|id|ids|name|version|model|speed|access|currency|expression|timezone)"
-    r"|initial_events\.content\.text|files"
-)
+
+def env_fields(resource: Resource, entry: Entry | None = None) -> tuple[str, ...]:
+    """Those that come from `!env` in the file, or ever did by its entry, as in `mcp_servers.url`."""
+    fields = set(entry.env_fields if entry else ())
+    if resource.variables:
+        texts = _texts(conceal(_settings(resource), resource.variables))
+        names = {f"!env {variable.name}" for variable in resource.variables}
+        fields.update(field for field, text in texts if text in names)
+    return tuple(sorted(fields))
 
 
 @dataclass(frozen=True)
 class Concealer:
     """Shows versions of one resource without the values that came, or may have come, from variables."""
 
-    # The file's settings, and those of the versions that it is compared with. All have defaults filled in.
-    settings: JsonObject
-    versions: Sequence[JsonObject]
-    variables: Sequence[EnvValue]
-    # Where the file had variables that it has no more.
-    lost: Places = frozenset()
+    # With defaults filled in.
+    versions: Sequence[JsonObject] = ()
+    variables: Sequence[EnvValue] = ()
+    fields: Collection[str] = ()
+    written: Collection[str] = ()
+
+    @classmethod
+    def of(cls, resource: Resource, entry: Entry | None, *versions: JsonObject) -> "Concealer":
+        fields = _with_derived(env_fields(resource, entry))
+        return cls(versions, resource.variables, fields, _written(resource, fields) if fields else ())
 
     def edits(self, edits: Sequence[Edit]) -> Sequence[Edit]:
-        if not (self.variables or self.lost):
+        if not self.fields:
             return edits
-        named = (_without_other_values(_with_names(edit, self.variables), self._shown) for edit in edits)
         return [
-            Edit(
-                tuple(map(self._step, edit.steps)),
-                self._hide(edit.before),
-                self._hide(edit.after),
-                edit.unset,
-            )
-            for edit in named
+            Edit(tuple(map(self._step, it.steps)), self.value(it.before), self.value(it.after), it.unset)
+            for it in edits
         ]
 
     def value(self, value: Json) -> Json:
         """A whole version, or any part of one."""
-        return _without(conceal(value, self.variables), self._hidden_in_any_place)
+        return map_text(conceal(value, self.variables), lambda text: MASK if text in self.hidden else text)
+
+    @cached_property
+    def hidden(self) -> set[str]:
+        texts = _texts(conceal(list(self.versions), self.variables)) if self.fields else ()
+        return {
+            text
+            for field, text in texts
+            if field in self.fields and text not in self.written and not text.startswith("!env ")
+        }
 
     def _step(self, step: str | Element) -> str | Element:
-        return replace(step, name=self._hide(step.name)) if isinstance(step, Element) else step
-
-    def _hide(self, value: Json) -> Json:
-        return _without(value, self.lost_values)
-
-    @cached_property
-    def _shown(self) -> JsonObject:
-        return as_object(conceal(self.settings, self.variables))
-
-    @cached_property
-    def lost_values(self) -> set[str]:
-        return self._hidden(self.lost)
-
-    @cached_property
-    def _hidden_in_any_place(self) -> set[str]:
-        if not (self.variables or self.lost):
-            return set()
-        return self._hidden(
-            self.lost | {place for _, place in variable_places(self.settings, self.variables)}
-        )
-
-    def _hidden(self, places: Places) -> set[str]:
-        written = {text for _, text in _texts(self._shown)}
-        versions = conceal([*self.versions, self.settings], self.variables)
-        hidden = {
-            text
-            for place, text in _texts(versions)
-            if text not in written
-            and (place in places or (places >= ANYWHERE and self._may_be_secret(place)))
-        }
-        return hidden | set(_paths_made_from_urls(versions, hidden))
-
-    def _may_be_secret(self, place: str) -> bool:
-        is_edited_prompt = place == "system" and bool(self.settings.get("system"))
-        return not (is_edited_prompt or _SELDOM_SECRET.fullmatch(place))
+        return replace(step, name=self.value(step.name)) if isinstance(step, Element) else step
 
 
-def variable_places(settings: JsonObject, variables: Sequence[EnvValue]) -> set[tuple[str, str]]:
-    """Each variable's name, and where it stands."""
-    texts = _texts(conceal(settings, variables))
-    return {(text.removeprefix("!env "), place) for place, text in texts if _is_variable(text)}
+def project_secrets(
+    resources: Mapping[str, Resource], entries: Iterable[tuple[str, Entry]], variables: Iterable[EnvValue]
+) -> Secrets:
+    """`entries` are those of all the project's lockfiles, and `variables` any that its files do not have."""
+    by_key = {key: set(env_fields(resource)) for key, resource in resources.items()}
+    by_id: dict[str, set[str]] = defaultdict(set)
+    for key, entry in entries:
+        by_id[entry.id] |= _with_derived({*entry.env_fields, *by_key.get(key, ())})
+    anywhere = _with_derived(set[str]().union(*by_key.values(), *by_id.values()))
+
+    def fields_of(stored: JsonObject) -> Collection[str] | None:
+        if (name := str(stored.get("name"))) != without_draft_suffix(name):
+            # Nothing in a session says which file a draft's copy was made from.
+            return anywhere
+        if value_at(stored, "auth", "mcp_server_url") and "mcp_servers.url" in anywhere:
+            return {"auth.mcp_server_url"}
+        return by_id.get(str(stored.get("id")), by_id.get(str(stored.get("deployment_id"))))
+
+    of_files = (variable for resource in resources.values() for variable in resource.variables)
+    written = {text for it in resources.values() for text in _written(it, anywhere)} if anywhere else set()
+    return Secrets([*of_files, *variables], (), fields_of if anywhere else None, written)
 
 
-def _texts(value: Json, place: str = "") -> Iterator[tuple[str, str]]:
+def _settings(resource: Resource) -> JsonObject:
+    return full_settings(resource.kind, resource.body({key: Pin(key) for key in resource.dependencies}), "")
+
+
+def _with_derived(fields: Collection[str]) -> set[str]:
+    return {*fields, *(_DERIVED[field] for field in fields if field in _DERIVED)}
+
+
+def _written(resource: Resource, fields: Collection[str]) -> set[str]:
+    """The texts in the file, as the server spells them."""
+    stated = {text for _, text in _texts(resource.template) if not isinstance(text, EnvValue)}
+    spelled = _texts(conceal(_settings(resource), resource.variables))
+    return stated | {text for field, text in spelled if field not in fields or field not in _DERIVED.values()}
+
+
+def _texts(value: Json, field: str = "") -> Iterator[tuple[str, str]]:
     if isinstance(value, dict):
         for key, member in value.items():
-            yield from _texts(member, f"{place}.{key}" if place else key)
+            yield from _texts(member, f"{field}.{key}" if field else key)
     elif isinstance(value, list):
         for item in value:
-            yield from _texts(item, place)
+            yield from _texts(item, field)
     elif isinstance(value, str) and value:
-        yield place, value
-
-
-def _paths_made_from_urls(versions: Iterable[JsonObject], hidden: set[str]) -> Iterator[str]:
-    """A repository's default mount path ends in its name."""
-    for mount in (as_object(item) for version in versions for item in as_list(version.get("resources"))):
-        if _is_variable(mount.get("url")) or str(mount.get("url")) in hidden:
-            yield str(mount.get("mount_path"))
-
-
-def _without(value: Json, hidden: set[str]) -> Json:
-    if isinstance(value, dict):
-        return {key: _without(member, hidden) for key, member in value.items()}
-    if isinstance(value, list):
-        return [_without(item, hidden) for item in value]
-    return MASK if isinstance(value, str) and value in hidden else value
-
-
-def _without_other_values(edit: Edit, shown: JsonObject) -> Edit:
-    """In both the edit and `shown`, each variable's name already stands in place of its present value."""
-    places = [shown]
-    steps: list[str | Element] = []
-    for step in edit.steps:
-        if isinstance(step, Element):
-            places = _elements(places, step.name)
-            steps.append(replace(step, name=MASK) if _stands_in(step.name, places) else step)
-        else:
-            places = _members(places, step)
-            steps.append(step)
-    return Edit(tuple(steps), _masked(edit.before, places), _masked(edit.after, places), edit.unset)
-
-
-def _is_variable(shown: Json) -> bool:
-    return isinstance(shown, str) and _VARIABLE.fullmatch(shown) is not None
-
-
-def _with_names(edit: Edit, variables: Sequence[EnvValue]) -> Edit:
-    steps = (replace(s, name=conceal(s.name, variables)) if isinstance(s, Element) else s for s in edit.steps)
-    return Edit(tuple(steps), conceal(edit.before, variables), conceal(edit.after, variables), edit.unset)
-
-
-def _masked(value: Json, places: list[Json]) -> Json:
-    """`places` are the values of the file that this one may be another version of."""
-    if isinstance(value, list):
-        return [_masked(item, _elements(places, element_name(item))) for item in value]
-    # An element goes whole, since its defaults may be made from its name, as a mount path is from a URL.
-    if isinstance(value, str | dict) and _stands_in(element_name(value), places):
-        return MASK
-    if not isinstance(value, dict):
-        return value
-    # Another type keeps its values in other places, so there is no telling which was the variable's.
-    is_other_type = all(value.get("type") != value_at(place, "type") for place in places)
-    if is_other_type and any(map(_is_variable, leaves(places))):
-        return MASK
-    return {key: _masked(member, _members(places, key)) for key, member in value.items()}
-
-
-def _stands_in(name: str, places: list[Json]) -> bool:
-    names = [element_name(place) for place in places]
-    return bool(name) and name not in names and not _is_variable(name) and any(map(_is_variable, names))
-
-
-def _members(places: list[Json], key: str) -> list[Json]:
-    return [place[key] for place in places if key in as_object(place)]
-
-
-def _elements(places: list[Json], name: str) -> list[Json]:
-    """Positions differ between versions. An element that the file lacks may be any of its own, renamed."""
-    items = [item for place in places for item in as_list(place)]
-    return [item for item in items if element_name(item) == name] or items
+        yield field, value

@@ -32,8 +32,7 @@ def decide(
 
     drifted = has_drifted(entry, remote)
     repins = [key for key in resource.dependencies if pins[key] != known.recorded_pins.get(key)]
-    lost = known.lost_variables.get(resource.key, frozenset())
-    tracking = Tracking(resource, entry, remote, pins, repins, known.keys_by_id, lost, drifted, force)
+    tracking = Tracking(resource, entry, remote, pins, repins, known.keys_by_id, drifted, force)
     decision = content_of(resource.kind).decide(tracking)
     if entry.id in known.tracked_elsewhere:
         shared = shared_problem(resource.key, known, resource.locate())

@@ -14,6 +14,7 @@ from ant_cli.project.names import join_names
 from ant_cli.project.resources import Pin, Resource
 from ant_cli.reconcile.changes import Change, Claim, Create, Remove, Unchanged, Update
 from ant_cli.reconcile.content import content_of
+from ant_cli.reconcile.diff.masking import env_fields
 from ant_cli.reconcile.plan.adoption import Duplicates, adoptions, check_name
 from ant_cli.reconcile.plan.decide import decide
 from ant_cli.reconcile.plan.moves import likely_origins, moves
@@ -47,7 +48,13 @@ class Plan:
     def outdated_entries(self) -> list[Unchanged]:
         """Those whose entry must be brought up to date even if nothing else is written."""
         entries, later = self.known.entries, self.known.recorded_later
-        return [k for k in self.unchanged if k.key in later or (not k.is_as_applied and entries[k.key].hash)]
+        return [
+            kept
+            for kept in self.unchanged
+            if kept.key in later
+            or (not kept.is_as_applied and entries[kept.key].hash)
+            or env_fields(kept.resource, entries[kept.key]) != entries[kept.key].env_fields
+        ]
 
     def digest(self, *scope: str) -> str:
         """Of what is to be written, over what, and where. How it is shown, and the rest, do not count."""

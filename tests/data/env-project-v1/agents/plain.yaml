@@ -1,0 +1,2 @@
+model: claude-opus-5-5
+description: Open.
