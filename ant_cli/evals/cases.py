@@ -26,7 +26,7 @@ MAX_RUNS = 1000
 DEFAULT_BUDGET_CENTS = 100
 DEFAULT_TIMEOUT_SECONDS = 600.0
 KEYS = (
-    *("agent", "checks", "rows", "tags", "runs", "pass", "budget", "timeout", "allow", "tools"),
+    *("agent", "checks", "rows", "tags", "runs", "pass", "strict", "budget", "timeout", "allow", "tools"),
     *("environment", "vaults", "memory", "files", "repo", "rubric"),
 )
 _EXAMPLE_AGENT = "add a line such as `agent: ../agents/lead.md`"
@@ -74,6 +74,8 @@ class Case:
     tags: Sequence[str]
     runs: int
     needed: int
+    # Any run that fails fails the eval, whatever a baseline did.
+    strict: bool
     budget_cents: int
     timeout: float
     allow: Sequence[str]
@@ -153,6 +155,7 @@ def _case(written: Written, prose: str) -> Case:
         tags=fields.each("tags", Written.text),
         runs=runs,
         needed=fields.get("pass", lambda it: it.count(1, runs or MAX_RUNS), runs),
+        strict=fields.get("strict", Written.flag, False),
         budget_cents=fields.get("budget", Written.cents, DEFAULT_BUDGET_CENTS),
         timeout=fields.get("timeout", Written.seconds, DEFAULT_TIMEOUT_SECONDS),
         allow=fields.each("allow", Written.text),

@@ -1,10 +1,11 @@
 """The results folder. What it says is written before it is acted on, so that a killed eval can be resumed."""
 
 import hashlib
+import itertools
 import json
 import re
 import shutil
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import TypeVar
 
 from ant_cli import __version__
 from ant_cli.atomic import write_atomically
+from ant_cli.evals.cases import DEFAULT_BUDGET_CENTS
 from ant_cli.evals.results import FORMAT_VERSION, Results
 from ant_cli.problems import Location, failure
 from ant_cli.project.hashing import body_hash
@@ -49,6 +51,12 @@ class Manifest:
     agents_digest: str = ""
     files: Mapping[str, str] = field(default_factory=dict)
     changes: Sequence[str] = ()
+    edited_agents: Sequence[str] = ()
+
+    @property
+    def is_paired(self) -> bool:
+        """Whether the baseline's sessions are this eval's own."""
+        return self.against == DEPLOYED
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,11 +70,21 @@ class RunRecord:
     agent_id: str = ""
     since: float = 0.0
     session_id: str | None = None
+    budget_cents: int = DEFAULT_BUDGET_CENTS
     cost_cents: int | None = None
     # Blank until the export and the outputs are whole.
     ending: str = ""
     # What the server said of the ending, or why there is none.
     trouble: str = ""
+    # It was graded, and another session would add nothing.
+    is_final: bool = False
+
+    @property
+    def most_cents(self) -> int:
+        """What it has cost or, where that is not known, may yet."""
+        if self.ending and self.cost_cents is not None:
+            return self.cost_cents
+        return max(self.budget_cents, self.cost_cents or 0) if self.tag else 0
 
 
 Stored = TypeVar("Stored", Manifest, RunRecord)
@@ -94,6 +112,12 @@ class RunFolder:
 
     def write(self, record: RunRecord) -> None:
         _write_json(self.path / "run.json", asdict(record))
+
+    def set_aside(self) -> None:
+        """Makes room for another session. This one is kept, since it was paid for."""
+        names = (self.path.with_name(f"{self.path.name}.replaced-{n}") for n in itertools.count(1))
+        with writing(self.path):
+            self.path.rename(next(name for name in names if not name.exists()))
 
     def rulings(self) -> JsonObject:
         """The judge's, by a digest of each question."""
@@ -138,6 +162,12 @@ class ResultsFolder:
 
     def run(self, side: str, case: str, number: int) -> RunFolder:
         return RunFolder(self.path / side / _folder_name(case) / str(number))
+
+    def records(self, manifest: Manifest, but: Iterable[RunFolder] = ()) -> dict[RunFolder, RunRecord]:
+        """Of every run that the eval began, also those that were replaced or whose case is gone."""
+        sides, known = (RUNS, BASELINE) if manifest.is_paired else (RUNS,), set(but)
+        runs = (RunFolder(path) for side in sides for path in sorted(self.path.glob(f"{side}/*/*/")))
+        return {run: record for run in runs if run not in known and (record := run.read())}
 
     def relative(self, run: RunFolder) -> str:
         return run.path.relative_to(self.path).as_posix()

@@ -3,14 +3,15 @@
 import asyncio
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from itertools import zip_longest
 
 from ant_cli.driver.tools import run_command
 from ant_cli.evals.cases import Case
 from ant_cli.evals.checks import AnswerCheck, Check, CommandCheck, Finding, JudgeCheck, dollars, excerpt
 from ant_cli.evals.evidence import Evidence, facts_in, transcript_in
-from ant_cli.evals.folder import BASELINE, RUNS, ResultsFolder, RunRecord
+from ant_cli.evals.folder import BASELINE, RUNS, Manifest, ResultsFolder, RunRecord
 from ant_cli.evals.judge import Judge, Ruling, question_for
-from ant_cli.evals.results import Attempts, CaseResult, CheckResult, RunResult, Verdict, run_verdict
+from ant_cli.evals.results import Attempts, CaseResult, CheckResult, RunResult, Verdict, compared, run_verdict
 from ant_cli.evals.running import Job
 from ant_cli.follow.ending import Ending
 from ant_cli.problems import Failure
@@ -46,6 +47,7 @@ class Grader:
                 return self.ungraded(job, error.problems[0].message)
             evidence = Evidence.of(facts, record.agent_ids, job.folder.outputs)
             checks = await self._checks(job, record, evidence)
+        with_threads = {thread.agent_id for thread in evidence.threads}
         return RunResult(
             run_verdict(checks),
             checks,
@@ -55,6 +57,7 @@ class Grader:
             len(evidence.calls),
             evidence.cents_by_agent,
             self._folder.relative(job.folder),
+            [key for key, agent_id in record.agent_ids.items() if agent_id in with_threads],
         )
 
     def ungraded(self, job: Job, why: str) -> RunResult:
@@ -170,24 +173,45 @@ async def _run(check: CommandCheck, job: Job, evidence: Evidence, secrets: Colle
     return Finding(finished.exit_code == 0, "exit 0", f"exit {finished.exit_code}{said}")
 
 
+def needs_new_session(case: Case, run: RunResult) -> bool:
+    """A judge or a command that failed can try again on the session that is stored."""
+    return run.verdict is Verdict.NONE and any(
+        result.check == FINISHES or not isinstance(check, JudgeCheck | CommandCheck)
+        for result, check in zip_longest(run.checks, case.checks)
+        if result in run.faults
+    )
+
+
 def case_results(
-    cases: Sequence[Case], graded: Mapping[Job, RunResult], earlier: Mapping[str, Attempts], layout: Layout
+    cases: Sequence[Case],
+    graded: Mapping[Job, RunResult],
+    earlier: Mapping[str, Attempts],
+    manifest: Manifest,
+    layout: Layout,
 ) -> list[CaseResult]:
     """A baseline is its graded runs if it has any, and else what an `earlier` eval recorded."""
-    runs: dict[tuple[str, str], list[RunResult]] = {}
+    first: dict[tuple[str, str], list[RunResult]] = {}
+    extra: dict[tuple[str, str], list[RunResult]] = {}
     for job in sorted(graded, key=lambda job: job.number):
-        runs.setdefault((job.case.name, job.side), []).append(graded[job])
+        # An extra run that never began is still wanted, now and when the folder is read again.
+        if not job.is_extra or job.folder.read():
+            (extra if job.is_extra else first).setdefault((job.case.name, job.side), []).append(graded[job])
 
     def attempts(case: Case, side: str) -> Attempts:
-        return Attempts.of(runs[case.name, side], case.repeated(len(runs[case.name, side])).needed)
+        runs = first[case.name, side]
+        return Attempts.of(runs, len(runs) if case.strict else case.repeated(len(runs)).needed)
 
-    return [
+    results = [
         CaseResult(
             case.name,
             attempts(case, RUNS),
-            attempts(case, BASELINE) if (case.name, BASELINE) in runs else earlier.get(case.name),
+            attempts(case, BASELINE) if (case.name, BASELINE) in first else earlier.get(case.name),
             layout.key_for(case.path),
             case.digest,
+            case.strict,
+            extra.get((case.name, RUNS), ()),
+            extra.get((case.name, BASELINE), ()),
         )
         for case in cases
     ]
+    return compared(results, paired=manifest.is_paired)

@@ -2,17 +2,19 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
 
-from ant_cli.evals.statistics import SIGNIFICANCE, sign_test, wilson_interval
+from ant_cli.evals.gate import Decision, Overall, Sample, Shift, decide, overall
+from ant_cli.evals.statistics import wilson_interval
 from ant_cli.values import JsonObject, as_object, number
 
 FORMAT_VERSION = 1
 # Why a run has no verdict, where that is the eval's doing and not the run's.
 CAPPED = "not started, since what was left of --max-cost did not cover the budget"
 STOPPED = "not finished, since the eval was stopped"
+_UNDECIDED = Decision(Shift.UNKNOWN)
 
 
 class Verdict(StrEnum):
@@ -20,15 +22,6 @@ class Verdict(StrEnum):
     FAIL = "fail"
     # The platform or the judge failed, or the run was stopped. It counts as neither of the others.
     NONE = "none"
-
-
-class Shift(StrEnum):
-    WORSE = "worse"
-    BETTER = "better"
-    SAME = "same"
-    UNKNOWN = "unknown"
-    # The baseline does not have the case.
-    NEW = "new"
 
 
 @dataclass(frozen=True)
@@ -53,6 +46,8 @@ class RunResult:
     cost_cents_by_agent: Mapping[str, int | None] = field(default_factory=dict)
     # Within the results folder.
     folder: str | None = None
+    # The keys of the agents that had a thread.
+    agent_files: Sequence[str] = ()
 
     @property
     def faults(self) -> list[CheckResult]:
@@ -119,43 +114,96 @@ class CaseResult:
     file: str = ""
     # Of the message and the checks, to tell whether an earlier result is of the same case.
     digest: str = ""
+    is_strict: bool = False
+    # What it took to look into a drop. They are apart from the first runs, which chose the case.
+    extra: Sequence[RunResult] = ()
+    baseline_extra: Sequence[RunResult] = ()
+    # The gate's, which `compared` fills in.
+    decision: Decision = _UNDECIDED
 
     @property
     def verdict(self) -> Verdict:
         return self.attempts.verdict
 
     @property
+    def own_runs(self) -> list[RunResult]:
+        return [*self.attempts.runs, *self.extra]
+
+    @property
     def all_runs(self) -> list[RunResult]:
-        return [*self.attempts.runs, *(self.baseline.runs if self.baseline else ())]
+        return [*self.own_runs, *(self.baseline.runs if self.baseline else ()), *self.baseline_extra]
+
+    @property
+    def sample(self) -> Sample:
+        sides = (
+            self.attempts.runs,
+            self.baseline.runs if self.baseline else (),
+            self.extra,
+            self.baseline_extra,
+        )
+        passed = {Verdict.PASS: True, Verdict.FAIL: False}
+        return Sample(*([passed.get(run.verdict) for run in runs] for runs in sides))
+
+    @property
+    def is_skipped(self) -> bool:
+        """Whether it passed with nothing checked, for want of a judge."""
+        skips = {check.skipped for run in self.attempts.runs for check in run.checks}
+        return self.verdict is Verdict.PASS and skips == {True}
+
+    @property
+    def breaks_strict(self) -> bool:
+        return self.is_strict and any(run.verdict is Verdict.FAIL for run in self.own_runs)
 
     @property
     def shift(self) -> Shift:
         if self.baseline is None:
             return Shift.NEW
+        if (shift := self.decision.shift) is Shift.WORSE:
+            return shift
         if Verdict.NONE in (self.verdict, self.baseline.verdict):
             return Shift.UNKNOWN
-        if self.verdict is self.baseline.verdict:
-            return Shift.SAME
-        return Shift.BETTER if self.verdict is Verdict.PASS else Shift.WORSE
+        if self.verdict is Verdict.PASS:
+            return shift
+        # It fails, and the runs that have no verdict may hide that it fails more than it did.
+        sample = self.sample
+        at_worst = Sample([it is True for it in sample.ours], [it is not False for it in sample.baseline])
+        if sample.first.drop <= 0 < at_worst.first.drop:
+            return Shift.UNKNOWN
+        return Shift.SAME if shift is Shift.BETTER else shift
+
+    @property
+    def outcome(self) -> Verdict:
+        """What it means for the exit code."""
+        if self.breaks_strict or self.shift is Shift.WORSE:
+            return Verdict.FAIL
+        return {Shift.NEW: self.verdict, Shift.UNKNOWN: Verdict.NONE}.get(self.shift, Verdict.PASS)
+
+    @property
+    def extra_runs_wanted(self) -> int:
+        """In all. None are, once a strict case has failed."""
+        return 0 if self.breaks_strict else self.decision.extra_runs
+
+
+def compared(cases: Sequence[CaseResult], *, paired: bool) -> list[CaseResult]:
+    decisions = iter(decide([case.sample for case in cases if case.baseline], paired=paired))
+    return [replace(case, decision=next(decisions)) if case.baseline else case for case in cases]
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """Over cases, since the runs of one case are not independent."""
-
+    # Of cases.
     better: int
     worse: int
     same: int
-
-    @property
-    def p_value(self) -> float:
-        return sign_test(self.better, self.worse)
+    overall: Overall
 
     @property
     def conclusion(self) -> str:
-        if self.p_value >= SIGNIFICANCE:
-            return "too few cases to tell"
-        return "better" if self.better > self.worse else "worse"
+        return "too few cases to tell" if self.overall.shift is Shift.SAME else self.overall.shift
+
+    def as_json(self) -> JsonObject:
+        counts = {"better": self.better, "worse": self.worse, "same": self.same}
+        return {**counts, "p_value": self.overall.p_value, "conclusion": self.conclusion}
 
 
 @dataclass
@@ -183,6 +231,9 @@ class Results:
     changes: Sequence[str] = ()
     # A digest of each file that the agents were made from.
     files: Mapping[str, str] = field(default_factory=dict)
+    edited_agents: Sequence[str] = ()
+    # The baseline's cases that this eval lacks.
+    missing_cases: Sequence[str] = ()
 
     @cached_property
     def tally(self) -> Tally:
@@ -194,26 +245,34 @@ class Results:
 
     @cached_property
     def runs(self) -> list[RunResult]:
-        return [run for case in self.cases for run in case.attempts.runs]
+        return [run for case in self.cases for run in case.own_runs]
 
     @cached_property
     def comparison(self) -> Comparison | None:
+        if not self.against:
+            return None
         shifts = Counter(case.shift for case in self.cases)
-        return (
-            Comparison(shifts[Shift.BETTER], shifts[Shift.WORSE], shifts[Shift.SAME])
-            if self.against
-            else None
-        )
+        together = overall([case.sample for case in self.cases if case.baseline])
+        return Comparison(shifts[Shift.BETTER], shifts[Shift.WORSE], shifts[Shift.SAME], together)
 
     @property
+    def is_worse_overall(self) -> bool:
+        return bool(self.comparison and self.comparison.overall.shift is Shift.WORSE)
+
+    @property
+    def untested_agents(self) -> list[str]:
+        reached = {key for run in self.runs for key in run.agent_files}
+        return [key for key in self.edited_agents if key not in reached]
+
+    @cached_property
     def verdict(self) -> Verdict:
-        """In a comparison, only a case that got worse fails the whole."""
-        if any(c.shift is Shift.WORSE if self.against else c.verdict is Verdict.FAIL for c in self.cases):
+        outcomes = {case.outcome for case in self.cases}
+        if self.is_worse_overall or Verdict.FAIL in outcomes:
             return Verdict.FAIL
-        return Verdict.NONE if self.tally.no_verdict or self.baseline_tally.no_verdict else Verdict.PASS
+        return Verdict.NONE if Verdict.NONE in outcomes else Verdict.PASS
 
     def as_json(self) -> JsonObject:
-        compared = self.comparison
+        comparison = self.comparison
         return {
             "format_version": FORMAT_VERSION,
             "verdict": self.verdict,
@@ -225,21 +284,25 @@ class Results:
             "summary": {
                 "cases": self.tally.as_json(),
                 "runs": Tally.of(run.verdict for run in self.runs).as_json(),
-                "baseline_cases": compared and self.baseline_tally.as_json(),
+                "baseline_cases": comparison and self.baseline_tally.as_json(),
             },
-            "comparison": compared
-            and {**asdict(compared), "p_value": compared.p_value, "conclusion": compared.conclusion},
+            "comparison": comparison and comparison.as_json(),
             "judge": self.judge and asdict(self.judge),
             "changes": list(self.changes),
             "files": dict(self.files),
+            "untested_agents": self.untested_agents,
+            "missing_cases": list(self.missing_cases),
             "cases": [
                 {
                     "name": case.name,
                     "file": case.file,
                     "digest": case.digest,
-                    **_attempts_json(case.attempts),
-                    "baseline": case.baseline and _attempts_json(case.baseline),
-                    "shift": compared and case.shift,
+                    **_attempts_json(case.attempts, case.extra),
+                    "baseline": case.baseline and _attempts_json(case.baseline, case.baseline_extra),
+                    "strict": case.is_strict,
+                    "skipped": case.is_skipped,
+                    "outcome": case.outcome,
+                    "shift": comparison and case.shift,
                 }
                 for case in self.cases
             ],
@@ -255,9 +318,12 @@ class Results:
         return cls(cases, 0, local=bool(stored.get("local")), files=as_object(stored.get("files")))
 
 
-def _attempts_json(attempts: Attempts) -> JsonObject:
-    runs = [{**vars(run), "checks": [vars(check) for check in run.checks]} for run in attempts.runs]
-    return {"verdict": attempts.verdict, "needed": attempts.needed, "runs": runs}
+def _attempts_json(attempts: Attempts, extra: Sequence[RunResult]) -> JsonObject:
+    runs, extra_runs = (
+        [{**vars(run), "checks": [vars(check) for check in run.checks]} for run in them]
+        for them in (attempts.runs, extra)
+    )
+    return {"verdict": attempts.verdict, "needed": attempts.needed, "runs": runs, "extra_runs": extra_runs}
 
 
 def _attempts(stored: JsonObject) -> Attempts:

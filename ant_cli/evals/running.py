@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -21,7 +22,7 @@ from ant_cli.evals.folder import RunFolder, RunRecord, writing
 from ant_cli.follow import follower
 from ant_cli.follow.ending import Ending
 from ant_cli.follow.waiting import patiently
-from ant_cli.problems import Failure, Problem
+from ant_cli.problems import Failure, Problem, Severity
 from ant_cli.redaction import MASK, SHORTEST_SECRET, Secrets, mask_credentials, mask_text
 from ant_cli.values import EnvValue, Json, JsonObject
 
@@ -33,6 +34,8 @@ class Job:
     side: str
     number: int
     folder: RunFolder
+    # To look into a drop.
+    is_extra: bool = False
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,9 @@ class Run:
         self._subject, self._secrets = subject, secrets
         self._record = job.folder.read() or RunRecord()
         self._driver: Driver | None = None
+        # What the session that this run replaces cost.
+        self.replaced_cents = 0
+        self._is_replacing = False
 
     @property
     def is_over(self) -> bool:
@@ -66,14 +72,26 @@ class Run:
 
     @property
     def most_cents(self) -> int:
-        """What it has cost or, where that is not known, may yet."""
-        if self.is_over and self.cents is not None:
-            return self.cents
-        return max(self._case.budget_cents, self.cents or 0) if self.may_have_session else 0
+        return self._record.most_cents
+
+    @property
+    def may_be_replaced(self) -> bool:
+        return self.may_have_session and not self._record.is_final
+
+    def start_over(self) -> None:
+        """The stored session stays in its place until another is about to start."""
+        self.replaced_cents, self._record, self._is_replacing = self.most_cents, RunRecord(), True
+
+    def mark(self, *, is_final: bool) -> None:
+        if self.is_over and is_final != self._record.is_final:
+            self._keep(is_final=is_final)
 
     async def carry_out(self, warn: Callable[[Problem], object]) -> None:
         """What goes wrong with the session is recorded. Only a fault in the folder is raised."""
         ending, trouble = "", ""
+        if self._is_replacing:
+            self._folder.set_aside()
+            self._is_replacing = False
         # In an agent's definition, even a value that is too short to search for is known by its place.
         variables = [secret for secret in self._secrets if isinstance(secret, EnvValue)]
         try:
@@ -99,13 +117,14 @@ class Run:
             self._keep(session_id=session_id, cost_cents=cents, ending=ending, trouble=said)
 
     async def _begin(self, driver: Driver) -> None:
-        if session_id := self._record.session_id or await self._find_lost_session():
+        if session_id := self._record.session_id or await _find_lost_session(self._api, self._record):
             driver.resume(session_id, own_turn=True)
         else:
             request = replace(self._subject.request, tag=new_tag())
             self._keep(
                 input_digest=self._case.input_digest,
                 agent_ids=self._subject.agent_ids,
+                budget_cents=self._case.budget_cents,
                 tag=request.tag,
                 agent_id=request.agent_id,
                 since=self._api.server_time(),
@@ -117,16 +136,6 @@ class Run:
                 self._keep(tag="")
                 raise
         self._keep(session_id=driver.session_id)
-
-    async def _find_lost_session(self) -> str | None:
-        """A create can land after its sender has died, so one look shows nothing."""
-        record, patience = self._record, follower.PATIENCE
-        look = partial(find_tagged, self._api, record.agent_id, record.tag, record.since)
-        for delay in (0, patience.late / 5, patience.late) if record.tag else ():
-            await asyncio.sleep(delay)
-            if session := await patiently(self._api, patience, look):
-                return str(session["id"])
-        return None
 
     def _rules(self) -> Rules:
         tools: dict[str, ToolCommand | str] = {
@@ -149,6 +158,33 @@ class Run:
     def _keep(self, **changes: Json) -> None:
         self._record = replace(self._record, **changes)
         self._folder.write(self._record)
+
+
+async def end_stray(api: Api, folder: RunFolder, record: RunRecord) -> RunRecord:
+    """Stops a session that no case is waiting for, and records what it cost."""
+    with suppress(ApiError, Failure):
+        if not (session_id := record.session_id or await _find_lost_session(api, record)):
+            record = replace(record, tag="")
+        else:
+            driver = Driver(api)
+            driver.resume(session_id, own_turn=True)
+            state = await driver.read_state()
+            is_stopped = (await driver.stop()).severity is not Severity.WARNING
+            ending = Ending.INTERRUPTED if is_stopped else ""
+            record = replace(record, session_id=session_id, cost_cents=state.cents, ending=ending)
+    folder.write(record)
+    return record
+
+
+async def _find_lost_session(api: Api, record: RunRecord) -> str | None:
+    """A create can land after its sender has died, so one look shows nothing."""
+    patience = follower.PATIENCE
+    look = partial(find_tagged, api, record.agent_id, record.tag, record.since)
+    for delay in (0, patience.late / 5, patience.late) if record.tag else ():
+        await asyncio.sleep(delay)
+        if session := await patiently(api, patience, look):
+            return str(session["id"])
+    return None
 
 
 def _mask_secrets_in(path: Path, secrets: Collection[str]) -> None:

@@ -1,23 +1,46 @@
 """Which run starts when, and the cap on what they may spend together."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Collection, Coroutine, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Iterator, Mapping, Sequence
 
 from ant_cli.evals.cases import Case
-from ant_cli.evals.folder import BASELINE, RUNS, ResultsFolder
+from ant_cli.evals.folder import BASELINE, RUNS, Manifest, ResultsFolder
+from ant_cli.evals.gate import PAIRED_LOOKS, UNPAIRED_LOOKS
 from ant_cli.evals.running import Job, Run
 
 
-def interleaved(
-    cases: Sequence[Case], with_baseline: Collection[str], folder: ResultsFolder
+def most_extra_runs(manifest: Manifest) -> int:
+    """For one case, on each side that can run."""
+    return (PAIRED_LOOKS if manifest.is_paired else UNPAIRED_LOOKS)[-1] if manifest.against else 0
+
+
+def planned_jobs(cases: Sequence[Case], manifest: Manifest, folder: ResultsFolder) -> list[Job]:
+    """Every case's first runs, and the extra runs that an earlier command began."""
+    first = _interleaved([(case, range(1, case.runs + 1)) for case in cases], manifest, folder)
+    most = most_extra_runs(manifest) if (folder.path / RUNS).is_dir() else 0
+    extra = extra_jobs([(case, most) for case in cases], manifest, folder)
+    return [*first, *(job for job in extra if job.folder.read())]
+
+
+def extra_jobs(
+    wanted: Sequence[tuple[Case, int]], manifest: Manifest, folder: ResultsFolder
+) -> Iterator[Job]:
+    numbers = [(case, range(case.runs + 1, case.runs + 1 + runs)) for case, runs in wanted]
+    return _interleaved(numbers, manifest, folder)
+
+
+def _interleaved(
+    wanted: Sequence[tuple[Case, range]], manifest: Manifest, folder: ResultsFolder
 ) -> Iterator[Job]:
     """Round by round, so that a cap or a slow spell falls on every case and on both sides alike."""
-    for number in range(1, max(case.runs for case in cases) + 1):
-        for index, case in enumerate(cases):
+    with_baseline = set(manifest.deployed_cases)
+    for turn in range(max(len(numbers) for _, numbers in wanted)):
+        for index, (case, numbers) in enumerate(wanted):
             sides = [RUNS, BASELINE] if case.name in with_baseline else [RUNS]
-            # They take turns to go first, since the second may find the prompt cached.
-            for side in sides[:: 1 if (number + index) % 2 else -1] if number <= case.runs else ():
-                yield Job(case, side, number, folder.run(side, case.name, number))
+            for number in numbers[turn : turn + 1]:
+                # They take turns to go first, since the second may find the prompt cached.
+                for side in sides[:: 1 if (number + index) % 2 else -1]:
+                    yield Job(case, side, number, folder.run(side, case.name, number), number > case.runs)
 
 
 async def run_all(

@@ -91,6 +91,11 @@ class Written:
             raise self.wrong(f"cannot be {quoted(text)}", f"write {one_of(choices)}")
         return text
 
+    def flag(self) -> bool:
+        if not isinstance(self.value, bool):
+            raise self.wrong("must be true or false", "write one of them, with no quotes")
+        return self.value
+
     def pattern(self) -> re.Pattern[str]:
         try:
             return re.compile(self.text(re.escape))

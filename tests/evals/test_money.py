@@ -6,6 +6,7 @@ import signal
 
 import pytest
 
+from ant_cli.views.screen import Screen
 from tests.support.terminal import Terminal, wait_until
 
 SLOW = "Go. [emulate: slow]"
@@ -39,7 +40,7 @@ def test_the_ceiling_comes_first_and_needs_a_yes(evals):
     evals.case("a", runs=3, budget=0.5)
     evals.case("b", runs=2)
 
-    assert "at most $7.00" in evals.project.ant("eval", "--dry-run", "--against=deployed").out
+    assert "at most $37.00" in evals.project.ant("eval", "--dry-run", "--against=deployed").out
     assert (
         evals.project.ant("eval", "--dry-run", "--max-cost=2", "--format=json").json()["max_cost_cents"]
         == 200
@@ -162,3 +163,47 @@ def test_a_terminal_asks_and_shows_progress(evals):
 
     assert terminal.finish() == 130
     assert statuses(evals) == ["idle"] * 2
+
+
+def spent(evals):
+    return sum(int(it["usage"]["list_cost"]["amount"]) for it in evals.project.listed("sessions"))
+
+
+def test_resuming_gives_a_run_with_no_verdict_a_new_session_and_counts_both(evals):
+    evals.case("a", "Go. [emulate: failure]")
+    evals.case("b")
+    evals.run("--out=r", code=6)
+    evals.case("a")
+    assert "at most $1.00" in evals.project.ant("eval", "--resume=r", "--dry-run").out
+    assert evals.verdicts("--resume=r", "--max-cost=1", code=6) == {"a": "none", "b": "pass"}
+
+    assert evals.verdicts("--resume=r", "--max-cost=2") == {"a": "pass", "b": "pass"}
+
+    assert (len(evals.creates), evals.results["cost_cents"]) == (3, spent(evals))
+
+
+def test_the_sessions_of_a_deleted_case_are_ended_and_counted(evals):
+    evals.case("a", SLOW, agent="clerk")
+    evals.case("b")
+    evals.project.network.fail("GET .*/events", 403)
+    evals.run("--out=r", "--concurrency=1", code=6)
+    assert "running" in statuses(evals)
+    evals.project.delete("evals/a.md")
+
+    assert evals.verdicts("--resume=r") == {"b": "pass"}
+
+    assert (statuses(evals), evals.results["cost_cents"]) == (["idle"] * 2, spent(evals))
+
+
+def test_a_folder_that_was_filled_after_the_question_is_refused(evals, monkeypatch):
+    evals.case("a")
+    monkeypatch.setattr(Screen, "confirm", lambda *_: evals.project.write("r/ant-eval.json", "{}"))
+    assert "holds an earlier eval" in evals.project.ant("eval", "--out=r", code=1).err
+    assert (evals.creates, evals.project.read("r/ant-eval.json")) == ([], "{}")
+
+
+def test_a_huge_eval_is_priced_and_refused_without_listing_its_runs(evals):
+    evals.project.write("evals/rows.jsonl", "".join(f'{{"id": {row}}}\n' for row in range(200)))
+    evals.case("a", "Go {{id}}.", rows="rows.jsonl", runs=1000)
+    assert evals.project.ant("eval", "--dry-run", "--format=json").json()["max_cost_cents"] == 20_000_000
+    assert "the limit for one eval is 100,000" in evals.project.ant("eval", "--yes", code=1).err

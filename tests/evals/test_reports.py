@@ -31,10 +31,13 @@ def report(evals):
 
 def test_agent_text_stays_text_at_a_terminal_in_markdown_and_in_junit(report):
     text = report("text")
-    assert text.lstrip().startswith(f"✗ {NAME}  0 of 1 run passed (deployed: 1/1)")
+    verdict, _, first, *_ = text.lstrip().splitlines()
+    assert verdict == "1 case is worse than what is deployed."
+    assert first.startswith(f"✗ {NAME}  worse: passed 0 of 1, then 0 of 10 more (deployed: passed 1 of 1,")
+    assert (text.count(NAME), text.count("steady")) == (1, 1)
     assert "[bold]| ]]> \\x1b[2J" in text
-    assert "1 of 2 cases passed, 50% (95% interval 9% to 91%); 1 with no verdict" in text
-    assert "too few cases to tell" in text
+    assert "1 of 2 cases passed, 50%; 1 with no verdict" in text
+    assert "interval" not in text and "p =" not in text
 
     tokens = MarkdownIt("commonmark").enable("table").parse(report("markdown"))
     parts = [part for token in tokens for part in token.children or [token]]
@@ -79,12 +82,12 @@ def walk_through(page, address):
     assert page.locator(".case .title bdi").all_inner_texts() == [NAME, "undecided", "steady"]
     assert page.evaluate("document.documentElement.scrollWidth") == 390
 
-    page.locator(".cell.red").click()
+    page.locator(".cell.red").first.click()
     assert 'expected "fine", got "</script><img' in page.locator("#run .checks").inner_text()
     assert "</script><img src=x onerror=alert(1)>" in page.locator("#answer").inner_text()
     assert page.locator("#timeline").is_visible()
     assert page.locator("img").count() == 0
-    page.locator("#run .cell.green").click()
+    page.locator("#run .cell.green").first.click()
     assert page.locator("#answer .said").inner_text() == "fine"
     page.locator(".back").click()
     assert page.locator("#report").is_visible()

@@ -125,20 +125,20 @@ def test_a_comparison_interleaves_its_runs_and_fails_only_for_what_got_worse(eva
         [],
     )
     evals.run("--against=deployed", "evals/never.md")
-    first_time = project.ant("eval", "--yes", "--against=deployed", "evals/new.md")
+    first_time = project.ant("eval", "--yes", "--against=deployed", "evals/new.md", code=8)
     assert "No case has a baseline; 0 passed and 1 failed." in first_time.out
     assert evals.verdicts("--deployed", "--tag=t") == {"worse": "pass"}
 
 
 def test_an_earlier_eval_is_a_baseline_even_without_its_runs(evals):
     evals.project.agent("solo", "[emulate: say=yes]")
-    evals.case("a", "Go.", SAYS_YES)
+    evals.case("a", "Go.", SAYS_YES, runs=3)
     evals.run("--out=before")
     evals.project.agent("solo", "[emulate: say=no]")
 
-    [before] = evals.run("--against=before", "--out=after", code=8)["a"]["baseline"]["runs"]
+    [before, _, _] = evals.run("--against=before", "--out=after", code=8)["a"]["baseline"]["runs"]
 
-    assert len(evals.creates) == 2
+    assert len(evals.creates) == 3 + 3 + 20
     assert evals.results["changes"] == ["~ ./agents/solo.md"]
     assert (evals.project.root / "after" / before["folder"] / "export.jsonl").exists()
     evals.project.write("kept/results.json", evals.project.read("before/results.json"))

@@ -3,6 +3,7 @@
 import os
 import secrets
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -18,14 +19,20 @@ from ant_cli.commands.exits import ExitCode
 from ant_cli.commands.options import Options
 from ant_cli.evals.cases import MAX_RUNS, Case
 from ant_cli.evals.folder import DEPLOYED, WORKING_TREE, Manifest, ResultsFolder
-from ant_cli.evals.schedule import interleaved
+from ant_cli.evals.results import Results
+from ant_cli.evals.schedule import planned_jobs
+from ant_cli.kinds import AGENT
 from ant_cli.problems import Location, failure, notice
 from ant_cli.project.layout import absolute
 from ant_cli.project.names import join_names
 from ant_cli.quantities import parse_cents
+from ant_cli.reconcile.records import edited_keys
 from ant_cli.views.evals.ceiling import Ceiling, show_ceiling, show_dry_run
 from ant_cli.views.plan_reports import change_lines
 from ant_cli.views.text import money
+
+# Each is held in memory, and has a line in the results.
+_MOST_RUNS_IN_ALL = 100_000
 
 
 def evaluate(options: Options, flags: EvalFlags) -> ExitCode:
@@ -41,11 +48,16 @@ def evaluate(options: Options, flags: EvalFlags) -> ExitCode:
     if flags.against and flags.against != DEPLOYED:
         earlier = stored.read_earlier(context, flags.against, cases)
         manifest = replace(manifest, changes=stored.changed_files(earlier.files, manifest.files))
-    jobs = list(interleaved(cases, manifest.deployed_cases, folder))
-    ceiling = Ceiling.of(jobs, manifest)
+    if manifest.draft and not flags.resume:
+        manifest = replace(manifest, edited_agents=_edited_agents(context, subjects, earlier))
+    recorded = [it.name for it in earlier.cases] if earlier else stored.recorded_baseline(folder, manifest)
+    ceiling = Ceiling.of(cases, {*manifest.deployed_cases, *recorded}, manifest, folder)
     if flags.dry_run:
         show_dry_run(context.screen, ceiling)
         return ExitCode.DONE
+    if ceiling.first_runs > _MOST_RUNS_IN_ALL:
+        said = f"this is {ceiling.first_runs:,} runs, and the limit for one eval is {_MOST_RUNS_IN_ALL:,}"
+        raise failure(said, "choose fewer cases, or lower --runs")
 
     with context.connect() as connection:
         show_ceiling(context.screen.err, ceiling)
@@ -53,8 +65,14 @@ def evaluate(options: Options, flags: EvalFlags) -> ExitCode:
             context.screen.confirm(f"Spend up to {money(ceiling.cents)}?")
         if plan := connection.run(subjects.check_server(connection, compare=flags.against == DEPLOYED)):
             manifest = replace(manifest, changes=change_lines(plan, verbose=False))
-        execution = Execution(connection, folder, manifest, subjects, jobs)
-        with stored.holding(context, folder), execution.stop.listening():
+        with stored.holding(context, folder), ExitStack() as stack:
+            if not flags.resume:
+                # Another eval may have filled it while the question waited.
+                stored.refuse_unless_empty(folder)
+            execution = Execution(
+                connection, folder, manifest, subjects, planned_jobs(cases, manifest, folder)
+            )
+            stack.enter_context(execution.stop.listening())
             folder.begin(manifest)
             # Now, since a command that is killed cannot say what to resume.
             context.screen.err.say(f"Results go to {os.path.relpath(folder.path)}", "dim")
@@ -62,14 +80,17 @@ def evaluate(options: Options, flags: EvalFlags) -> ExitCode:
                 folder.keep_baseline(stored.folder_at(flags.against), earlier)
             connection.run(execution.run(flags.concurrency, is_resumed=bool(flags.resume)))
             code = stored.conclude(context, folder, manifest, cases, execution.graded, execution.judge_usage)
+    _say_how_to_go_on(context, folder, execution)
+    return ExitCode.INTERRUPTED if execution.was_interrupted else code
+
+
+def _say_how_to_go_on(context: Context, folder: ResultsFolder, execution: Execution) -> None:
     if execution.was_interrupted:
         stored.suggest_resuming(context, folder, "the eval was interrupted")
-        return ExitCode.INTERRUPTED
-    if execution.was_capped:
+    elif execution.was_capped:
         stored.suggest_resuming(context, folder, "--max-cost stopped the eval", "--max-cost", "DOLLARS")
     elif execution.has_loose_ends:
-        stored.suggest_resuming(context, folder, "some runs could not be started, followed or judged")
-    return code
+        stored.suggest_resuming(context, folder, "some runs have no verdict")
 
 
 def _new(context: Context, flags: EvalFlags) -> tuple[ResultsFolder, Manifest, list[Case], Subjects]:
@@ -124,6 +145,17 @@ def _deployed_cases(context: Context, subjects: Subjects, cases: Sequence[Case])
         said = f"no baseline for {join_names(new)}; not applied: {missing}"
         context.screen.problems([notice(said)])
     return [case.name for case in cases if case.name not in new]
+
+
+def _edited_agents(context: Context, subjects: Subjects, earlier: Results | None) -> list[str]:
+    """Since the last apply, or since an earlier eval, whether or not a case leads to them."""
+    resources = {**context.read([], offline=True)[1].resources, **subjects.project.resources}
+    edited = edited_keys(resources, subjects.lock.entries)
+    if earlier and earlier.files:
+        now = subjects.file_digests
+        edited = (edited - now.keys()) | {key for key in now if earlier.files.get(key) != now[key]}
+    agents = (resources[key] for key in sorted(edited) if resources[key].kind is AGENT)
+    return [agent.key for agent in agents if all(variable.is_set for variable in agent.variables)]
 
 
 def _with_limits(manifest: Manifest, flags: EvalFlags) -> Manifest:

@@ -10,15 +10,17 @@ from ant_cli.commands.context import Connection
 from ant_cli.commands.drafts.discarding import discard_draft
 from ant_cli.commands.drafts.pushing import push_draft
 from ant_cli.commands.evals.cases import secrets_of
+from ant_cli.commands.evals.stored import recorded_baseline
 from ant_cli.commands.evals.subjects import Subjects
 from ant_cli.commands.stopping import Stop
 from ant_cli.evals.folder import DEPLOYED, RUNS, Manifest, ResultsFolder
-from ant_cli.evals.grading import Grader
+from ant_cli.evals.grading import Grader, case_results, needs_new_session
 from ant_cli.evals.judge import Judge
 from ant_cli.evals.results import CAPPED, STOPPED, JudgeUsage, RunResult
-from ant_cli.evals.running import Job, Run
-from ant_cli.evals.schedule import run_all
+from ant_cli.evals.running import Job, Run, end_stray
+from ant_cli.evals.schedule import extra_jobs, run_all
 from ant_cli.problems import Failure, warning
+from ant_cli.project.names import join_names
 from ant_cli.project.resources import Pin
 from ant_cli.views.evals.live import LiveProgress
 
@@ -38,8 +40,9 @@ class Execution:
         self.graded: dict[Job, RunResult] = {}
         self.stop = Stop()
         self.stop.last_words = self._last_words
-        self._connection, self._manifest, self._subjects, self._jobs = connection, manifest, subjects, jobs
-        self._secrets = secrets_of([job.case for job in jobs], subjects.project.resources)
+        self._connection, self._manifest, self._subjects = connection, manifest, subjects
+        self._jobs, self._cases = list(jobs), list({job.case.name: job.case for job in jobs}.values())
+        self._secrets = secrets_of(self._cases, subjects.project.resources)
         self._secrets.update(connection.api.credentials.secrets)
         self._judge = None if connection.options.local else Judge(connection.api, manifest.judge_model)
         self._grader = Grader(folder, self._judge, self._secrets)
@@ -63,9 +66,8 @@ class Execution:
     @property
     def has_loose_ends(self) -> bool:
         """Whether resuming could give more verdicts."""
-        return any(not run.is_over for run in self._runs.values()) or bool(
-            self._judge and self._judge.failures
-        )
+        is_judge_owed = bool(self._judge and self._judge.failures)
+        return is_judge_owed or any(needs_new_session(job.case, run) for job, run in self.graded.items())
 
     async def run(self, at_once: int, *, is_resumed: bool) -> None:
         """However the work ends, its sessions are interrupted and then the draft is discarded."""
@@ -83,26 +85,71 @@ class Execution:
 
     async def _work(self, at_once: int, is_resumed: bool) -> None:
         connection, subjects, manifest = self._connection, self._subjects, self._manifest
-        deployed = subjects.deployed
+        deployed, stray_cents = subjects.deployed, await self._end_strays()
         if DEPLOYED in (manifest.subject, manifest.against):
             self._secrets.update(await subjects.deployed_secrets(connection))
         own = await self._push(is_new=not is_resumed) if manifest.draft else deployed
-        for job in self._jobs:
-            pins, label = (own, manifest.subject) if job.side == RUNS else (deployed, DEPLOYED)
-            self._runs[job] = Run(connection.api, job, subjects.of(job.case, pins, label), self._secrets)
+
+        def add(jobs: Sequence[Job]) -> None:
+            for job in jobs:
+                pins, label = (own, manifest.subject) if job.side == RUNS else (deployed, DEPLOYED)
+                self._runs[job] = Run(connection.api, job, subjects.of(job.case, pins, label), self._secrets)
 
         async def carry_out(job: Job) -> None:
             self._tried.add(job)
+            self.graded.pop(job, None)
             progress.started(job)
             await self._runs[job].carry_out(progress.warn)
 
         async def finish(job: Job) -> None:
-            self.graded[job] = await self._grader.grade(job, CAPPED)
-            progress.finished(job, self.graded[job])
+            result = self.graded[job] = await self._grader.grade(job, CAPPED)
+            self._runs[job].mark(is_final=not needs_new_session(job.case, result))
+            progress.finished(job, result)
 
+        async def run_round(jobs: Sequence[Job]) -> None:
+            runs, cap = {job: self._runs[job] for job in jobs}, manifest.max_cost_cents
+            spent = sum(
+                run.replaced_cents + (0 if job in runs else run.most_cents) for job, run in self._runs.items()
+            )
+            self._tried.difference_update(jobs)
+            progress.expect(jobs)
+            left = None if cap is None else cap - spent - stray_cents
+            await run_all(runs, carry_out, finish, at_once=at_once, cap_cents=left)
+
+        add(self._jobs)
+        # A run gets one new session for each resume, which is what the ceiling allowed for.
+        inherited = [job for job, run in self._runs.items() if run.may_be_replaced]
         progress = LiveProgress(connection.screen, self._runs, lambda: self.was_interrupted)
         async with progress.shown():
-            await run_all(self._runs, carry_out, finish, at_once=at_once, cap_cents=manifest.max_cost_cents)
+            await run_round(self._jobs)
+            spoilt = [job for job in inherited if self._runs[job].is_over and self._runs[job].may_be_replaced]
+            for job in spoilt:
+                self._runs[job].start_over()
+            await run_round(spoilt)
+            while extra := self._extra_jobs():
+                add(extra)
+                self._jobs += extra
+                await run_round(extra)
+
+    async def _end_strays(self) -> int:
+        """What the sessions cost that were replaced, or whose case is gone."""
+        strays = self._folder.records(self._manifest, but=(job.folder for job in self._jobs))
+        live = [run for run, record in strays.items() if record.tag and not record.ending]
+        ended = await asyncio.gather(*(end_stray(self._connection.api, run, strays[run]) for run in live))
+        strays.update(zip(live, ended, strict=True))
+        if left := join_names(it.session_id or it.tag for it in ended if it.tag and not it.ending):
+            said = f"sessions of cases that are gone may still be running, within their budgets: {left}"
+            self._connection.screen.problems([warning(said, "resuming again tries to stop them")])
+        return sum(record.most_cents for record in strays.values())
+
+    def _extra_jobs(self) -> list[Job]:
+        """Those that the gate wants, and that have not had their chance."""
+        folder, manifest = self._folder, self._manifest
+        earlier, layout = recorded_baseline(folder, manifest), self._subjects.context.layout
+        results = case_results(self._cases, self.graded, earlier, manifest, layout)
+        wanted = [(case, it.extra_runs_wanted) for case, it in zip(self._cases, results, strict=True)]
+        known = {job.folder for job in self._jobs}
+        return [job for job in extra_jobs(wanted, manifest, folder) if job.folder not in known]
 
     async def _push(self, *, is_new: bool) -> Mapping[str, Pin]:
         subjects = self._subjects

@@ -18,7 +18,7 @@ from ant_cli.evals.grading import Grader
 from ant_cli.evals.judge import Judge
 from ant_cli.evals.results import STOPPED, RunResult
 from ant_cli.evals.running import Job
-from ant_cli.evals.schedule import interleaved
+from ant_cli.evals.schedule import planned_jobs
 from ant_cli.problems import Failure, failure
 from ant_cli.views.progress import Progress
 from ant_cli.views.text import count
@@ -69,7 +69,7 @@ def _jobs(folder: ResultsFolder, manifest: Manifest, cases: Sequence[Case]) -> l
     """A baseline from an earlier eval is graded again too, if its runs came with it."""
     earlier = stored.recorded_baseline(folder, manifest)
     return [
-        *interleaved(cases, manifest.deployed_cases, folder),
+        *planned_jobs(cases, manifest, folder),
         *(
             Job(case, BASELINE, number, folder.run(BASELINE, case.name, number))
             for case in cases

@@ -25,6 +25,7 @@ from ant_cli.project.places import RESULTS_MARKER
 from ant_cli.views.evals.page import report_page
 from ant_cli.views.evals.reports import show_results
 
+_LOCK = ".lock"
 _EXITS = {Verdict.PASS: ExitCode.DONE, Verdict.FAIL: ExitCode.UNSATISFIED, Verdict.NONE: ExitCode.TURN_FAILED}
 
 
@@ -36,18 +37,22 @@ def new_folder(context: Context, out: str | None) -> ResultsFolder:
     """Nothing is overwritten, since runs that are stored were paid for."""
     name = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
     folder = folder_at(out) if out else ResultsFolder(context.layout.root / STATE_FOLDER / "evals" / name)
-    with writing(folder.path):
-        if (folder.path / RESULTS_MARKER).exists():
-            remedy = f"give --out another folder, or carry that eval on with `ant eval --resume {out}`"
-            raise failure("this holds an earlier eval", remedy, Location(folder.path))
-        # Copying that one's runs into it would never end.
-        if any((parent / RESULTS_MARKER).exists() for parent in folder.path.parents):
-            raise failure(
-                "this is inside an earlier eval", "give --out a folder elsewhere", Location(folder.path)
-            )
-        if folder.path.exists() and (not folder.path.is_dir() or any(folder.path.iterdir())):
-            raise failure("this is not an empty folder", "give --out a new one", Location(folder.path))
+    refuse_unless_empty(folder)
     return folder
+
+
+def refuse_unless_empty(folder: ResultsFolder) -> None:
+    path, where = folder.path, Location(folder.path)
+    with writing(path):
+        if (path / RESULTS_MARKER).exists():
+            resume = f"ant eval --resume {os.path.relpath(path)}"
+            remedy = f"give --out another folder, or carry that eval on with `{resume}`"
+            raise failure("this holds an earlier eval", remedy, where)
+        # Copying that one's runs into it would never end.
+        if any((parent / RESULTS_MARKER).exists() for parent in path.parents):
+            raise failure("this is inside an earlier eval", "give --out a folder elsewhere", where)
+        if path.exists() and (not path.is_dir() or any(it.name != _LOCK for it in path.iterdir())):
+            raise failure("this is not an empty folder", "give --out a new one", where)
 
 
 @contextmanager
@@ -59,7 +64,7 @@ def holding(context: Context, folder: ResultsFolder) -> Iterator[None]:
         with writing(folder.path):
             folder.path.mkdir(parents=True, exist_ok=True)
             try:
-                stack.enter_context(FileLock(folder.path / ".lock", blocking=False))
+                stack.enter_context(FileLock(folder.path / _LOCK, blocking=False))
             except Timeout:
                 raise failure("another ant is at work here", "let it finish", Location(folder.path)) from None
         yield
@@ -118,11 +123,12 @@ def conclude(
     graded: Mapping[Job, RunResult],
     judge: JudgeUsage | None,
 ) -> ExitCode:
-    is_live = manifest.against == DEPLOYED
-    own = (run for job, run in graded.items() if job.side == RUNS or is_live)
+    own = (run for job, run in graded.items() if job.side == RUNS or manifest.is_paired)
+    strays = folder.records(manifest, but=(job.folder for job in graded)).values()
+    earlier = recorded_baseline(folder, manifest)
     results = Results(
-        case_results(cases, graded, recorded_baseline(folder, manifest), context.layout),
-        sum(run.cost_cents or 0 for run in own),
+        case_results(cases, graded, earlier, manifest, context.layout),
+        sum(run.cost_cents or 0 for run in own) + sum(record.cost_cents or 0 for record in strays),
         manifest.subject,
         manifest.against,
         manifest.local,
@@ -130,6 +136,8 @@ def conclude(
         judge if judge and (judge.requests or judge.reused) else None,
         manifest.changes,
         manifest.files,
+        manifest.edited_agents,
+        sorted(earlier.keys() - {case.name for case in cases}),
     )
     try:
         folder.finish(results, report_page(results, cases, folder))
@@ -141,7 +149,7 @@ def conclude(
 
 def suggest_resuming(context: Context, folder: ResultsFolder, why: str, *flags: str) -> None:
     command = context.options.command("eval", "--resume", os.path.relpath(folder.path), *flags)
-    context.screen.problems([notice(why, f"`{command}` carries on, and pays for no run twice")])
+    context.screen.problems([notice(why, f"`{command}` carries on, and keeps every verdict")])
 
 
 def recorded_baseline(folder: ResultsFolder, manifest: Manifest) -> dict[str, Attempts]:

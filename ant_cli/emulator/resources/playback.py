@@ -9,8 +9,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ..endpoints import Call
+from ..tables import Selection
 from ..timeline import Record
 from ..timestamps import to_micros
+from ..turns.cues import read_cues, text_of
 from ..turns.inputs import receive
 from ..turns.player import open_session, play, settle
 from ..turns.stage import THREADS, Stage
@@ -23,6 +25,12 @@ from .session_agents import thread_agent
 
 def begin(call: Call, session: Json, events: list[Json], *, self_hosted: bool) -> None:
     stage = Stage(session, State(to_micros(call.tables.now), call.pace, self_hosted))
+    prompts = (text_of(event) for event in events if event["type"] in ("user.message", "user.define_outcome"))
+    if read_cues(session["agent"]["system"], *prompts).seed is not None:
+        others = (
+            other for _, other in call.tables.scan(Selection(session["type"])) if other["id"] != session["id"]
+        )
+        stage.state.namesakes = sum(other["title"] == session["title"] for other in others)
     open_session(stage, thread_agent(session["agent"]))
     receive(stage, events)
     _play_on(call, stage)

@@ -17,10 +17,12 @@ _FLAGS = (
 )
 _COUNT = "[0-9]{1,6}"
 _VALUES = {
+    "flaky=SHARE": r"(0|1|0?\.[0-9]{1,6}|1\.0)",
     "remember=/PATH TEXT": "/.*",
     "revisions=N": _COUNT,
     "say=TEXT": ".*",
     "seconds=N": rf"{_COUNT}(\.[0-9]{{1,6}})?",
+    "seed=N": _COUNT,
     "steps=N": _COUNT,
     "threads=N": f"(?!0){_COUNT}",
 }
@@ -37,6 +39,8 @@ class Cues:
     revisions: int
     seconds: float
     say: str | None
+    flaky: float
+    seed: int | None
     memories: dict[str, str]
     """Content by path."""
 
@@ -74,6 +78,8 @@ def read_cues(*texts: str | None) -> Cues:
         revisions=int(values.get("revisions", 0)),
         seconds=float(values.get("seconds", 0)),
         say=values.get("say"),
+        flaky=float(values.get("flaky", 0)),
+        seed=int(values["seed"]) if "seed" in values else None,
         memories={path: content or "A scripted memory." for path, _, content in notes},
     )
 

@@ -78,5 +78,7 @@ def _begin_turn(stage: Stage) -> None:
     prompts = take_up_outcomes(stage) + [text_of(event) for event in read if event["type"] == "user.message"]
     if state.run:  # An interrupt left it paused.
         stop_run(stage, state.run)
-    turn = Turn(stage.session, prompts, state.turns, state.clock, state.pace, state.self_hosted)
+    turn = Turn(
+        stage.session, prompts, state.turns, state.clock, state.pace, state.self_hosted, state.namesakes
+    )
     stage.primary.script, stage.primary.findings = script_for(turn), []

@@ -1,5 +1,6 @@
 """The script of a turn: who does and says what, and how many seconds it takes at pace 1."""
 
+import random
 import re
 import sys
 from dataclasses import dataclass
@@ -41,6 +42,7 @@ _REPLY_SECONDS = 0.6
 _SLOW = 3600 * SECOND
 _TOKEN = re.compile(r"\w+(?:[-.]\w+)*")
 _REFUSAL = {"type": "refusal", "category": None, "explanation": "A scripted refusal."}
+_FLAKE = "Sorry, I could not do that."
 _ADVICE = "Scripted advice: keep the change small, and test the longest delay."
 
 
@@ -91,6 +93,7 @@ class Turn:
     begins_at: int
     pace: float
     self_hosted: bool
+    namesakes: int
 
     @property
     def agent(self) -> Json:
@@ -113,6 +116,13 @@ class Turn:
         """The message's first word with a digit in it, such as an order number."""
         tokens = (match[0] for match in _TOKEN.finditer(without_cues(self.prompts[-1])))
         return next((token for token in tokens if re.search("[0-9]", token)), None)
+
+    @property
+    def flakes(self) -> bool:
+        """Ids are random, so a seed goes with what a second try repeats: the title, and the count of it."""
+        seed, session = self.cues.seed, self.session
+        which = session["id"] if seed is None else f"{seed} {session['title']} {self.namesakes}"
+        return random.Random(f"{which} {self.number}").random() < self.cues.flaky
 
     @property
     def children(self) -> int:
@@ -250,7 +260,8 @@ def _ending(turn: Turn) -> Script:
     usual = (
         f"This turn was scripted: the emulator runs no model, and no tool really ran. You said: {turn.quote}"
     )
-    text, cued = (usual, False) if turn.cues.say is None else (turn.cues.say, True)
+    said = _FLAKE if turn.cues.flaky and turn.flakes else turn.cues.say
+    text, cued = (usual, False) if said is None else (said, True)
     revisions = sys.maxsize if "unsatisfied" in flags else turn.cues.revisions
     verdict = "failed" if "outcome-failed" in flags else "satisfied"
     return [

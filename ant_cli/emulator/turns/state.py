@@ -110,6 +110,8 @@ class State:
     """Calls that the client has answered, or that were closed before it could."""
     turns: int = 0
     serial: int = 0
+    namesakes: int = 0
+    """How many earlier sessions have its title. It is counted only for a `seed` cue."""
     meter: Meter = field(default_factory=Meter)
 
 

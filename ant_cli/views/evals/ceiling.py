@@ -1,34 +1,68 @@
 """The most that an eval can spend, said before it starts."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
+from ant_cli.evals.cases import Case
 from ant_cli.evals.checks import CommandCheck, JudgeCheck
-from ant_cli.evals.folder import Manifest
-from ant_cli.evals.running import Job
+from ant_cli.evals.folder import Manifest, ResultsFolder
+from ant_cli.evals.schedule import most_extra_runs, planned_jobs
 from ant_cli.views.screen import Screen, Stream
 from ant_cli.views.tables import show_table
 from ant_cli.views.text import count, money
 
 
+class Share(NamedTuple):
+    """The sessions that one case may still start, on both sides."""
+
+    case: Case
+    first_runs: int
+    extra_runs: int
+
+    @property
+    def runs(self) -> int:
+        return self.first_runs + self.extra_runs
+
+    @property
+    def cents(self) -> int:
+        return self.runs * self.case.budget_cents
+
+
 @dataclass(frozen=True)
 class Ceiling:
     manifest: Manifest
-    # Those that are still to be started.
-    jobs: Sequence[Job]
-    already_started: int
+    shares: Sequence[Share]
+    already_done: int
     spent_cents: int
 
     @classmethod
-    def of(cls, jobs: Sequence[Job], manifest: Manifest) -> "Ceiling":
-        started = {job: record for job in jobs if (record := job.folder.read()) and record.session_id}
-        spent = sum(record.cost_cents or 0 for record in started.values())
-        return cls(manifest, [job for job in jobs if job not in started], len(started), spent)
+    def of(
+        cls, cases: Sequence[Case], compared: Collection[str], manifest: Manifest, folder: ResultsFolder
+    ) -> "Ceiling":
+        """`compared` names the cases that the baseline has. No run is listed unless some are stored."""
+        records = folder.records(manifest)
+        final = {run for run, record in records.items() if record.is_final}
+        jobs = planned_jobs(cases, manifest, folder) if final else ()
+        done = Counter((job.case.name, job.is_extra) for job in jobs if job.folder in final)
+
+        def share(case: Case) -> Share:
+            sides = 2 if manifest.is_paired and case.name in compared else 1
+            extra = most_extra_runs(manifest) if case.name in compared and not case.strict else 0
+            first_left = sides * case.runs - done[case.name, False]
+            return Share(case, first_left, max(sides * extra - done[case.name, True], 0))
+
+        spent = sum(record.cost_cents or 0 for record in records.values())
+        return cls(manifest, [it for it in map(share, cases) if it.runs], done.total(), spent)
+
+    @property
+    def first_runs(self) -> int:
+        return sum(share.first_runs for share in self.shares)
 
     @property
     def budgets_cents(self) -> int:
-        return sum(job.case.budget_cents for job in self.jobs)
+        return sum(share.cents for share in self.shares)
 
     @property
     def cents(self) -> int:
@@ -37,23 +71,29 @@ class Ceiling:
 
 
 def show_ceiling(out: Stream, ceiling: Ceiling) -> None:
-    manifest, jobs = ceiling.manifest, ceiling.jobs
-    cases = {job.case.name: job.case for job in jobs}.values()
+    manifest, shares = ceiling.manifest, ceiling.shares
+    cases = [share.case for share in shares]
     sides = "the working tree" if manifest.draft else "what is deployed"
     sides += " and what is deployed" if manifest.deployed_cases else ""
-    if ceiling.already_started:
-        out.say(f"{count(ceiling.already_started, 'run')} began earlier, and will not be started again.")
-    if not jobs:
+    if ceiling.already_done:
+        out.say(f"{count(ceiling.already_done, 'run')} ended earlier, and will not be started again.")
+    if not shares:
         return
     most = f"at most {money(ceiling.cents)}"
     if ceiling.cents < ceiling.budgets_cents:
         most += f" by --max-cost, of {money(ceiling.budgets_cents)} in budgets"
-    out.say(f"{count(len(jobs), 'run')} of {count(len(cases), 'case')}, on {sides}: {most}.", "bold")
-    judged = sum(isinstance(check, JudgeCheck) for job in jobs for check in job.case.checks)
+    out.say(f"{count(ceiling.first_runs, 'run')} of {count(len(cases), 'case')}, on {sides}: {most}.", "bold")
+    if extra_runs := sum(share.extra_runs for share in shares):
+        dollars = money(sum(share.extra_runs * share.case.budget_cents for share in shares))
+        said = f"up to {count(extra_runs, 'extra run')} ({dollars}), made only for cases that lose passes"
+        out.say(f"The budgets include {said}.", "dim")
+    judged = sum(it.runs for it in shares for check in it.case.checks if isinstance(check, JudgeCheck))
     if manifest.local:
         out.say("On the emulator, costs are made up and nothing is spent.", "dim")
     else:
-        extra = f" The judge, {manifest.judge_model}, adds {count(judged, 'request')}." if judged else ""
+        extra = (
+            f" The judge, {manifest.judge_model}, adds up to {count(judged, 'request')}." if judged else ""
+        )
         out.say(f"Each thread can pass its session's budget by one request.{extra}", "dim")
     if any(tool.argv for case in cases for tool in case.tools.values()) or any(
         isinstance(check, CommandCheck) for case in cases for check in case.checks
@@ -64,17 +104,25 @@ def show_ceiling(out: Stream, ceiling: Ceiling) -> None:
 
 
 def show_dry_run(screen: Screen, ceiling: Ceiling) -> None:
-    budgets = {job.case.name: job.case.budget_cents for job in ceiling.jobs}
-    runs = Counter(job.case.name for job in ceiling.jobs)
-
     def as_text() -> None:
-        rows = ((n, str(runs[n]), money(cents), money(cents * runs[n])) for n, cents in budgets.items())
-        if budgets:
+        rows = (
+            (
+                it.case.name,
+                f"{it.first_runs} +{it.extra_runs}".removesuffix(" +0"),
+                money(it.case.budget_cents),
+                money(it.cents),
+            )
+            for it in ceiling.shares
+        )
+        if ceiling.shares:
             show_table(screen.out, ("case", "runs", "budget", "at most"), rows)
             screen.out.say()
         show_ceiling(screen.out, ceiling)
 
-    cases = [{"name": name, "runs": runs[name], "budget_cents": cents} for name, cents in budgets.items()]
+    cases = [
+        {"name": case.name, "runs": runs, "extra_runs": extra_runs, "budget_cents": case.budget_cents}
+        for case, runs, extra_runs in ceiling.shares
+    ]
     screen.show(
         {"format_version": 1, "dry_run": True, "max_cost_cents": ceiling.cents, "cases": cases}, as_text
     )

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 
 from rich.cells import cell_len
@@ -29,14 +29,17 @@ _WORKING, _WAITING = ("●", "cyan"), ("·", "dim")
 class LiveProgress:
     def __init__(self, screen: Screen, runs: Mapping[Job, Run], is_stopping: Callable[[], bool]) -> None:
         self._screen, self._err, self._runs, self._is_stopping = screen, screen.err, runs, is_stopping
-        self._jobs: dict[str, list[Job]] = {}
-        for job in runs:
-            self._jobs.setdefault(job.case.name, []).append(job)
+        self._jobs: dict[str, dict[Job, None]] = {job.case.name: {} for job in runs}
         self._width = min(max(cell_len(printable(name)) for name in self._jobs), _WIDEST_NAME)
         self._working: set[Job] = set()
         self._verdicts: dict[Job, Verdict] = {}
         self._warned: set[str] = set()
         self._began = time.monotonic()
+
+    def expect(self, jobs: Sequence[Job]) -> None:
+        for job in jobs:
+            self._jobs[job.case.name][job] = None
+            self._verdicts.pop(job, None)
 
     def started(self, job: Job) -> None:
         self._working.add(job)

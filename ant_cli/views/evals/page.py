@@ -30,9 +30,9 @@ def report_page(results: Results, cases: Sequence[Case], folder: ResultsFolder) 
         "sides": [results.subject, *([words.baseline_name(results)] if results.against else [])],
         "against": results.against and printable(results.against),
         "rates": [_rate(results.tally), *([_rate(results.baseline_tally)] if results.against else [])],
-        "facts": [(name, printable(text)) for name, text in words.summary(results)][
-            1 + bool(results.against) :
-        ],
+        "facts": [
+            (name, printable(text)) for name, text in (*words.summary(results), *words.significance(results))
+        ][1 + bool(results.against) :],
         "notes": list(map(printable, words.notes(results))),
         "changes": list(map(printable, results.changes)),
         "cases": [_case(case, results, messages[case.name]) for case in words.failures_first(results)],
@@ -59,8 +59,8 @@ def _case(case: CaseResult, results: Results, message: str) -> JsonObject:
         "message": excerpt(message),
         "standing": words.standing(case, results),
         "sides": [
-            _side(case.attempts),
-            *([case.baseline and _side(case.baseline)] if results.against else []),
+            _side(case.attempts, case.extra),
+            *([case.baseline and _side(case.baseline, case.baseline_extra)] if results.against else []),
         ],
         "figures": words.compared_cells(case)[1:],
         "faults": [
@@ -69,8 +69,12 @@ def _case(case: CaseResult, results: Results, message: str) -> JsonObject:
     }
 
 
-def _side(attempts: Attempts) -> JsonObject:
-    return {"passes": words.passes_in_full(attempts), "runs": list(map(_run, attempts.runs))}
+def _side(attempts: Attempts, extra: Sequence[RunResult]) -> JsonObject:
+    return {
+        "passes": words.passes_in_full(attempts, extra),
+        "runs": [*map(_run, attempts.runs), *map(_run, extra)],
+        "first": len(attempts.runs),
+    }
 
 
 def _run(run: RunResult) -> JsonObject:

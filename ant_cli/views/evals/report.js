@@ -39,6 +39,7 @@ function cells(it, index, side) {
     const cell = link(`cell ${tone}`, `#run=${key}`, glyph);
     cell.dataset.run = key;
     cell.title = cell.ariaLabel = `${capital(report.sides[side])}, run ${number + 1}: ${word} ${run.cost}`;
+    if (number === attempts.first) holder.append(make("span", "quiet", "then"));
     holder.append(cell);
   });
   return holder;
@@ -100,7 +101,7 @@ function drawRun(key) {
   const it = report.cases[index], run = it?.sides[side]?.runs[number];
   if (!run) return false;
   const [, tone, word] = OUTCOMES[run.verdict], others = report.sides.map((_, other) => cells(it, index, other));
-  others[side].children[number].ariaCurrent = "page";
+  others[side].querySelectorAll("a")[number].ariaCurrent = "page";
   const hasTrace = run.folder && document.getElementById(`data-${run.folder}`);
   runView.replaceChildren(
     link("back", "#", "\u2190 All cases"),

@@ -6,7 +6,8 @@ from xml.etree import ElementTree
 
 from rich.text import Text
 
-from ant_cli.evals.results import CaseResult, Results, Shift, Verdict
+from ant_cli.evals.gate import Shift
+from ant_cli.evals.results import CaseResult, Results, Verdict
 from ant_cli.views.evals import words
 from ant_cli.views.evals.words import MARKS
 from ant_cli.views.plan_reports import MOST_COMMENT_CHARACTERS, fenced, fitting
@@ -32,25 +33,28 @@ def show_results(screen: Screen, results: Results) -> None:
 
 
 def _show_text(out: Stream, results: Results) -> None:
-    cases = words.failures_first(results)
-    for case in cases:
+    out.lines([Text(), Text(f"{words.headline(results)}.", f"bold {MARKS[results.verdict][1]}")])
+    rows: list[list[Cell]] = []
+    for case in words.failures_first(results):
+        passes, *figures = words.compared_cells(case)
         if lines := list(_explained(case, results)):
-            out.lines([Text(), *lines])
+            means = ", ".join(map(" ".join, zip(words.FIGURES, figures, strict=True)))
+            out.lines([Text(), *lines, Text(f"    {means}", "dim")])
+        else:
+            rows.append(
+                [f"{words.mark(case)[0]} {case.name}", words.standing(case, results), passes, *figures]
+            )
+    out.say()
+    if rows:
+        show_table(out, ("  case", "verdict", "passes", *words.FIGURES), rows)
+    out.say(_legend(results), "dim")
     if results.changes:
         more = len(results.changes) - _MOST_CHANGE_LINES
         shown = [*results.changes[:_MOST_CHANGE_LINES], *[f"… and {count(more, 'more line')}"] * (more > 0)]
         out.lines([Text(), Text("What changed", "bold"), *(Text(f"  {printable(line)}") for line in shown)])
     out.say()
-    rows: list[list[Cell]] = [
-        [f"{MARKS[case.verdict][0]} {case.name}", words.standing(case, results), *words.compared_cells(case)]
-        for case in cases
-    ]
-    show_table(out, ("  case", "verdict", "passes", *words.FIGURES), rows)
-    out.say(_legend(results), "dim")
-    out.say()
     show_fields(out, words.summary(results))
     out.lines(Text(printable(note), "yellow") for note in words.notes(results))
-    out.lines([Text(), Text(f"{words.headline(results)}.", f"bold {MARKS[results.verdict][1]}")])
 
 
 def _legend(results: Results) -> str:
@@ -65,10 +69,15 @@ def _explained(case: CaseResult, results: Results) -> Iterator[Text]:
     """Nothing, if every run passed."""
     if not (faults := list(words.faults(case, results))):
         return
-    mark, style = MARKS[case.verdict]
-    before = f" ({words.baseline_name(results)}: {words.passes(case.baseline)})" if case.baseline else ""
-    said = f"  {words.passes_in_full(case.attempts)}{before}"
-    yield Text.assemble((f"{mark} ", style), (printable(case.name), "bold"), (said, "dim"))
+    (mark, style), (word, tone) = words.mark(case), words.standing(case, results)
+    said = words.passes_in_full(case.attempts, case.extra)
+    if case.baseline:
+        said += (
+            f" ({words.baseline_name(results)}: {words.passes_in_full(case.baseline, case.baseline_extra)})"
+        )
+    yield Text.assemble(
+        (f"{mark} ", style), (printable(case.name), "bold"), (f"  {word}: ", tone), (said, "dim")
+    )
     for fault in faults:
         yield Text.assemble("    ", (printable(fault.heading), MARKS[fault.verdict][1]))
         yield Text(f"      {printable(fault.why)}")
@@ -97,7 +106,7 @@ def as_markdown(results: Results) -> str:
 
 
 def _is_notable(case: CaseResult) -> bool:
-    return case.verdict is not Verdict.PASS or case.shift not in (Shift.SAME, Shift.NEW)
+    return case.verdict is not Verdict.PASS or case.is_skipped or case.shift not in (Shift.SAME, Shift.NEW)
 
 
 def _said(name: str, text: str) -> str:
@@ -130,19 +139,22 @@ def _folded(title: str, body: str) -> str:
 
 
 def as_junit(results: Results) -> str:
-    """A test for each case. One with no verdict is an error, which is neither a pass nor a failure."""
+    """A test for each case. There is a failure only with exit code 8, and an error for what would give 6."""
     suite = ElementTree.Element("testsuite", name="ant eval", timestamp=results.started_at[:19])
     properties = ElementTree.SubElement(suite, "properties")
     for name, text in (*words.summary(results), *(("Note", note) for note in words.notes(results))):
         ElementTree.SubElement(properties, "property", name=name, value=_xml(text))
     suite.extend(_test(case, results) for case in results.cases)
+    if results.is_worse_overall:
+        together = ElementTree.SubElement(suite, "testcase", name="all cases together", classname="ant eval")
+        ElementTree.SubElement(together, "failure", message=words.comparison(results), type="worse")
     totals = {
-        "tests": str(len(results.cases)),
+        "tests": str(len(suite.findall("testcase"))),
         "failures": str(len(suite.findall("*/failure"))),
         "errors": str(len(suite.findall("*/error"))),
         "time": f"{sum(run.seconds or 0 for run in results.runs):.3f}",
     }
-    suite.attrib |= totals | {"skipped": "0"}
+    suite.attrib |= totals | {"skipped": str(len(suite.findall("*/skipped")))}
     root = ElementTree.Element("testsuites", totals)
     root.append(suite)
     ElementTree.indent(root)
@@ -150,17 +162,17 @@ def as_junit(results: Results) -> str:
 
 
 def _test(case: CaseResult, results: Results) -> ElementTree.Element:
-    runs, file = case.attempts.runs, _xml(case.file.removeprefix("./"))
+    runs, file = case.own_runs, _xml(case.file.removeprefix("./"))
     seconds = f"{sum(run.seconds or 0 for run in runs):.3f}"
     test = ElementTree.Element("testcase", name=_xml(case.name), classname=file, file=file, time=seconds)
     faults = list(words.faults(case, results))
-    if case.verdict is not Verdict.PASS:
-        why = next(f": {check.why}" for run in runs if run.verdict is case.verdict for check in run.faults)
-        said = {
-            "message": _xml(words.passes_in_full(case.attempts) + why),
-            "type": words.standing(case, results)[0],
-        }
-        outcome = ElementTree.SubElement(test, "failure" if case.verdict is Verdict.FAIL else "error", said)
+    tag = {Verdict.FAIL: "failure", Verdict.NONE: "error"}.get(case.outcome)
+    if tag or case.is_skipped or words.still_fails(case):
+        why = next((fault.why for fault in faults if fault.verdict is case.outcome), None)
+        word = words.standing(case, results)[0]
+        said = f"{words.passes_in_full(case.attempts, case.extra)}: {why or word}"
+        message = "its checks need a judge, and no model ran" if case.is_skipped and not tag else said
+        outcome = ElementTree.SubElement(test, tag or "skipped", message=_xml(message), type=word)
         outcome.text = "\n".join(_xml(f"{fault.heading}: {fault.why}") for fault in faults)
     ElementTree.SubElement(test, "system-out").text = "\n".join(
         _xml(f"run {number}: {words.VERDICTS[run.verdict]} {run.session_id or ''}")

@@ -5,6 +5,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from ant_cli.evals.folder import DEPLOYED
+from ant_cli.evals.gate import Shift
 from ant_cli.evals.results import (
     CAPPED,
     STOPPED,
@@ -12,16 +13,15 @@ from ant_cli.evals.results import (
     CaseResult,
     Results,
     RunResult,
-    Shift,
     Tally,
     Verdict,
 )
-from ant_cli.evals.statistics import FEWEST_TO_TELL
+from ant_cli.project.names import join_names
 from ant_cli.views.text import count, duration
 
 MARKS = {Verdict.PASS: ("✓", "green"), Verdict.FAIL: ("✗", "red"), Verdict.NONE: ("?", "yellow")}
 VERDICTS = {Verdict.PASS: "passed", Verdict.FAIL: "failed", Verdict.NONE: "no verdict"}
-SHIFT_TONES = {Shift.WORSE: "red", Shift.BETTER: "green", Shift.NEW: "cyan"}
+SHIFT_TONES = {Shift.WORSE: "red", Shift.BETTER: "green"}
 FIGURES = ("cost", "time", "calls")
 _UNKNOWN = "-"
 _URGENCY = (Verdict.FAIL, Verdict.NONE, Verdict.PASS)
@@ -36,9 +36,10 @@ class Fault(NamedTuple):
 
 
 def failures_first(results: Results) -> list[CaseResult]:
-    def urgency(case: CaseResult) -> tuple[bool, int, bool, bool]:
+    def urgency(case: CaseResult) -> tuple[int, bool, int, bool, bool]:
         is_steady = all(run.verdict is Verdict.PASS for run in case.attempts.runs)
         return (
+            _URGENCY.index(case.outcome),
             case.shift is not Shift.WORSE,
             _URGENCY.index(case.verdict),
             case.shift is Shift.SAME,
@@ -53,34 +54,50 @@ def baseline_name(results: Results) -> str:
 
 
 def headline(results: Results) -> str:
-    tally, compared = results.tally, results.comparison
-    undecided = sum(
-        Verdict.NONE in (case.verdict, case.baseline and case.baseline.verdict) for case in results.cases
-    )
-    unknown = f"{count(undecided, 'case')} {'has' if undecided == 1 else 'have'} no verdict"
+    tally, outcomes = results.tally, Tally.of(case.outcome for case in results.cases)
     if results.verdict is Verdict.NONE:
-        return unknown + (f"; {tally.failed:,} failed" if tally.failed else "")
-    if compared and not results.baseline_tally.decided:
+        unknown = f"{count(outcomes.no_verdict, 'case')} {'has' if outcomes.no_verdict == 1 else 'have'}"
+        return f"{unknown} no verdict" + (f"; {tally.failed:,} failed" if tally.failed else "")
+    if any(case.baseline for case in results.cases):
+        return _compared_headline(results)
+    if results.against:
         return f"No case has a baseline; {tally.passed:,} passed and {tally.failed:,} failed"
-    if compared:
-        worse = f"{count(compared.worse, 'case')} {'is' if compared.worse == 1 else 'are'}"
-        other = "what is deployed" if results.against == DEPLOYED else "the baseline"
-        already = f"; {tally.failed:,} failed all the same" if tally.failed and not compared.worse else ""
-        return f"{worse if compared.worse else 'No case is'} worse than {other}{already}"
-    if tally.failed:
-        return f"{tally.failed:,} of {count(len(results.cases), 'case')} failed"
+    if outcomes.failed:
+        return f"{outcomes.failed:,} of {count(len(results.cases), 'case')} failed"
+    if skipped := sum(case.is_skipped for case in results.cases):
+        return f"{count(tally.passed - skipped, 'case')} passed; {skipped:,} skipped"
     return {1: "The case passed", 2: "Both cases passed"}.get(
         tally.passed, f"All {tally.passed:,} cases passed"
     )
 
 
-def pass_rate(tally: Tally, noun: str = "case") -> str:
+def _compared_headline(results: Results) -> str:
+    other = "what is deployed" if results.against == DEPLOYED else "the baseline"
+    failing = [case for case in results.cases if case.outcome is Verdict.FAIL]
+    worse, new = (sum(case.shift is shift for case in failing) for shift in (Shift.WORSE, Shift.NEW))
+    strict = len(failing) - worse - new
+    reasons = (
+        worse and f"{count(worse, 'case')} {'is' if worse == 1 else 'are'} worse than {other}",
+        results.is_worse_overall and not worse and f"Taken together, the cases are worse than {other}",
+        strict and f"{count(strict, 'strict case')} failed",
+        new and f"{count(new, 'new case')} failed",
+    )
+    still = sum(map(still_fails, results.cases))
+    already = f"; {still:,} failed on both sides" if still else ""
+    return "; ".join(str(reason) for reason in reasons if reason) or f"No case is worse than {other}{already}"
+
+
+def still_fails(case: CaseResult) -> bool:
+    before = case.baseline and case.baseline.verdict
+    return case.outcome is Verdict.PASS and case.verdict is before is Verdict.FAIL
+
+
+def pass_rate(tally: Tally) -> str:
     undecided = f"; {tally.no_verdict:,} with no verdict, not counted" if tally.no_verdict else ""
     if not tally.decided:
-        return f"no {noun} has a verdict"
-    low, high = tally.interval
-    rate = f"{percent(tally.passed / tally.decided)} (95% interval {percent(low)} to {percent(high)})"
-    return f"{tally.passed:,} of {count(tally.decided, noun)} passed, {rate}{undecided}"
+        return "no case has a verdict"
+    rate = percent(tally.passed / tally.decided)
+    return f"{tally.passed:,} of {count(tally.decided, 'case')} passed, {rate}{undecided}"
 
 
 def percent(share: float) -> str:
@@ -91,14 +108,18 @@ def percent(share: float) -> str:
 def comparison(results: Results) -> str:
     if not (compared := results.comparison):
         return ""
-    if not compared.worse + compared.better + compared.same:
-        return "no case has a verdict on both sides"
     moves = f"{compared.worse:,} worse, {compared.better:,} better, {compared.same:,} the same"
-    chance = "p < 0.001" if compared.p_value < 0.001 else f"p = {compared.p_value:.2g}"
-    too_few = f"; it takes {FEWEST_TO_TELL} that move one way" * (
-        compared.better + compared.worse < FEWEST_TO_TELL
-    )
-    return f"{compared.conclusion}: {moves} (exact sign test, {chance}{too_few})"
+    shift = compared.overall.shift
+    return f"{moves}; all together, {'no clear change' if shift is Shift.SAME else shift}"
+
+
+def significance(results: Results) -> Iterator[tuple[str, str]]:
+    if compared := results.comparison:
+        chance = compared.overall.p_value
+        yield (
+            "Exact test",
+            f"of all the cases together, {'p < 0.001' if chance < 0.001 else f'p = {chance:.2g}'}",
+        )
 
 
 def summary(results: Results) -> Iterator[tuple[str, str]]:
@@ -125,6 +146,16 @@ def notes(results: Results) -> Iterator[str]:
         yield "The emulator shows that the cases work, and never that an agent is any good."
     if skipped := sum(check.skipped for run in results.runs for check in run.checks):
         yield f"{count(skipped, 'judge check')} skipped, since no model ran."
+    if results.untested_agents:
+        yield f"Edited but untested, since no run reached them: {', '.join(results.untested_agents)}."
+    if results.missing_cases:
+        yield f"In the baseline, but not in this eval: {join_names(results.missing_cases)}."
+    unsettled = [case for case in results.cases if case.baseline and case.decision.shift is Shift.UNKNOWN]
+    if names := join_names(case.name for case in unsettled if case.extra_runs_wanted):
+        yield f"Lost passes, and not yet looked into in full: {names}. --resume makes the extra runs."
+    ended = (case for case in unsettled if not case.decision.extra_runs)
+    if names := join_names(case.name for case in ended):
+        yield f"Lost passes, but too few runs have a verdict, here or in the baseline, to tell why: {names}."
     checks = {case.name: [check for run in case.all_runs for check in run.checks] for case in results.cases}
     for reason in (CAPPED, STOPPED):
         if runs := sum(
@@ -138,14 +169,23 @@ def notes(results: Results) -> Iterator[str]:
 
 def standing(case: CaseResult, results: Results) -> tuple[str, str]:
     """A word for the case, and its colour."""
-    word, tone = VERDICTS[case.verdict], MARKS[case.verdict][1]
-    if results.against and case.shift in (Shift.WORSE, Shift.BETTER):
+    word, tone = VERDICTS[case.verdict], MARKS[case.outcome][1]
+    if case.shift in SHIFT_TONES:
         return case.shift, SHIFT_TONES[case.shift]
-    if results.against and case.shift is Shift.NEW:
-        return f"{word}, new", tone
-    if case.shift is Shift.UNKNOWN and case.verdict is Verdict.PASS:
-        return "not compared", "yellow"
-    return "still fails" if case.shift is Shift.SAME and case.verdict is Verdict.FAIL else word, tone
+    if case.breaks_strict:
+        return "failed, strict", tone
+    if case.shift is Shift.UNKNOWN and case.verdict is not Verdict.NONE:
+        return "unsettled" if case.sample.first.drop > 0 else "not compared", tone
+    if case.is_skipped:
+        return "skipped", "yellow"
+    if case.shift is Shift.SAME and case.verdict is Verdict.FAIL:
+        return ("still fails", "yellow") if still_fails(case) else ("not worse", tone)
+    return f"{word}, new" if results.against and case.shift is Shift.NEW else word, tone
+
+
+def mark(case: CaseResult) -> tuple[str, str]:
+    """Only a case that fails the eval gets a cross."""
+    return ("-", "yellow") if still_fails(case) or case.is_skipped else MARKS[case.outcome]
 
 
 def passes(attempts: Attempts) -> str:
@@ -154,13 +194,19 @@ def passes(attempts: Attempts) -> str:
     return f"{tally.passed}/{tally.decided}{undecided}" if tally.decided else "?"
 
 
-def passes_in_full(attempts: Attempts) -> str:
+def passes_in_full(attempts: Attempts, extra: Sequence[RunResult] = ()) -> str:
     tally, total = attempts.tally, len(attempts.runs)
     if not tally.decided:
         return "no run has a verdict"
     undecided = f", {tally.no_verdict} with no verdict" if tally.no_verdict else ""
     needs = f"; {attempts.needed} must" if attempts.needed < total else ""
-    return f"{tally.passed} of {count(total, 'run')} passed{undecided}{needs}"
+    if not extra:
+        return f"{tally.passed} of {count(total, 'run')} passed{undecided}{needs}"
+    more = Tally.of(run.verdict for run in extra)
+    lost = f", {more.no_verdict} with no verdict" if more.no_verdict else ""
+    return (
+        f"passed {tally.passed} of {total}{undecided}, then {more.passed} of {len(extra)} more{lost}{needs}"
+    )
 
 
 def figures(runs: Sequence[RunResult]) -> tuple[str, str, str]:
@@ -185,21 +231,21 @@ def compared_cells(case: CaseResult) -> list[str]:
 
 
 def faults(case: CaseResult, results: Results) -> Iterator[Fault]:
-    yield from _faults(case.attempts, "")
+    yield from _faults(case.own_runs, "")
     # That is why the eval as a whole has none.
-    if case.baseline and case.baseline.verdict is Verdict.NONE:
-        undecided = (it for it in _faults(case.baseline, f"{baseline_name(results)}: "))
+    if case.baseline and case.shift is Shift.UNKNOWN:
+        undecided = _faults([*case.baseline.runs, *case.baseline_extra], f"{baseline_name(results)}: ")
         yield from (fault for fault in undecided if fault.verdict is Verdict.NONE)
 
 
-def _faults(attempts: Attempts, prefix: str) -> Iterator[Fault]:
+def _faults(runs: Sequence[RunResult], prefix: str) -> Iterator[Fault]:
     # By a check's place too, since two can have one label.
     reasons: dict[tuple[Verdict, int, str], list[str]] = {}
-    for run in attempts.runs:
+    for run in runs:
         for place, check in enumerate(run.checks):
             # One of the `notes` stands for all that were capped or stopped.
             if check in run.faults and not check.why.startswith((CAPPED, STOPPED)):
                 reasons.setdefault((run.verdict, place, check.check), []).append(check.why)
     for (verdict, _, label), whys in reasons.items():
-        share = f" (in {len(whys)} of {len(attempts.runs)} runs)" if len(attempts.runs) > 1 else ""
+        share = f" (in {len(whys)} of {len(runs)} runs)" if len(runs) > 1 else ""
         yield Fault(verdict, f"{prefix}{label}{share}", whys[0])
