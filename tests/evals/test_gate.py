@@ -24,7 +24,9 @@ def test_identical_teams_are_seldom_called_worse_and_cost_little_more(paired):
 
 def test_harm_is_found():
     never, seldom, all_fall = (simulate(rates, 200, paired=True).worse for rates in HARMS.values())
-    assert never == 1 and seldom >= 0.95 and all_fall >= 0.9
+    assert never == 1
+    assert seldom >= 0.95
+    assert all_fall >= 0.9
 
 
 def passes(marks):
@@ -82,7 +84,7 @@ def test_every_report_agrees_with_the_verdict(cases, verdict, headline):
 
 
 def test_with_agents_that_pass_at_random_only_a_harmful_edit_fails(evals):
-    project, cue = evals.project, "[emulate: flaky=0.2, seed=1, say={}]"
+    project, cue = evals.project, "[emulate: flaky=0.2, seed=42, say={}]"
     project.agent("solo", cue.format("yes, sorry"))
     project.apply()
     evals.case("agrees", "Go.", SAYS_YES, runs=3)
@@ -93,8 +95,10 @@ def test_with_agents_that_pass_at_random_only_a_harmful_edit_fails(evals):
     project.agent("solo", cue.format("yes"))
     harmful = project.ant("eval", "--yes", "--against=deployed", code=8).out
 
-    assert harmless.lstrip().startswith("No case is worse") and ", then " in harmless
-    assert "1 case is worse" in harmful and "✗ apologises  worse" in harmful
+    assert harmless.lstrip().startswith("No case is worse")
+    assert "passed 2 of 3, then " in harmless
+    assert "1 case is worse" in harmful
+    assert "✗ apologises  worse" in harmful
 
 
 def break_solo(evals, **fields):

@@ -37,7 +37,8 @@ def test_agent_text_stays_text_at_a_terminal_in_markdown_and_in_junit(report):
     assert (text.count(NAME), text.count("steady")) == (1, 1)
     assert "[bold]| ]]> \\x1b[2J" in text
     assert "1 of 2 cases passed, 50%; 1 with no verdict" in text
-    assert "interval" not in text and "p =" not in text
+    assert "interval" not in text
+    assert "p =" not in text
 
     tokens = MarkdownIt("commonmark").enable("table").parse(report("markdown"))
     parts = [part for token in tokens for part in token.children or [token]]

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from ant_cli.commands.context import Context
+from ant_cli.commands.drafts.files import load_files
 from ant_cli.commands.evals import stored
 from ant_cli.commands.evals.cases import chosen_cases, default_paths
 from ant_cli.commands.evals.execution import Execution
@@ -23,7 +24,7 @@ from ant_cli.evals.results import Results
 from ant_cli.evals.schedule import planned_jobs
 from ant_cli.kinds import AGENT
 from ant_cli.problems import Location, failure, notice
-from ant_cli.project.layout import absolute
+from ant_cli.project.layout import absolute, is_url
 from ant_cli.project.names import join_names
 from ant_cli.quantities import parse_cents
 from ant_cli.reconcile.records import edited_keys
@@ -127,7 +128,12 @@ def _resumed(context: Context, path: str) -> tuple[ResultsFolder, Manifest, list
         raise failure(f"this eval began {used}", remedy, Location(folder.path))
     cases = stored.stored_cases(context, folder, manifest, (), ())
     subjects = find_subjects(context, cases, manifest.draft or None)
-    if subjects.digest(with_files=bool(manifest.draft)) != manifest.agents_digest:
+    began_with = subjects
+    # The agents of a deleted case are part of the digest too.
+    if manifest.files.keys() - subjects.project.resources.keys():
+        keys = [key for key in manifest.files if not is_url(key) and context.layout.path_for(key).exists()]
+        began_with = replace(subjects, project=load_files(context, *keys)[1])
+    if began_with.digest(with_files=bool(manifest.draft)) != manifest.agents_digest:
         regrade = context.options.command("eval", "--regrade", os.path.relpath(folder.path))
         remedy = f"put the files and the lockfile back; or `{regrade}` reports what it has"
         if manifest.draft:
