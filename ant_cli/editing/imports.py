@@ -11,7 +11,6 @@ from pathlib import Path
 from ant_cli.editing.changes import Changes, FileChange
 from ant_cli.editing.emit import as_prose
 from ant_cli.editing.rewrite import new_text
-from ant_cli.editing.sites import by_path, is_path, path_to
 from ant_cli.editing.skill_files import bundle_for
 from ant_cli.editing.strip_defaults import body_without_defaults
 from ant_cli.kinds import AGENT, DEPLOYMENT, Kind, rank
@@ -24,6 +23,7 @@ from ant_cli.project.layout import Layout, absolute, is_url
 from ant_cli.project.lockfile import Entry
 from ant_cli.project.names import join_names
 from ant_cli.project.places import SKILL_FILE
+from ant_cli.project.references import by_path, path_to, written_path
 from ant_cli.project.resources import leaves
 from ant_cli.reconcile.records import entry_for
 from ant_cli.redaction import mask_text, secrets_in
@@ -145,8 +145,7 @@ def _glob_warnings(
         except Failure:
             continue
         for site, written in ((s, e) for s in entry.kind.sites for e in s.entries(fields)):
-            pattern = written.get(site.path_key(written)) if isinstance(written, dict) else written
-            if not (is_path(pattern) and is_glob(file.parent, pattern)):
+            if not ((pattern := written_path(site, written)) and is_glob(file.parent, pattern)):
                 continue
             wanted = (name for name, kind in new.items() if kind.name == site.target)
             if hits := [k for k in wanted if would_match(layout.path_for(k), absolute(file.parent, pattern))]:

@@ -113,18 +113,18 @@ class Merger:
         self, setting: Setting, written: Json, ours: Json, theirs: Json, brief: Json, at: FieldPath
     ) -> list[Json]:
         in_order = setting.normalize(written) if setting.normalize else written
-        places = {name: index for index, name in enumerate(by_name(ours))}
+        indexes = {name: index for index, name in enumerate(by_name(ours))}
         result, added = [], []
         for (name, other), short in zip(by_name(theirs).items(), brief, strict=True):
-            if (index := places.pop(name, None)) is None:
+            if (index := indexes.pop(name, None)) is None:
                 added.append(self._new(short))
                 result.append(added[-1])
             else:
                 result.append(
                     self._value(setting.element, in_order[index], ours[index], other, short, (*at, index))
                 )
-        # An element that replaces one with a variable in it most likely holds that variable's new value.
-        removed = [in_order[index] for index in places.values()]
+        # An element that reindexes one with a variable in it most likely holds that variable's new value.
+        removed = [in_order[index] for index in indexes.values()]
         kept = {variable.name for variable in _variables(added)}
         lost = [variable for variable in _variables(removed) if variable.name not in kept]
         if lost and added:

@@ -7,18 +7,16 @@ from pathlib import Path
 
 from ant_cli.editing.changes import Changes, FileChange, Move, read_source
 from ant_cli.editing.edited_files import EditedFiles, project_files
-from ant_cli.editing.repointing import Repointer
+from ant_cli.editing.repointing import Repointer, moved_in_lockfiles, moved_in_targets
 from ant_cli.editing.skill_files import bundle_for
-from ant_cli.editing.target_moves import moved_in_lockfiles, moved_in_targets
 from ant_cli.kinds import VAULT, Kind
 from ant_cli.kinds.remote import Remote
 from ant_cli.problems import Failure, Location, failure, warning
 from ant_cli.project.discover import is_candidate, own_files, searched_folders, skill_folder, skipped_as_own
 from ant_cli.project.documents import Document, is_data, is_markdown
-from ant_cli.project.inference import claims_to_be_resource, infer, is_documentation
+from ant_cli.project.inference import claims_to_be_resource, infer, is_documentation, is_eval_case
 from ant_cli.project.layout import Layout
 from ant_cli.project.lockfile import Entry
-from ant_cli.project.other_tools import is_eval_case
 from ant_cli.project.places import CASES_FOLDER, SKILL_FILE, infer_from_path
 from ant_cli.project.skills import read_skill
 from ant_cli.project.targets import Target

@@ -10,8 +10,7 @@ from difflib import SequenceMatcher
 from pathlib import Path
 
 from ant_cli.editing import emit
-from ant_cli.editing.splices import Splicer
-from ant_cli.editing.syntax import Entry, Node, parse, regions
+from ant_cli.editing.splices import Entry, Node, Splicer, parse, regions
 from ant_cli.kinds.types import element_name
 from ant_cli.problems import Failure, Location, failure
 from ant_cli.project.documents import Document, is_markdown, parse_document

@@ -7,11 +7,11 @@ from pathlib import Path
 from ant_cli.editing.edited_files import EditedFiles
 from ant_cli.editing.emit import as_prose
 from ant_cli.editing.rewrite import same
-from ant_cli.editing.sites import by_path, is_path, path_to
 from ant_cli.kinds.types import Site
 from ant_cli.problems import Location, failure
 from ant_cli.project.bodies import splice_includes
 from ant_cli.project.documents import Document, is_annotation, is_markdown
+from ant_cli.project.references import by_path, path_to, written_path
 from ant_cli.project.resources import Resource
 from ant_cli.project.yaml.located import LocatedList
 from ant_cli.reconcile.diff.compare import by_name, with_lf
@@ -27,10 +27,10 @@ class Content:
 
 @dataclass(frozen=True)
 class _Group:
-    """An entry as it is written, and the places in the request's list that it stands for."""
+    """An entry as it is written, and the indexes in the request's list that it stands for."""
 
     written: Json
-    places: Sequence[int]
+    indexes: Sequence[int]
 
 
 @dataclass(frozen=True)
@@ -80,9 +80,9 @@ class WriteBack:
         result: list[Json] = []
         index = 0
         while index < len(new):
-            group = next((group for group in groups if sources[index] in group.places), None)
-            size = len(group.places) if group else 1
-            if group and same(new[index : index + size], [old[place] for place in group.places]):
+            group = next((group for group in groups if sources[index] in group.indexes), None)
+            size = len(group.indexes) if group else 1
+            if group and same(new[index : index + size], [old[position] for position in group.indexes]):
                 result.append(group.written)
                 index += size
             else:
@@ -98,7 +98,7 @@ class WriteBack:
         if not (isinstance(written, LocatedList) and isinstance(linked, LocatedList)):
             return [] if site.many else [_Group(written, [0])]
         return [
-            _Group(entry, [place for place, at in enumerate(linked.at) if at == location])
+            _Group(entry, [position for position, at in enumerate(linked.at) if at == location])
             for entry, location in written.located()
         ]
 
@@ -107,8 +107,7 @@ class WriteBack:
         if found is None or found not in self.keys_by_id or isinstance(found, EnvValue):
             return entry
         path = path_to(self.keys_by_id[found], self.resource.file, self.files.layout)
-        written = was.get(site.path_key(was)) if isinstance(was, dict) else was
-        return by_path(site, entry, written if is_path(written) else path, floating=site.is_floating(entry))
+        return by_path(site, entry, written_path(site, was) or path, floating=site.is_floating(entry))
 
     def _with_includes(self, document: Document, name: str, contents: dict[Path, Content]) -> list[Json]:
         """An include stays where its first item is, and its file takes the changes to its items."""
@@ -117,8 +116,8 @@ class WriteBack:
         result, start = [[item] for item in new], 0
         for entry, location in written.located() if isinstance(written, LocatedList) else ():
             items = splice_includes(LocatedList([(entry, location)]), document.path.parent, self.files, [])
-            places, start = range(start, start + len(items)), start + len(items)
-            now = [index for index, source in enumerate(sources) if source in places]
+            indexes, start = range(start, start + len(items)), start + len(items)
+            now = [index for index, source in enumerate(sources) if source in indexes]
             if not (isinstance(entry, str) and now):
                 continue
             if now != list(range(now[0], now[-1] + 1)):
@@ -126,7 +125,7 @@ class WriteBack:
                 raise failure(message, "write its definitions out here, then pull again", location)
             for index in now:
                 result[index] = [entry] if index == now[0] else []
-            homes = dict(zip(places, (at.file for at in items.at), strict=True))
+            homes = dict(zip(indexes, (at.file for at in items.at), strict=True))
             for path in dict.fromkeys(homes.values()):
                 held = [new[index] for index in now if homes[sources[index]] == path]
                 contents.update(self._included(path, held, location))
@@ -152,16 +151,16 @@ def _annotated_like(written: list[Json], items: list[Json]) -> list[Json]:
         item if source < 0 else _annotations(written[source]) | item
         for item, source in zip(items, sources, strict=True)
     ]
-    for place, entry in enumerate(written):
+    for position, entry in enumerate(written):
         if entry == _annotations(entry):
-            annotated.insert(place, entry)
+            annotated.insert(position, entry)
     return annotated
 
 
 def _sources(old: list[Json], new: list[Json]) -> list[int]:
-    """For each new element, the place of the old one with its name, or -1."""
-    places = {name: place for place, name in enumerate(by_name(old))}
-    return [places.get(name, -1) for name in by_name(new)]
+    """For each new element, the index of the old one with its name, or -1."""
+    indexes = {name: position for position, name in enumerate(by_name(old))}
+    return [indexes.get(name, -1) for name in by_name(new)]
 
 
 def _as_preview_roster(fields: JsonObject) -> JsonObject:

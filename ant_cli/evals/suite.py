@@ -15,8 +15,8 @@ from ant_cli.kinds.agent import BUILT_IN_TOOLS
 from ant_cli.problems import Failure, Location, Problem, warning
 from ant_cli.project.discover import Files, expand, searched_folders
 from ant_cli.project.documents import is_markdown
+from ant_cli.project.inference import is_eval_case
 from ant_cli.project.layout import Layout
-from ant_cli.project.other_tools import is_eval_case
 from ant_cli.project.places import CASES_FOLDER, SKILL_FILE, infer_from_path, is_in_kind_folder
 from ant_cli.project.resources import Resource
 from ant_cli.project.text_files import read_text

@@ -97,7 +97,7 @@ def splice_includes(
 
 
 def _is_tool_name(entry: Json) -> bool:
-    return isinstance(entry, str) and not isinstance(entry, EnvValue) and names_tools(entry)
+    return type(entry) is str and names_tools(entry)
 
 
 def _listed_by_name(entries: list[str], denied: Sequence[str], location: Location) -> Problem:

@@ -11,9 +11,8 @@ from pathlib import Path
 from ant_cli.kinds import AGENT, KINDS, SKILL, Kind
 from ant_cli.problems import Failure, Location, Problem, closest, failure, notice
 from ant_cli.project.documents import Document, is_data, is_markdown, read_document
-from ant_cli.project.inference import claims_to_be_resource, infer
+from ant_cli.project.inference import broken_file_resembles, claims_to_be_resource, infer, resembles
 from ant_cli.project.layout import LOCKFILE_NAME, TARGETS_FILE, Layout, absolute, is_url
-from ant_cli.project.other_tools import broken_file_resembles, resembles
 from ant_cli.project.places import RESULTS_MARKER, SKILL_FILE, infer_from_path
 from ant_cli.project.text_files import read_text, unreadable
 from ant_cli.values import as_object

@@ -22,16 +22,14 @@ from ant_cli.project.discover import (
     skipped_as_own,
 )
 from ant_cli.project.documents import DATA_SUFFIXES, MARKDOWN_SUFFIXES
-from ant_cli.project.inference import infer, is_documentation
+from ant_cli.project.inference import infer, is_documentation, is_eval_case
 from ant_cli.project.layout import Layout, absolute, is_url
-from ant_cli.project.other_tools import is_eval_case
 from ant_cli.project.places import SKILL_FILE
 from ant_cli.project.references import Linker, paths_for_ids
 from ant_cli.project.resources import Resource
 from ant_cli.project.skills import read_skill
 from ant_cli.project.tool_names import denied_names
-from ant_cli.project.variables import bind_variables
-from ant_cli.project.yaml.located import LocatedList
+from ant_cli.project.yaml.located import LocatedList, bind_variables
 from ant_cli.values import as_object
 
 FetchSkill = Callable[[str, Location], Resource]
@@ -120,11 +118,10 @@ class _Loader:
                 for found in self._resources_at(self._layout.reached(path)):
                     self.want(key := self._layout.key_for(found))
                     if os.path.islink(found) and self._layout.path_for(key).name != found.name:
-                        message, remedy = (
-                            f"this is {key} by another name",
-                            "for a second resource, copy the file",
+                        remedy = "for a second resource, copy the file"
+                        self.problems.append(
+                            notice(f"this is {key} by another name", remedy, Location(found))
                         )
-                        self.problems.append(notice(message, remedy, Location(found)))
             except Failure as error:
                 self.problems.extend(error.problems)
 

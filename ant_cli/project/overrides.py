@@ -17,8 +17,7 @@ from ant_cli.project.names import join_names
 from ant_cli.project.references import Linker
 from ant_cli.project.resources import Reference, Resource
 from ant_cli.project.targets import FileOverrides, Override, Selector, Target
-from ant_cli.project.variables import bind_variables
-from ant_cli.project.yaml.located import LocatedList, LocatedMapping
+from ant_cli.project.yaml.located import LocatedList, LocatedMapping, bind_variables
 from ant_cli.values import EnvValue, Json, as_list, as_object
 
 

@@ -1,8 +1,10 @@
-"""Turning the paths, globs, ids and URLs at a kind's reference sites into references."""
+"""Between the paths, globs, ids and URLs at a kind's reference sites and references, both ways."""
 
+import os
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeGuard
 
 from ant_cli.kinds import KINDS, SKILL, kind_of_id
 from ant_cli.kinds.agent import ROSTERS
@@ -190,17 +192,45 @@ def paths_for_ids(value: Json) -> Iterator[Problem]:
 
 
 def with_ids_as_references(keys_by_id: Mapping[str, str], resource: Resource, _: list[Problem]) -> Resource:
-    """For a rehearsal, where a real id means nothing and the file that has it does."""
+    """For --local, where a real id means nothing and the file that has it does."""
     body = resource.template
     for site in resource.kind.sites:
         linked = LocatedList()
         for index, entry in enumerate(site.entries(body)):
             key, at = keys_by_id.get(site.target_id(entry) or ""), resource.locate((*site.path, index))
-            extra = {
-                n: v for n, v in as_object(entry).items() if n not in ("type", site.form.id_key, "version")
-            }
-            linked.put(
-                entry if key in (None, resource.key) else Reference(str(key), site.form, at, False, extra), at
-            )
+            if key and key != resource.key:
+                entry = Reference(key, site.form, at, False, _extra_members(site, entry))
+            linked.put(entry, at)
         body = site.with_entries(body, linked)
     return replace(resource, template=body)
+
+
+def relative_path(target: Path, file: Path) -> str:
+    relative = Path(os.path.relpath(target, file.parent)).as_posix()
+    return relative if relative.startswith("../") else f"./{relative}"
+
+
+def path_to(key: str, file: Path, layout: Layout) -> str:
+    return key if is_url(key) else relative_path(layout.path_for(key), file)
+
+
+def by_path(site: Site, entry: Json, path: str, *, floating: bool) -> Json:
+    """How a file writes an entry whose target is at `path`."""
+    extra = ({"version": "latest"} if floating else {}) | _extra_members(site, entry)
+    return {"path": path, **extra} if extra else path
+
+
+def written_path(site: Site, entry: Json) -> str | None:
+    """The path or glob that an entry gives, alone or in a mapping."""
+    written = entry.get(site.path_key(entry)) if isinstance(entry, dict) else entry
+    return written if is_path(written) else None
+
+
+def is_path(written: Json) -> TypeGuard[str]:
+    text = written.strip() if type(written) is str else ""
+    return text not in ("", "self") and not is_url(text) and kind_of_id(text) is None
+
+
+def _extra_members(site: Site, entry: Json) -> JsonObject:
+    generated = ("type", site.form.id_key, "version")
+    return {key: value for key, value in as_object(entry).items() if key not in generated}

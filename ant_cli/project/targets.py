@@ -13,8 +13,7 @@ from ant_cli.project.documents import read_document
 from ant_cli.project.layout import LOCKFILE_NAME, TARGETS_FILE, Layout, of_target
 from ant_cli.project.names import join_names
 from ant_cli.project.resources import leaves
-from ant_cli.project.variables import bind_variables
-from ant_cli.project.yaml.located import LocatedMapping
+from ant_cli.project.yaml.located import LocatedMapping, bind_variables
 from ant_cli.values import EnvValue, Json, describe_type
 
 # It becomes part of a file's name, on any system.

@@ -5,14 +5,15 @@ replaced by `UNKNOWN`. The other rules read that body, so they can trust its typ
 mistake a second time.
 """
 
+import re
 from collections.abc import Iterator, Mapping
 
 from ant_cli.kinds import AGENT, DEPLOYMENT, ENVIRONMENT, SKILL, VAULT
 from ant_cli.problems import Problem
 from ant_cli.project.resources import Resource
-from ant_cli.validation.claude_code import subagent_file
+from ant_cli.project.tool_names import denied_names, names_tools, split_names, tools_remedy
 from ant_cli.validation.deployments import check_deployment, check_environment
-from ant_cli.validation.findings import Finding, as_problems
+from ant_cli.validation.findings import Finding, as_problems, refusal
 from ant_cli.validation.limits import check_limits
 from ant_cli.validation.models import check_models
 from ant_cli.validation.multiagent import check_multiagent
@@ -23,6 +24,11 @@ from ant_cli.validation.typed_secrets import typed_secrets
 from ant_cli.values import JsonObject
 
 __all__ = ["validate"]
+
+# `Read`, `Bash(git diff:*)` or `mcp__github__search`, and then a comma or nothing.
+_STARTS_WITH_TOOL = re.compile(r"\s*(?:[A-Z][A-Za-z]+(?:\(.*?\))?|mcp__[\w*-]+|\*)\s*(?:,|$)")
+_SUBAGENTS_FOLDER = (".claude", "agents")
+_MODEL_ALIASES = (None, "inherit", "haiku", "opus", "sonnet")
 
 
 def validate(resources: Mapping[str, Resource]) -> dict[str, list[Problem]]:
@@ -42,7 +48,7 @@ def validate(resources: Mapping[str, Resource]) -> dict[str, list[Problem]]:
 
 
 def _checked(resource: Resource) -> tuple[JsonObject, list[Finding]]:
-    if finding := subagent_file(resource):
+    if finding := _subagent_file(resource):
         return {}, [finding]
     body, findings = check_schema(with_sites_spelled_out(resource), resource.kind)
     # The loader has reported what is wrong with a vault's schema, in words that quote none of its values.
@@ -68,3 +74,22 @@ def _broken_rules(
 def _reading_order(problem: Problem) -> tuple[str, int, int]:
     at = problem.location
     return (str(at.file), at.line or 0, at.column or 0) if at else ("", 0, 0)
+
+
+def _subagent_file(resource: Resource) -> Finding | None:
+    """A Claude Code subagent is Markdown with a name too. It gets one finding, and not one for each field."""
+    if resource.kind is not AGENT:
+        return None
+    tools, model = resource.template.get("tools"), resource.template.get("model")
+    denied = denied_names(resource.template)
+    is_names = type(tools) is str and (_STARTS_WITH_TOOL.match(tools) or names_tools(tools))
+    if is_names or (denied and tools is None):
+        # With no `tools`, a subagent has them all.
+        name, names = ("tools", split_names(str(tools))) if tools else ("disallowedTools", ["*"])
+        fix = tools_remedy(names, denied) + (", and a model's full id" if model in _MODEL_ALIASES else "")
+    elif model in _MODEL_ALIASES and resource.file.parts[-3:-1] == _SUBAGENTS_FOLDER:
+        name, fix = "model", "give it a model's full id"
+    else:
+        return None
+    message = "this looks like a Claude Code subagent, not a Managed Agent"
+    return refusal((name,), message, f"leave the file out; or, to make it a Managed Agent, {fix}")

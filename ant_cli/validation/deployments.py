@@ -5,10 +5,9 @@ from fnmatch import fnmatchcase
 from urllib.parse import urlsplit
 
 from ant_cli.project.resources import Reference
-from ant_cli.validation.cron import check_cron
 from ant_cli.validation.findings import UNKNOWN, Finding, doubt, refusal, remark
 from ant_cli.validation.multiagent import listed_files
-from ant_cli.validation.time_zones import check_time_zone
+from ant_cli.validation.schedules import check_cron, check_time_zone
 from ant_cli.validation.tools import waits_for_an_answer
 from ant_cli.validation.wording import quoted
 from ant_cli.values import EnvValue, Json, JsonObject, as_list, as_object, value_at
@@ -67,7 +66,7 @@ def _blocked_servers(
         for server in as_list(agent.get("mcp_servers")):
             url = value_at(server, "url")
             host = _host(url)
-            if host and not any(fnmatchcase(host, _without_port(entry).lower()) for entry in allowed):
+            if host and not any(fnmatchcase(host, entry.partition(":")[0].lower()) for entry in allowed):
                 shown = quoted(url if isinstance(url, EnvValue) else host)
                 message = f"sessions will fail to start: {environment} blocks {shown}, an MCP server of {key}"
                 remedy = (
@@ -81,10 +80,6 @@ def _host(url: Json) -> str | None:
         return urlsplit(url).hostname if isinstance(url, str) else None
     except ValueError:
         return None
-
-
-def _without_port(host: str) -> str:
-    return host.partition(":")[0]
 
 
 def check_environment(environment: JsonObject) -> Iterator[Finding]:

@@ -58,19 +58,22 @@ class KeySize(NamedTuple):
         return fault and (f"has a key that {fault[0]}", "rename that key")
 
 
+Rule = Size | Form | KeySize
+
+
 class Limit(NamedTuple):
     # `*` stands for each element of a list or value of a mapping.
     steps: tuple[str, ...]
-    rule: Size | Form | KeySize
+    rule: Rule
     severity: Severity
 
 
-def _stated(path: str, rule: Size | Form | KeySize) -> Limit:
+def _stated(path: str, rule: Rule) -> Limit:
     """The SDK or the current documentation gives this limit."""
     return Limit(tuple(path.split(".")), rule, Severity.ERROR)
 
 
-def _likely(path: str, rule: Size | Form | KeySize) -> Limit:
+def _likely(path: str, rule: Rule) -> Limit:
     """Only older guides give this limit, or it follows from what a field is for."""
     return Limit(tuple(path.split(".")), rule, Severity.WARNING)
 
@@ -159,8 +162,15 @@ def check_limits(body: JsonObject, kind: Kind) -> Iterator[Finding]:
         if steps[0] not in body:
             continue
         for path, value in _values_at(body, steps):
-            if value is not UNKNOWN and (fault := rule.fault(value)):
-                yield Finding(path, f"{field(path)} {fault[0]}", fault[1], severity)
+            if value is not UNKNOWN:
+                yield from violations(value, path, rule, severity=severity)
+
+
+def violations(
+    value: Json, path: FieldPath, *rules: Rule, severity: Severity = Severity.ERROR
+) -> list[Finding]:
+    faults = filter(None, (rule.fault(value) for rule in rules))
+    return [Finding(path, f"{field(path)} {complaint}", remedy, severity) for complaint, remedy in faults]
 
 
 def _values_at(body: JsonObject, steps: tuple[str, ...]) -> list[tuple[FieldPath, Json]]:

@@ -11,8 +11,8 @@ from ant_cli.project.places import SKILL_FILE
 from ant_cli.project.resources import Bundle, Reference, Resource
 from ant_cli.project.text_files import decode
 from ant_cli.validation.findings import Finding, as_problems, doubt, refusal, repeats
-from ant_cli.validation.limits import Form, Size
-from ant_cli.validation.schema_messages import misspelt
+from ant_cli.validation.limits import Form, Size, violations
+from ant_cli.validation.schema_walker import misspelt
 from ant_cli.validation.typed_secrets import tokens_in_prose
 from ant_cli.validation.wording import nearest, quoted
 from ant_cli.values import EnvValue, Json, JsonObject, as_list, describe_type, is_empty, value_at
@@ -77,7 +77,7 @@ def check_skill(skill: Resource, resources: Mapping[str, Resource]) -> list[Prob
 
 def _name(fields: JsonObject, bundle: Bundle) -> Iterator[Finding]:
     name = fields.get("name")
-    if not (is_empty(name) or _is_text(name)):
+    if not (is_empty(name) or type(name) is str):
         yield _not_text("name", name)
     elif fault := next(filter(None, (rule.fault(bundle.folder) for rule in _NAME_RULES)), None):
         if name:
@@ -94,11 +94,11 @@ def _description(fields: JsonObject) -> Iterator[Finding]:
     elif is_empty(description):
         remedy = "add a `description:` that says what the skill does, and when to use it"
         yield refusal(path, "the skill has no `description`", remedy)
-    elif not _is_text(description):
+    elif type(description) is not str:
         yield _not_text("description", description)
     # The line break that ends a block of text may not be counted.
-    elif fault := _DESCRIPTION_SIZE.fault(description.strip()):
-        yield refusal(path, f"`description` {fault[0]}", fault[1])
+    elif too_long := violations(description.strip(), path, _DESCRIPTION_SIZE):
+        yield from too_long
     elif _XML_TAG.search(description):
         message = "`description` has what looks like an XML tag, for which uploads are refused"
         yield doubt(path, message, "write the word without < and >")
@@ -118,7 +118,7 @@ def check_skill_names(agent: JsonObject, resources: Mapping[str, Resource]) -> I
     """The agent is saved all the same. It is each of its sessions that is refused."""
     entries = as_list(agent.get("skills"))
     for index, first, name in repeats(_skill_name(entry, resources) for entry in entries):
-        if any(isinstance(entries[place]["skill_id"], Reference) for place in (index, first)):
+        if any(isinstance(entries[at]["skill_id"], Reference) for at in (index, first)):
             message = f"sessions will fail to start: entry {first + 1} is also a skill named {quoted(name)}"
             yield doubt(("skills", index), message, "list only one of the two, or give one another `name`")
 
@@ -135,12 +135,7 @@ def _skill_name(entry: Json, resources: Mapping[str, Resource]) -> str | None:
 def _display_name(fields: JsonObject, bundle: Bundle) -> Iterator[Finding]:
     sources = (name for name in _DISPLAY_NAME_FIELDS if str(fields.get(name)).strip() == bundle.title)
     if name := next(sources, None):
-        for fault in filter(None, (rule.fault(bundle.title) for rule in _DISPLAY_NAME_RULES)):
-            yield refusal((name,), f"`{name}` {fault[0]}", fault[1])
-
-
-def _is_text(value: Json) -> bool:
-    return isinstance(value, str) and not isinstance(value, EnvValue)
+        yield from violations(bundle.title, (name,), *_DISPLAY_NAME_RULES)
 
 
 def _not_text(name: str, value: Json) -> Finding:

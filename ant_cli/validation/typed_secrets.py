@@ -10,7 +10,7 @@ from ant_cli.project.resources import Reference, Resource
 from ant_cli.redaction import KNOWN_TOKEN, MAYBE_TOKEN, SECRET_KEY, mask_text
 from ant_cli.validation.findings import pinpoint
 from ant_cli.validation.wording import field
-from ant_cli.values import EnvValue, FieldPath, Json
+from ant_cli.values import FieldPath, Json
 
 _PLACEHOLDER = r"(?i)xxxx|your[-_]|<[^>]*>|\$\{|\{\{"
 _CREDENTIAL = r"\S{8,}"
@@ -28,12 +28,8 @@ def typed_secrets(resource: Resource) -> Iterator[Problem]:
             continue
         location = resource.locate(path)
         # Only the text below the frontmatter has a line and no column.
-        if (
-            location.line
-            and not location.column
-            and resource.kind.prose
-            and path[0] == resource.kind.prose.field
-        ):
+        prose = resource.kind.prose
+        if location.line and not location.column and prose and path[0] == prose.field:
             yield from tokens_in_prose(text, location.file, location.line)
         else:
             remedy = _USE_VAULT if resource.kind is VAULT else _USE_ENV
@@ -48,9 +44,8 @@ def tokens_in_prose(text: str, file: Path, first_line: int = 1) -> Iterator[Prob
 
 
 def _texts(value: Json, path: FieldPath) -> Iterator[tuple[FieldPath, str]]:
-    if isinstance(value, str):
-        if not isinstance(value, EnvValue):
-            yield path, value
+    if type(value) is str:
+        yield path, value
     elif isinstance(value, dict | list):
         for step, member in value.items() if isinstance(value, dict) else enumerate(value):
             yield from _texts(member, (*path, step))

@@ -5,7 +5,7 @@ import pytest
 from ant_cli.problems import Failure, Location, UnsetVariable
 from ant_cli.project.layout import Layout
 from ant_cli.project.loader import read_project
-from ant_cli.project.variables import bind_variables
+from ant_cli.project.yaml.located import bind_variables
 from ant_cli.project.yaml.reader import read_yaml
 
 FILE = Path("a.yaml")

@@ -1,9 +1,7 @@
-import zoneinfo
-
 import pytest
 
 from ant_cli.problems import Severity
-from ant_cli.validation import time_zones, validate
+from ant_cli.validation import validate
 from tests.support.workspace import REPOSITORY
 from tests.validation.cases import ERRORS, NOTICES, VALID, WARNINGS, cron, team
 from tests.validation.projects import agent, load, problems_in, wording
@@ -94,23 +92,27 @@ def test_a_subagent_with_no_tools_is_known_by_its_folder(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("database", "name", "expected"),
+    ("name", "severity", "phrase"),
     [
-        (["Europe/London", "US/Eastern"], "Europe/Londn", [Severity.ERROR]),
-        (["Europe/London", "US/Eastern"], "Mars/Olympus", [Severity.ERROR]),
-        (["Europe/London", "US/Eastern"], "Europe/Newtown", [Severity.WARNING]),
-        (["Europe/London"], "Europe/Londn", [Severity.WARNING]),
-        ([], "Europe/Londn", []),
-        ([], "+01:00", [Severity.ERROR]),
+        ("Europe/Londn", Severity.ERROR, "did you mean `Europe/London`?"),
+        ("europe/london", Severity.ERROR, "did you mean `Europe/London`?"),
+        ("Tokyo", Severity.ERROR, "did you mean `Asia/Tokyo`?"),
+        ("Mars/Olympus", Severity.ERROR, "use an IANA name"),
+        ("+01:00", Severity.ERROR, "use an IANA name"),
+        ("Europe/../../etc/passwd", Severity.ERROR, "use an IANA name"),
+        ("Europe/Newtown", Severity.WARNING, "list of time zones"),
     ],
 )
-def test_a_time_zone_is_refused_only_where_the_local_database_settles_it(
-    tmp_path, monkeypatch, request, database, name, expected
-):
-    monkeypatch.setattr(zoneinfo, "available_timezones", lambda: database)
-    time_zones._all_zones.cache_clear()
-    request.addfinalizer(time_zones._all_zones.cache_clear)
+def test_an_unknown_time_zone_is_refused_unless_it_may_be_new(tmp_path, name, severity, phrase):
+    [problem] = problems_in(load(tmp_path, cron(timezone=name)))
 
-    problems = problems_in(load(tmp_path, cron(timezone=name)))
+    assert problem.severity is severity
+    assert phrase in wording(problem)
 
-    assert [problem.severity for problem in problems] == expected
+
+@pytest.mark.parametrize("days", ["L * *", "LW * *", "L/2 * *", "15W * *", "* * 5L", "* * 1#2", "? * 1"])
+def test_extensions_of_cron_are_refused(tmp_path, days):
+    [problem] = problems_in(load(tmp_path, cron(f"0 9 {days}")))
+
+    assert problem.severity is Severity.ERROR
+    assert "uses L, W, # or ?" in problem.message

@@ -9,8 +9,7 @@ from pathlib import Path
 
 import yaml
 
-from ant_cli.problems import Location, Problem, failure, warning
-from ant_cli.project.yaml.errors import NO_BREAK_SPACE, syntax_failure
+from ant_cli.problems import Failure, Location, Problem, failure, warning
 from ant_cli.project.yaml.located import LocatedList, LocatedMapping, Variable
 from ant_cli.project.yaml.scalars import as_text, is_cut_by_comment, plain_value
 from ant_cli.values import Json
@@ -34,6 +33,32 @@ _JSON_EXPONENT = re.compile(r"-?\d+[eE][-+]?\d+")
 
 _CORE_TAG = "tag:yaml.org,2002:"
 
+_NO_BREAK_SPACE = (
+    "there is a no-break space here, as text pasted from a web page has; retype it as a plain one"
+)
+
+# Remedies for a syntax error, by what is on its line or the one above it.
+_PASTED = {
+    re.compile(r"^ *\xa0|[:-]\xa0", re.MULTILINE): _NO_BREAK_SPACE,
+    re.compile(
+        r"^```", re.MULTILINE
+    ): "delete the ``` lines, which belong to the page that this was copied from",
+    re.compile(r"^\s*//", re.MULTILINE): "a comment starts with #, not //",
+}
+_QUOTE_IT = "put quotes around a value that holds `: ` or ` #`, or starts with one of * & ! @ ` [ { %"
+# By a phrase of libyaml's message; the first that matches wins.
+_SYNTAX_REMEDIES = {
+    "nesting depth": "flatten the values",
+    "tab character": "indent with spaces, not tabs",
+    "cannot start any token": "indent with spaces, not tabs, and quote a value that starts with @, ` or %",
+    "mapping values are not allowed": "quote a value that holds `: `, or line this key up with its siblings",
+    "quoted scalar": "close the quote; inside double quotes, write a backslash as \\\\",
+    "flow sequence": "close the [ with a ], and put commas between the items",
+    "flow mapping": "close the { with a }, and put commas between the items",
+    "simple key": "write `key: value`, with a space after the colon",
+    "block": "line this up with its siblings, or quote the whole value if it starts with a quote",
+}
+
 
 def read_yaml(text: str, file: Path, first_line: int = 1) -> tuple[Json, list[Problem]]:
     """The first document's value, and the problems that do not stop it being read.
@@ -45,7 +70,7 @@ def read_yaml(text: str, file: Path, first_line: int = 1) -> tuple[Json, list[Pr
     try:
         return reader.first_document(), reader.problems
     except yaml.MarkedYAMLError as error:
-        raise syntax_failure(error, text, file, first_line) from None
+        raise _syntax_failure(error, text, file, first_line) from None
     except yaml.reader.ReaderError as error:
         line = first_line + hidden.encode()[: error.position].count(b"\n")
         raise failure(
@@ -206,7 +231,7 @@ class _Reader:
                 continue
             name = as_text(key)
             if name.startswith("\xa0") and _is_plain(key_event):
-                raise failure("this line is not indented as it seems to be", NO_BREAK_SPACE, location)
+                raise failure("this line is not indented as it seems to be", _NO_BREAK_SPACE, location)
             # The official reader takes {b:1} as {b: 1}.
             if start.flow_style and _is_plain(key_event) and _is_absent(value_event) and ":" in name:
                 name, _, rest = name.partition(":")
@@ -246,3 +271,19 @@ def _merge(mapping: LocatedMapping, merged: Json, location: Location) -> None:
             raise failure("`<<` merges only mappings", "give it an alias of a mapping", location)
         for member in source.located():
             mapping.put(*member)
+
+
+def _syntax_failure(error: yaml.MarkedYAMLError, text: str, file: Path, first_line: int) -> Failure:
+    said = " ".join(filter(None, (error.problem, error.context)))
+    # Something left open is noticed lines later, so point at where it began.
+    left_open = any(phrase in said for phrase in ("flow ", "quoted scalar", "simple key"))
+    mark = (error.context_mark if left_open else None) or error.problem_mark
+    line, column = (mark.line, mark.column) if mark else (0, 0)
+    nearby = "\n".join(text.split("\n")[max(line - 1, 0) : line + 1])
+    remedies = (
+        *(remedy for pattern, remedy in _PASTED.items() if pattern.search(nearby)),
+        *(remedy for phrase, remedy in _SYNTAX_REMEDIES.items() if phrase in said),
+        _QUOTE_IT,
+    )
+    language = "JSON" if file.suffix.lower() == ".json" else "YAML"
+    return failure(f"invalid {language}: {said}", remedies[0], Location(file, first_line + line, column + 1))
