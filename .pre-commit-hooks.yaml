@@ -3,6 +3,6 @@
   description: Check Claude Managed Agents files, with no network and no key.
   entry: ant-cli validate
   language: python
-  files: \.(md|markdown|ya?ml|json)$
-  # Files refer to each other, and most that match are not resources, so ant finds its own.
+  # Files refer to each other, so ant finds its own, and a commit that only deletes one can break another.
+  always_run: true
   pass_filenames: false

@@ -1,69 +1,107 @@
-"""The shell steps of the sample workflow, with a stand-in for `gh`. When jobs start is not tested."""
+"""The sample workflow and the action behind it. When GitHub starts a job is not tested."""
 
-import os
+import json
+import re
 import shutil
 import subprocess
-import sys
 
 import pytest
-import yaml
 
 from tests.support.git import commit, git
-from tests.support.workspace import REPOSITORY
+from tests.support.github_runner import WORKFLOW, Runner
+from tests.support.workspace import MODEL, REPOSITORY
 
-WORKFLOW = yaml.safe_load((REPOSITORY / "samples/github-actions/agents.yml").read_text())
-STAND_INS = {
-    "pipx": "",
-    "ant-cli": f'PYTHONPATH="{REPOSITORY}" exec "{sys.executable}" -m ant_cli "$@"',
-    "gh": """
-        case "$*" in
-          *statuses/*) echo "${!#}" | cut -d= -f2 > "$RUNNER_TEMP/status" ;;
-          */pulls*) echo head ;;
-          *commits/head/status*) cat "$RUNNER_TEMP/status" ;;
-          "pr comment"*) cat >> "$RUNNER_TEMP/comments" ;;
-        esac""",
-}
+pytestmark = pytest.mark.skipif(not all(map(shutil.which, ("bash", "jq"))), reason="needs bash and jq")
 
 
-def run_job(project, temp, job):
-    variables = {
-        **os.environ,
-        "PATH": f"{temp}:{os.environ['PATH']}",
-        "RUNNER_TEMP": str(temp),
-        "GITHUB_ENV": str(temp / "env"),
-        "DRAFT": "pr-1",
-        **{name: WORKFLOW["env"][name] for name in ("RESOURCES", "LEAD")},
-    }
-    for step in filter(lambda step: "run" in step, WORKFLOW["jobs"][job]["steps"]):
-        variables |= dict(line.split("=") for line in (temp / "env").read_text().split())
-        command = ["bash", "-eo", "pipefail", "-c", step["run"]]
-        done = subprocess.run(command, cwd=project.root, env=variables, capture_output=True, text=True)
-        assert done.returncode == 0, (step, done.stderr)
-
-
-@pytest.mark.skipif(not (shutil.which("bash") and shutil.which("jq")), reason="needs bash and jq")
-def test_a_projects_first_pull_request_is_previewed_evaluated_and_applied(project, tmp_path):
-    temp = tmp_path / "runner"
-    temp.mkdir()
-    (temp / "env").touch()
-    for name, script in STAND_INS.items():
-        (temp / name).write_text(f"#!/usr/bin/env bash\n{script}\n")
-        (temp / name).chmod(0o755)
-    project.agent("lead")
-    project.resource("environment.yaml", name="box")
-    project.resource("evals/hi.md", "Hi.", agent="../agents/lead.md", runs=1, checks=[{"cost": {"max": 1}}])
+@pytest.fixture
+def runner(project, tmp_path):
     commit(project)
     git(project, "clone", "--bare", ".", str(tmp_path / "origin"))
     git(project, "remote", "add", "origin", str(tmp_path / "origin"))
     git(project, "push", "--set-upstream", "origin", "main")
+    return Runner(project.root, tmp_path / "runner")
 
-    run_job(project, temp, "review")
-    comments = (temp / "comments").read_text()
-    assert comments.count("<!-- ant -->") == 2
-    project.ant(*comments.partition("Try it: `ant ")[2].partition("`")[0].split(), "Hi.")
 
-    run_job(project, temp, "apply")
-    assert (temp / "env").read_text() == f"DIGEST={(temp / 'status').read_text()}"
+def team(project, folder=".", check=None):
+    project.resource(f"{folder}/agents/lead.md", "Work.", model=MODEL)
+    project.resource(f"{folder}/environment.yaml", name="box")
+    if check:
+        case = {"agent": "../../../agents/lead.md", "runs": 1, "checks": [check]}
+        project.resource(f"{folder}/teams/a/evals/hi.md", "Hi.", **case)
+    commit(project)
+
+
+def names(project):
+    return sorted(agent["name"] for agent in project.listed("agents"))
+
+
+def test_a_project_in_a_folder_is_previewed_evaluated_and_applied(project, runner):
+    team(project, "bots", {"cost": {"max": 1}})
+
+    review = runner.review(1, directory="bots", preview="lead")
+    assert review.code == 0, review.text
+    comments = runner.read("comments")
+    assert comments.count("<!-- ant/plan bots/ -->") == 3
+    assert {line for line in runner.read("tokens").splitlines() if line.startswith("eval")} == {"eval "}
+    project.ant(*re.search("Try it: `ant (.*)`", comments)[1].split(), "Hi.", cwd="bots")
+    [preview] = project.ant("drafts", "list", "--format=json", cwd="bots").json()
+    kept = ["pr-1-another-repository", preview["name"].replace("pr-1-", "pr-3-")]
+    for name in kept:
+        project.ant("drafts", "push", "lead", f"--draft-name={name}", cwd="bots")
+
+    # Its own run was dropped for that of a later merge.
+    runner.close(1)
+    runner.close(2)
+    applied = runner.apply(directory="bots")
+    assert applied.code == 0, applied.text
+    assert names(project) == ["lead", *(f"lead (draft {name})" for name in kept)]
+    assert "./agents/lead.md" in git(project, "show", "origin/main:bots/claude-lock.json")
+
+
+def test_failed_evals_withdraw_the_digest_so_that_only_a_person_can_apply(project, runner):
+    team(project)
+    assert runner.review(1).code == 0
+    digest = runner.status(1)["description"]
+    team(project, check={"answer": {"contains": "never said"}})
+    assert (runner.review(1).code, runner.status(1)["state"]) == (8, "failure")
+    assert "never said" in runner.read("comments")
+
+    runner.close(1)
+    assert (runner.apply().code, names(project)) == (1, [])
+    assert digest in runner.read("summary")
+    assert (runner.apply(digest).code, names(project)) == (0, ["lead"])
     assert project.id("agents/lead.md") in git(project, "show", "origin/main:claude-lock.json")
-    run_job(project, temp, "discard")
-    assert [agent["name"] for agent in project.listed("agents")] == ["lead"]
+    assert runner.apply().code == 0, "a push that changes no resource needs no review"
+
+
+def test_only_the_very_plan_of_a_merged_pull_request_counts(project, runner):
+    team(project)
+    digest = project.ant("plan", ".", "--format=json").json()["digest"]
+    for number, passed_with in ((1, "0123456789abcdef"), (2, digest)):
+        status = {"context": "ant/plan", "state": "success", "description": passed_with}
+        (runner.temp / f"status-head{number}").write_text(json.dumps({"statuses": [status]}))
+        runner.close(number, merged=number == 1)
+
+    for job in (runner.apply(), runner.apply("0123456789abcdef")):
+        assert (job.code, "nothing was applied" in job.text.lower(), names(project)) == (1, True, [])
+
+
+def test_a_fork_is_validated_and_gets_no_digest(project, runner):
+    team(project)
+    job = runner.review(1, "stranger/shop")
+    assert (job.code, "Only validated" in job.out) == (0, True)
+    project.agent("lead", skills=["../gone"])
+    assert runner.review(1, "stranger/shop").code == 1
+    assert (project.network.requests, list(runner.temp.glob("status-*"))) == ([], [])
+
+
+def test_a_misspelt_command_fails(runner):
+    assert runner.review(1, command="reveiw").code == 1
+
+
+@pytest.mark.skipif(not shutil.which("actionlint"), reason="needs actionlint")
+def test_the_workflow_and_its_inputs_pass_actionlint(project, runner):
+    shutil.copy(REPOSITORY / "action.yml", project.root)
+    project.write(".github/workflows/a.yml", WORKFLOW.read_text().replace("OWNER/ant-cli@COMMIT", "./"))
+    subprocess.run(["actionlint"], cwd=project.root, check=True)
