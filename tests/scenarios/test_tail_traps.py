@@ -282,3 +282,14 @@ def test_sixty_four_threads_are_streamed_at_once(wire, tail, patience):
         wire.idle()
 
     tail(script)
+
+
+def test_an_event_that_does_not_fit_its_type_is_passed_on_and_ends_nothing(wire, tail):
+    def script():
+        wire.connected()
+        wire.emit("session.status_idle", stop_reason="end_turn")
+        wire.emit("agent.message", content=[{"type": "text", "text": {"odd": None}}])
+        wire.say("after")
+        wire.idle()
+
+    tail(script)
