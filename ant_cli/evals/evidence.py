@@ -18,7 +18,7 @@ from ant_cli.follow.events import (
     UserMessage,
 )
 from ant_cli.follow.usage import sum_known
-from ant_cli.trace.export_file import ExportFile
+from ant_cli.trace.export import ExportFile
 from ant_cli.trace.spans import Activity, Outcome, Recorder
 from ant_cli.trace.timeline import Trace, build_trace
 from ant_cli.values import Json, JsonObject

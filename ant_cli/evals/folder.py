@@ -19,7 +19,7 @@ from ant_cli.problems import Location, failure
 from ant_cli.project.hashing import body_hash
 from ant_cli.project.places import RESULTS_MARKER
 from ant_cli.project.text_files import read_text
-from ant_cli.trace.export_file import ExportFile
+from ant_cli.trace.export import ExportFile
 from ant_cli.values import Json, JsonObject, as_object
 
 RESULTS, REPORT = "results.json", "report.html"

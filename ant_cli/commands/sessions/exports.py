@@ -15,8 +15,7 @@ from ant_cli.commands.sessions.lookup import about_session, current_state, names
 from ant_cli.commands.sessions.watch import ReaderGone
 from ant_cli.follow.follower import read_history
 from ant_cli.problems import Location, failure, warning
-from ant_cli.trace.export import ExportWriter
-from ant_cli.trace.export_file import ExportFile
+from ant_cli.trace.export import ExportFile, ExportWriter
 from ant_cli.views.text import count
 from ant_cli.views.trace.view import TraceView
 

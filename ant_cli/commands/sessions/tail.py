@@ -26,7 +26,7 @@ from ant_cli.follow.state import SessionState
 from ant_cli.problems import failure, notice, warning
 from ant_cli.project.names import join_names
 from ant_cli.quantities import parse_moment, parse_seconds
-from ant_cli.trace.export_file import ExportFile
+from ant_cli.trace.export import ExportFile
 from ant_cli.values import JsonObject
 from ant_cli.views.event_log import Display, EventListing
 

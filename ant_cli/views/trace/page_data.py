@@ -1,7 +1,7 @@
 """What the page's script draws a trace from."""
 
 from ant_cli.follow.events import Event
-from ant_cli.trace.export_file import ExportFile
+from ant_cli.trace.export import ExportFile
 from ant_cli.trace.lanes import Lane, Pause, Totals
 from ant_cli.trace.spans import Activity, Period, Recorder, Span
 from ant_cli.trace.timeline import Axis, Trace, build_trace
