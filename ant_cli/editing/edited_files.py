@@ -15,7 +15,6 @@ from ant_cli.project.lockfile import read_lockfile
 from ant_cli.project.places import CASES_FOLDER
 from ant_cli.project.resources import Resource
 from ant_cli.project.text_files import decode
-from ant_cli.project.yaml.located import LocatedList
 from ant_cli.values import EnvValue
 
 
@@ -51,9 +50,7 @@ def among_project_files(layout: Layout, paths: Iterable[Path]) -> list[Path]:
     ours, files = {*tracked, *own_files(layout), layout.root / CASES_FOLDER}, EditedFiles(layout)
     for path in filter(is_candidate, tracked):
         with suppress(Failure):
-            resource = files.resource(path)
-            lists = (resource.template.get(name) for name in resource.kind.includes)
-            ours.update(at.file for items in lists if isinstance(items, LocatedList) for at in items.at)
+            ours.update(at.file for at in files.resource(path).include_locations)
     real = {path.resolve() for path in ours}
     return [path for path in paths if not real.isdisjoint((path.resolve(), *path.resolve().parents))]
 

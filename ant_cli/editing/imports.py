@@ -12,7 +12,6 @@ from ant_cli.editing.changes import Changes, FileChange
 from ant_cli.editing.emit import as_prose
 from ant_cli.editing.rewrite import new_text
 from ant_cli.editing.skill_files import bundle_for
-from ant_cli.editing.strip_defaults import body_without_defaults
 from ant_cli.kinds import AGENT, DEPLOYMENT, Kind, rank
 from ant_cli.kinds.remote import Remote
 from ant_cli.kinds.types import Site
@@ -25,6 +24,7 @@ from ant_cli.project.names import join_names
 from ant_cli.project.places import SKILL_FILE
 from ant_cli.project.references import by_path, path_to, written_path
 from ant_cli.project.resources import leaves
+from ant_cli.reconcile.diff.defaults import body_without_defaults
 from ant_cli.reconcile.records import entry_for
 from ant_cli.redaction import mask_text, secrets_in
 from ant_cli.values import Json, JsonObject, as_list, as_object

@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ant_cli.editing.strip_defaults import without_defaults
 from ant_cli.kinds.types import Setting, Unset
 from ant_cli.project.resources import leaves
 from ant_cli.reconcile.diff.compare import by_name, compare_values
-from ant_cli.reconcile.diff.defaults import with_defaults
+from ant_cli.reconcile.diff.defaults import with_defaults, without_defaults
 from ant_cli.redaction import SHORTEST_SECRET
 from ant_cli.values import EnvValue, FieldPath, Json, JsonObject, as_object, is_empty
 

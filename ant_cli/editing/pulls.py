@@ -18,7 +18,6 @@ from ant_cli.project.hashing import body_hash, remote_hash
 from ant_cli.project.layout import Layout
 from ant_cli.project.lockfile import Entry
 from ant_cli.project.resources import Resource, leaves
-from ant_cli.project.yaml.located import LocatedList
 from ant_cli.reconcile.content import has_hash
 from ant_cli.reconcile.content.files import bundle_in, skill_edits, with_endings_of
 from ant_cli.reconcile.diff.defaults import full_settings
@@ -116,7 +115,7 @@ class _Puller:
         ]
         self.pull.changes.files.extend(edits)
         edited = EditedFiles(self._layout, edits, self._variables)
-        self.pull.problems.extend(self._bystanders(self._contents.keys() - self._intended.keys()))
+        self.pull.problems.extend(self._other_includers(self._contents.keys() - self._intended.keys()))
         for path, (drift, intended) in self._intended.items():
             resource, own_id = edited.resource(path), drift.entry.id
             kind, body = resource.kind, resource.body(drift.pins)
@@ -131,16 +130,15 @@ class _Puller:
                 file_hash = body_hash([remote_hash(kind, drift.stored.body)])
             self.pull.changes.entries[resource.key] = entry_for(drift.stored, file_hash, drift.entry)
 
-    def _bystanders(self, included: set[Path]) -> Iterator[Problem]:
+    def _other_includers(self, included: set[Path]) -> Iterator[Problem]:
         """The files that would change with an include, although they did not drift."""
         for path in project_files(self._layout, self._entries) if included else ():
             try:
                 other = self._files.resource(path)
             except Failure:
                 continue
-            lists = (other.template.get(name) for name in other.kind.includes if path not in self._intended)
-            places = (at for items in lists if isinstance(items, LocatedList) for at in items.at)
-            for shared in {at.file: at for at in places if at.file in included}.values():
+            locations = () if path in self._intended else other.include_locations
+            for shared in {at.file: at for at in locations if at.file in included}.values():
                 yield Problem(
                     f"this would have to change, but {other.key} includes it too and is not changing with it",
                     "give the agent that drifted its own copy of these definitions, then pull again",

@@ -1,6 +1,6 @@
 """Making a file's text hold other values, by the smallest splices.
 
-Each round reads the text with the project's own reader and mends the first difference. So a text is only
+Each round reads the text with the project's own reader and patches the first difference. So a text is only
 ever returned once it reads back as wanted, and editing an anchor settles its aliases before they are reached.
 """
 
@@ -45,7 +45,7 @@ def rewrite(text: str, path: Path, fields: Json, prose: str | None = None) -> st
         document = _reread(text, path)
         if same(document.data, fields) and document.prose == prose:
             return text
-        before, text = text, _mended(text, document, fields)
+        before, text = text, _patched(text, document, fields)
         if text == before:
             if text.endswith("\n"):
                 break
@@ -57,14 +57,9 @@ def rewrite(text: str, path: Path, fields: Json, prose: str | None = None) -> st
 def nest(text: str, path: Path, member: Sequence[str], keys: Sequence[str]) -> str:
     """Moves the value of `member` under `keys`. One that an alias or a merge supplies stays where it is."""
     found = regions(text, path)
-    if found is None or (node := parse(text[found.fields])) is None:
+    if found is None or len(steps := _descend(parse(text[found.fields]), member)) < len(member):
         return text
-    for key in member:
-        if (entry := next((entry for entry in node.entries if entry.key == key), None)) is None:
-            return text
-        holder, node = node, entry.value
-    assert entry is not None
-    nested = Splicer(text[found.fields], _is_json(path)).nest(holder, entry, keys)
+    nested = Splicer(text[found.fields], _is_json(path)).nest(*steps[-1], keys)
     text = text[: found.fields.start] + nested + text[found.fields.stop :]
     _reread(text, path)
     return text
@@ -72,15 +67,20 @@ def nest(text: str, path: Path, member: Sequence[str], keys: Sequence[str]) -> s
 
 def rename_key(text: str, path: Path, member: Sequence[str], new: str) -> str:
     """In place, so that the value keeps its comments and its turn. `text` is a whole YAML file."""
-    if new == member[-1] or (node := parse(text)) is None:
+    if new == member[-1]:
         return text
-    for key in member:
-        if (entry := next((entry for entry in node.entries if entry.key == key), None)) is None:
-            raise failure(f"`{key}` is shared through an alias or a merge", _BY_HAND, Location(path))
-        holder, node = node, entry.value
-    assert entry is not None
+    if len(steps := _descend(parse(text), member)) < len(member):
+        message = f"`{member[len(steps)]}` is shared through an alias or a merge"
+        raise failure(message, _BY_HAND, Location(path))
+    holder, entry = steps[-1]
     written = f"{emit.flow(new)}:" if holder.is_flow else emit.block({new: 0}).removesuffix(" 0")
     return text[: entry.start] + written + text[entry.indicated :]
+
+
+def _descend(node: Node | None, keys: Sequence[str]) -> list[tuple[Node, Entry]]:
+    """Each key's holder and entry, for as far as the keys are written out."""
+    entry = next((entry for entry in node.entries if entry.key == keys[0]), None) if node and keys else None
+    return [(node, entry), *_descend(entry.value, keys[1:])] if node and entry else []
 
 
 def _reread(text: str, path: Path) -> Document:
@@ -115,7 +115,7 @@ def _with_prose(text: str, document: Document, prose: str) -> str:
     return text[: found.below] + text[found.below :].replace(document.prose, prose, 1)
 
 
-def _mended(text: str, document: Document, fields: Json) -> str:
+def _patched(text: str, document: Document, fields: Json) -> str:
     found = regions(text, document.path)
     if found is None:
         return f"---\n---\n\n{text}"
@@ -123,8 +123,8 @@ def _mended(text: str, document: Document, fields: Json) -> str:
     root, is_json = parse(source), _is_json(document.path)
     if root and root.entries and fields and isinstance(fields, dict) == isinstance(document.data, dict):
         first_line = text.count("\n", 0, found.fields.start) + 1
-        mender = _Mender(Splicer(source, is_json), document.path, first_line)
-        source = mender.collection(root, document.data, fields, ())
+        patcher = _Patcher(Splicer(source, is_json), document.path, first_line)
+        source = patcher.collection(root, document.data, fields, ())
     else:
         written = emit.json_text(fields, "  ") if is_json else emit.block(fields)
         if root and root.start < root.end:
@@ -135,7 +135,7 @@ def _mended(text: str, document: Document, fields: Json) -> str:
 
 
 @dataclass(frozen=True)
-class _Mender:
+class _Patcher:
     splicer: Splicer
     file: Path
     first_line: int

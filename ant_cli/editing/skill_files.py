@@ -21,7 +21,7 @@ def bundle_of(folder: Path, files: Mapping[str, bytes]) -> Bundle:
     for name, content in files.items():
         *folders, last = name.split("/")
         if is_bundled(folders, last) and name != LOCKFILE_NAME:
-            collected.make_room(name, len(content))
+            collected.check_limits(name, len(content))
             collected.contents[name] = content
         else:
             collected.left_out.append(name)
@@ -35,14 +35,14 @@ def bundle_for(folder: Path, skill: Remote) -> Bundle:
     _refuse_unsafe_names(folder, files)
     bundle = bundle_of(folder, files)
     if (name := skill.body.get("name")) and bundle.folder != name:
-        bundle = bundle_of(folder, _stating(folder, files, "name", name))
+        bundle = bundle_of(folder, _with_field(folder, files, "name", name))
     if skill.name.strip() and bundle.title != skill.name.strip():
         manifest = {SKILL_FILE: bundle.files[SKILL_FILE]}
-        bundle = bundle_of(folder, {**files, **_stating(folder, manifest, "display_name", skill.name)})
+        bundle = bundle_of(folder, {**files, **_with_field(folder, manifest, "display_name", skill.name)})
     return bundle
 
 
-def _stating(folder: Path, files: Mapping[str, bytes], key: str, value: str) -> dict[str, bytes]:
+def _with_field(folder: Path, files: Mapping[str, bytes], key: str, value: str) -> dict[str, bytes]:
     source = Source(folder / SKILL_FILE, files[SKILL_FILE])
     fields = parse_document(source.text, source.path).data
     fields = {key: value, **fields} if key == "name" else dict(fields)

@@ -13,7 +13,7 @@ from ant_cli.project.documents import parse_document
 from ant_cli.project.text_files import read_text
 from ant_cli.project.yaml.located import LocatedList
 from ant_cli.project.yaml.reader import for_libyaml
-from ant_cli.validation.wording import did_you_mean
+from ant_cli.validation.findings import did_you_mean
 from ant_cli.values import Json, as_object, describe_type
 
 MAX_ROWS = 10_000

@@ -20,7 +20,7 @@ from ant_cli.project.layout import Layout
 from ant_cli.project.places import CASES_FOLDER, SKILL_FILE, infer_from_path, is_in_kind_folder
 from ant_cli.project.resources import Resource
 from ant_cli.project.text_files import read_text
-from ant_cli.validation.wording import did_you_mean, quoted
+from ant_cli.validation.findings import did_you_mean, quoted
 from ant_cli.values import as_list, as_object
 
 _CASE_KEY = re.compile(r"""^\W{0,8}(?:agent|checks)["']?[ \t]*:""", re.MULTILINE | re.IGNORECASE)

@@ -18,7 +18,7 @@ from ant_cli.project.documents import is_annotation
 from ant_cli.project.layout import absolute
 from ant_cli.project.yaml.located import LocatedList, LocatedMapping
 from ant_cli.quantities import parse_cents, parse_seconds
-from ant_cli.validation.wording import did_you_mean, one_of, quoted
+from ant_cli.validation.findings import did_you_mean, one_of, quoted
 from ant_cli.values import EnvValue, Json, describe_type
 
 Read = TypeVar("Read")

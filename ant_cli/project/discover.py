@@ -187,8 +187,8 @@ def untracked_neighbours(layout: Layout, loaded: Collection[str], searched: Iter
             child for child in _children(parent) if os.path.isdir(child) and not skill_folder(child)
         )
     files = Files(layout, loose_agents=True)
-    strangers = (child for folder in folders for child in _children(folder) if child not in paths)
-    found = (path for path in strangers if skill_folder(path) == path or files.is_resource(path))
+    unknown = (child for folder in folders for child in _children(folder) if child not in paths)
+    found = (path for path in unknown if skill_folder(path) == path or files.is_resource(path))
     return sorted(set(map(layout.key_for, found)).difference(loaded))
 
 

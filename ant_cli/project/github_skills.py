@@ -99,7 +99,7 @@ def _unpack(tarball: bytes, subpath: str, location: Location) -> SkillFiles:
                 if parts[: len(prefix)] != prefix or not inside or not member.isfile():
                     continue
                 if is_bundled(inside[:-1], inside[-1]) and (content := archive.extractfile(member)):
-                    files.make_room("/".join(inside), member.size)
+                    files.check_limits("/".join(inside), member.size)
                     files.contents["/".join(inside)] = content.read()
     except (tarfile.TarError, zlib.error, EOFError):
         raise failure("GitHub's archive of the repository is damaged", "try again later") from None

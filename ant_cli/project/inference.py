@@ -123,12 +123,12 @@ def resembles(kind: Kind, fields: JsonObject) -> bool:
     vocabulary = _vocabulary(kind)
     telling = {word for word in words - _COMMON_KEYS if not is_annotation(word)}
     spellings = [*vocabulary, *_COMMON_KEYS, *KINDS]
-    strangers = [
+    unknown = [
         word
         for word in telling - vocabulary
         if not get_close_matches(word.lower(), spellings, 1, _TYPO_CUTOFF)
     ]
-    return len(telling & vocabulary) >= len(strangers)
+    return len(telling & vocabulary) >= len(unknown)
 
 
 def _fits_its_name(kind: Kind, path: Path, fields: JsonObject) -> bool:

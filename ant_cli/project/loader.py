@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ant_cli.kinds import rank
 from ant_cli.problems import Failure, Location, Problem, failure, notice
-from ant_cli.project.bodies import build_body, splice_includes
+from ant_cli.project.bodies import build_body, denied_names, splice_includes
 from ant_cli.project.discover import (
     Files,
     expand,
@@ -28,7 +28,6 @@ from ant_cli.project.places import SKILL_FILE
 from ant_cli.project.references import Linker, paths_for_ids
 from ant_cli.project.resources import Resource
 from ant_cli.project.skills import read_skill
-from ant_cli.project.tool_names import denied_names
 from ant_cli.project.yaml.located import LocatedList, bind_variables
 from ant_cli.values import as_object
 

@@ -199,8 +199,8 @@ class _Editor:
             remedy = f"its entries are {join_names(n[0] for n in names)}" if names else "set the whole list"
             raise _Miss(f"`{self._override.field}` matches no entry `{name}` in {self._key}", remedy)
         entries = LocatedList()
-        places = value.at if isinstance(value, LocatedList) else [self._at] * len(value)
-        for entry, at, its_names in zip(value, places, names, strict=True):
+        locations = value.at if isinstance(value, LocatedList) else [self._at] * len(value)
+        for entry, at, its_names in zip(value, locations, names, strict=True):
             if name not in its_names:
                 entries.put(entry, at)
             elif (edited := self.edited(entry, setting.element, rest)) is not None:

@@ -9,7 +9,7 @@ from ant_cli.kinds import Kind, kind_of_id
 from ant_cli.kinds.types import ReferenceForm, Site
 from ant_cli.problems import Location, Problem
 from ant_cli.project.hashing import body_hash, skill_hash
-from ant_cli.project.yaml.located import locate
+from ant_cli.project.yaml.located import LocatedList, locate
 from ant_cli.values import EnvValue, FieldPath, Json, JsonObject, with_value
 
 
@@ -84,6 +84,12 @@ class Resource:
     def variables(self) -> tuple[EnvValue, ...]:
         extras = [reference.extra for reference in self.references]
         return tuple(leaf for leaf in leaves([self.template, extras]) if isinstance(leaf, EnvValue))
+
+    @property
+    def include_locations(self) -> list[Location]:
+        """Of each entry in a list that takes includes, whichever file it is in."""
+        lists = (self.template.get(name) for name in self.kind.includes)
+        return [at for items in lists if isinstance(items, LocatedList) for at in items.at]
 
     def body(self, pins: Mapping[str, Pin]) -> JsonObject:
         """The request that creates this resource."""

@@ -31,7 +31,7 @@ class SkillFiles:
     left_out: list[str] = field(default_factory=list)
     _total_bytes: int = 0
 
-    def make_room(self, name: str, size: int) -> None:
+    def check_limits(self, name: str, size: int) -> None:
         self._total_bytes += size
         if not name.isprintable():
             raise failure(f"the file name {name!a} cannot be uploaded", "rename the file", self.location)
@@ -58,7 +58,7 @@ def read_skill(key: str, folder: Path, lockfiles: Collection[Path]) -> Resource:
         for path in _bundled_paths(folder, files.left_out):
             if path not in lockfiles:
                 name = path.relative_to(folder).as_posix()
-                files.make_room(name, path.stat().st_size)
+                files.check_limits(name, path.stat().st_size)
                 files.contents[name] = path.read_bytes()
     except OSError as error:
         raise unreadable(Path(error.filename or folder), error) from None

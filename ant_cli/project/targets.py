@@ -1,4 +1,4 @@
-"""`ant.yaml`: the places, other than the default, that a project is applied to, and what differs in each."""
+"""`ant.yaml`: each target that a project can be applied to, such as staging, and what differs there."""
 
 import os
 import re

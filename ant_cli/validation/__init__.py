@@ -10,8 +10,8 @@ from collections.abc import Iterator, Mapping
 
 from ant_cli.kinds import AGENT, DEPLOYMENT, ENVIRONMENT, SKILL, VAULT
 from ant_cli.problems import Problem
+from ant_cli.project.bodies import denied_names, names_tools, split_names, tools_remedy
 from ant_cli.project.resources import Resource
-from ant_cli.project.tool_names import denied_names, names_tools, split_names, tools_remedy
 from ant_cli.validation.deployments import check_deployment, check_environment
 from ant_cli.validation.findings import Finding, as_problems, refusal
 from ant_cli.validation.limits import check_limits

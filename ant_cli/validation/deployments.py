@@ -5,11 +5,10 @@ from fnmatch import fnmatchcase
 from urllib.parse import urlsplit
 
 from ant_cli.project.resources import Reference
-from ant_cli.validation.findings import UNKNOWN, Finding, doubt, refusal, remark
+from ant_cli.validation.findings import UNKNOWN, Finding, doubt, quoted, refusal, remark
 from ant_cli.validation.multiagent import listed_files
 from ant_cli.validation.schedules import check_cron, check_time_zone
 from ant_cli.validation.tools import waits_for_an_answer
-from ant_cli.validation.wording import quoted
 from ant_cli.values import EnvValue, Json, JsonObject, as_list, as_object, value_at
 
 

@@ -7,8 +7,7 @@ from typing import NamedTuple
 from ant_cli.kinds import AGENT, DEPLOYMENT, ENVIRONMENT, MEMORY_STORE, VAULT, Kind
 from ant_cli.kinds.agent import ROSTERS
 from ant_cli.problems import Severity
-from ant_cli.validation.findings import UNKNOWN, Finding
-from ant_cli.validation.wording import field
+from ant_cli.validation.findings import UNKNOWN, Finding, field
 from ant_cli.values import FieldPath, Json, JsonObject
 
 

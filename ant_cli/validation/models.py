@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterator
 
 from ant_cli.kinds import AGENT
-from ant_cli.validation.findings import Finding, doubt, refusal, remark
+from ant_cli.validation.findings import Finding, did_you_mean, doubt, field, quoted, refusal, remark
 from ant_cli.validation.schema import request_record
-from ant_cli.validation.wording import did_you_mean, field, quoted
 from ant_cli.values import FieldPath, JsonObject, as_list, value_at
 
 # Weakest first. An advisor comes from its agent's tier or a later one, and never from the first.

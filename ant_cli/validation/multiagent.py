@@ -5,9 +5,8 @@ from collections.abc import Iterator, Mapping
 from ant_cli.kinds.agent import ROSTERS
 from ant_cli.problems import Severity
 from ant_cli.project.resources import Reference, Resource
-from ant_cli.validation.findings import UNKNOWN, Finding, refusal, repeats
+from ant_cli.validation.findings import UNKNOWN, Finding, field, in_words, quoted, refusal, repeats
 from ant_cli.validation.models import advisors
-from ant_cli.validation.wording import field, in_words, quoted
 from ant_cli.values import FieldPath, Json, JsonObject, as_list, value_at
 
 ADVISOR_NAME = "anthropic.advisor"

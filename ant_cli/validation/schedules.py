@@ -6,8 +6,7 @@ from datetime import datetime
 from difflib import get_close_matches
 from functools import cache
 
-from ant_cli.validation.findings import Finding, doubt, refusal
-from ant_cli.validation.wording import field, quoted
+from ant_cli.validation.findings import Finding, doubt, field, quoted, refusal
 from ant_cli.values import FieldPath
 
 _COLUMNS = {

@@ -8,9 +8,19 @@ from collections.abc import Sequence
 from ant_cli.kinds import Kind
 from ant_cli.kinds.types import Site
 from ant_cli.project.resources import Reference, Resource
-from ant_cli.validation.findings import UNKNOWN, Finding, doubt, refusal
+from ant_cli.validation.findings import (
+    UNKNOWN,
+    Finding,
+    did_you_mean,
+    doubt,
+    field,
+    in_words,
+    nearest,
+    one_of,
+    quoted,
+    refusal,
+)
 from ant_cli.validation.schema import Record, Schema, request_record
-from ant_cli.validation.wording import did_you_mean, field, in_words, nearest, one_of, quoted
 from ant_cli.values import EnvValue, FieldPath, Json, JsonObject, describe_type, with_value
 
 _TYPE_NAMES = {
@@ -43,15 +53,15 @@ class _Walker:
 
     def record(self, value: JsonObject, record: Record, path: FieldPath, schema: Schema | None) -> JsonObject:
         checked: JsonObject = {}
-        strangers = []
+        unknown = []
         for name, member in value.items():
             if name not in record.fields:
-                strangers.append(name)
+                unknown.append(name)
             elif member is not None or name in record.required:
                 checked[name] = self._value(member, record.fields[name], (*path, name))
             elif "null" not in record.fields[name].types:
                 self.findings.append(_blank((*path, name)))
-        for name in strangers:
+        for name in unknown:
             checked[name] = UNKNOWN
             absent = [field for field in record.fields if field not in checked]
             finding, meant = _unknown_field((*path, name), record, absent, schema)
@@ -107,8 +117,8 @@ class _Walker:
         if schema.tag in value:
             self._value(tag, tag_schema, tag_path)
             return None
-        strangers = [name for name in value if not any(name in record.fields for record in schema.records)]
-        if near := nearest(schema.tag, strangers):
+        unknown = [name for name in value if not any(name in record.fields for record in schema.records)]
+        if near := nearest(schema.tag, unknown):
             self.findings.append(misspelt((*path, near), schema.tag))
         else:
             self.findings.append(_missing_tag(tag_path, value, schema))

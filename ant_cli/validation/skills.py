@@ -10,11 +10,10 @@ from ant_cli.project.layout import is_url
 from ant_cli.project.places import SKILL_FILE
 from ant_cli.project.resources import Bundle, Reference, Resource
 from ant_cli.project.text_files import decode
-from ant_cli.validation.findings import Finding, as_problems, doubt, refusal, repeats
+from ant_cli.validation.findings import Finding, as_problems, doubt, nearest, quoted, refusal, repeats
 from ant_cli.validation.limits import Form, Size, violations
 from ant_cli.validation.schema_walker import misspelt
 from ant_cli.validation.typed_secrets import tokens_in_prose
-from ant_cli.validation.wording import nearest, quoted
 from ant_cli.values import EnvValue, Json, JsonObject, as_list, describe_type, is_empty, value_at
 
 _NAME_SIZE = Size(most=64)

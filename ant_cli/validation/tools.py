@@ -5,10 +5,19 @@ from collections.abc import Iterator
 
 from ant_cli.kinds.agent import BUILT_IN_TOOLS, BUILT_IN_TOOLSET
 from ant_cli.problems import Severity
-from ant_cli.validation.findings import UNKNOWN, Finding, doubt, refusal, repeats
+from ant_cli.validation.findings import (
+    UNKNOWN,
+    Finding,
+    did_you_mean,
+    doubt,
+    field,
+    nearest,
+    quoted,
+    refusal,
+    repeats,
+)
 from ant_cli.validation.limits import Size, violations
 from ant_cli.validation.schedules import check_time_zone
-from ant_cli.validation.wording import did_you_mean, field, nearest, quoted
 from ant_cli.values import FieldPath, Json, JsonObject, as_list, as_object, value_at
 
 MAX_TOOLS = 256

@@ -8,8 +8,7 @@ from ant_cli.kinds import VAULT
 from ant_cli.problems import Location, Problem, warning
 from ant_cli.project.resources import Reference, Resource
 from ant_cli.redaction import KNOWN_TOKEN, MAYBE_TOKEN, SECRET_KEY, mask_text
-from ant_cli.validation.findings import pinpoint
-from ant_cli.validation.wording import field
+from ant_cli.validation.findings import field, pinpoint
 from ant_cli.values import FieldPath, Json
 
 _PLACEHOLDER = r"(?i)xxxx|your[-_]|<[^>]*>|\$\{|\{\{"

@@ -6,15 +6,13 @@ from dataclasses import dataclass
 
 from ant_cli.kinds import Kind
 from ant_cli.kinds.types import PLAIN, VERBATIM, Setting, Unset, element_name
-from ant_cli.reconcile.diff.defaults import known_part
+from ant_cli.reconcile.diff.defaults import LATEST, known_part
 from ant_cli.values import FieldPath, Json, JsonObject, as_object, holds, is_empty
-
-LATEST = "latest"
 
 
 @dataclass(frozen=True)
 class Element:
-    """A step into a list: the element's name, and its place in the file unless it is being removed."""
+    """A step into a list: the element's name, and its index in the file unless it is being removed."""
 
     name: str
     index: int | None
@@ -137,10 +135,8 @@ class _Comparison:
                 yield from self.values(item, element, before[key], here)
             else:
                 yield Edit(here, None, element)
-        old_order, new_order = (
-            [key for key in before if key in after],
-            [key for key in after if key in before],
-        )
+        old_order = [key for key in before if key in after]
+        new_order = [key for key in after if key in before]
         if old_order != new_order:
             yield Edit(steps, [name for name, _ in old_order], [name for name, _ in new_order])
 

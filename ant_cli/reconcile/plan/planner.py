@@ -15,9 +15,8 @@ from ant_cli.project.resources import Pin, Resource
 from ant_cli.reconcile.changes import Change, Claim, Create, Remove, Unchanged, Update
 from ant_cli.reconcile.content import content_of
 from ant_cli.reconcile.diff.masking import env_fields
-from ant_cli.reconcile.plan.adoption import Duplicates, adoptions, check_name
+from ant_cli.reconcile.plan.adoption import Duplicates, adoptions, check_name, likely_origins, moves
 from ant_cli.reconcile.plan.decide import decide
-from ant_cli.reconcile.plan.moves import likely_origins, moves
 from ant_cli.reconcile.plan.pruning import removals
 from ant_cli.reconcile.records import entry_for, recorded_pin
 from ant_cli.reconcile.remote_state import RemoteState
@@ -92,7 +91,7 @@ def make_plan(
     plan = Plan(known, force, [*kept], warnings=[_left_alone(claim) for claim in fileless])
     claims = {claim.key: claim for claim in (*moved, *adopted)}
     for key, resource in project.resources.items():
-        _place(plan, resource, claims.get(key), duplicates)
+        _add_to_plan(plan, resource, claims.get(key), duplicates)
 
     plan.warnings.extend(_stale_pins(project, plan))
     plan.warnings.extend([*_lockfile_warnings(project, known), *_twins(known), *_pauses(project, known)])
@@ -100,11 +99,11 @@ def make_plan(
     orphans = _in_removal_order(orphans, known)
     # Nothing is adopted and removed in one run, so that a mistaken recovery can still be undone.
     just_recovered = {claim.key for claim in kept}
-    doomed = [key for key in orphans if prune and key not in just_recovered]
-    if doomed:
+    to_remove = [key for key in orphans if prune and key not in just_recovered]
+    if to_remove:
         candidates = [resource for resource in (*untracked, *strays) if resource.key not in known.entries]
-        origins = likely_origins(candidates, doomed, known, project.layout)
-        plan.changes.extend(removals(doomed, project, known, plan.pins, origins, force=force))
+        origins = likely_origins(candidates, to_remove, known, project.layout)
+        plan.changes.extend(removals(to_remove, project, known, plan.pins, origins, force=force))
     spared = [key for key in orphans if not prune or key in just_recovered]
     plan.warnings.extend(_orphan_warning(key, known, project) for key in spared)
     plan.still_live = {
@@ -130,7 +129,7 @@ def _in_removal_order(keys: Iterable[str], known: RemoteState) -> list[str]:
     return sorted(keys, key=lambda key: (-rank(known.entries[key].kind), key))
 
 
-def _place(plan: Plan, resource: Resource, claim: Claim | None, duplicates: Duplicates) -> None:
+def _add_to_plan(plan: Plan, resource: Resource, claim: Claim | None, duplicates: Duplicates) -> None:
     if claim:
         plan.changes.append(claim)
         if claim.blocked:
