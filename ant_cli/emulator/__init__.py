@@ -1,8 +1,8 @@
 """A local server for the Managed Agents API. It shares no code with the client, so it can check it.
 
-A request passes through `server` (uvicorn), `app` (HTTP), `headers`, and then one handler from
+A request passes through `server` (uvicorn), `app` (HTTP) and then one handler from
 `resources`, which runs inside one `store` transaction. To serve more of the API, add a module to
-`resources` and list its endpoints in `app`.
+`resources` and list it in `app`.
 
 Sessions need no background work. `turns` works out ahead of time what will happen, `resources.playback`
 stores that in the `timeline` with release times, and handlers and `streams` show what has been released.

@@ -1,5 +1,7 @@
 """The two ways to fail: the emulator cannot run, or the API says no."""
 
+from typing import Any
+
 _ERROR_TYPES = {
     401: "authentication_error",
     403: "permission_error",
@@ -36,3 +38,9 @@ class Refusal(Exception):
 
 def invalid(path: str, problem: str, code: str | None = None) -> Refusal:
     return Refusal(400, f"{path or 'body'}: {problem}", code)
+
+
+def found(record: dict[str, Any] | None, description: str) -> dict[str, Any]:
+    if record is None:
+        raise Refusal(404, f"{description} not found")
+    return record

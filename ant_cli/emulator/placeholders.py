@@ -1,11 +1,10 @@
-"""Stand-ins for ids that belong to a real workspace, so that files which name them can be rehearsed."""
+"""Stand-ins for ids that belong to a real workspace, so that files which name them work with `--local`."""
 
 from .resources import skills
 from .resources.agents import AGENT
 from .resources.environments import ENVIRONMENT
-from .resources.memory_stores import MEMORY_STORE
+from .resources.memories import MEMORY_STORE
 from .resources.vaults import VAULT
-from .resources.verbs import insert
 from .store import Store
 
 
@@ -21,7 +20,7 @@ def add_placeholder(store: Store, resource_id: str) -> bool:
     with store.transaction(write=True) as tables:
         for kind, body in requests:
             if resource_id.startswith(f"{kind.prefix}_") and not tables.get(kind.name, resource_id):
-                insert(kind, tables, resource_id, body)
+                kind.insert(tables, resource_id, body)
                 tables.mark_placeholder(resource_id)
         if resource_id.startswith("skill_") and not tables.get(skills.SKILLS, resource_id):
             skills.insert(tables, resource_id, skills.PLACEHOLDER, name)

@@ -11,10 +11,9 @@ from starlette.responses import Response, StreamingResponse
 
 from .endpoints import Subscription
 from .errors import EmulatorError, Refusal
-from .ids import new_id
+from .formats import SECOND, new_id, to_micros
 from .store import Store
-from .timeline import Log, Position, Timeline
-from .timestamps import SECOND, to_micros
+from .timeline import EventQuery, Position, Timeline
 
 PING_SECONDS = 15.0
 
@@ -76,7 +75,7 @@ class Streams:
             with self._store.transaction(write=False) as tables:
                 clock, exists = tables.clock, tables.timeline.has_session(subscription.session_id)
                 rows = tables.timeline.scan(
-                    Log(thread_id, clock, channels=subscription.channels), _BATCH, after
+                    EventQuery(thread_id, clock, channels=subscription.channels), _BATCH, after
                 )
                 upcoming = tables.timeline.next_release(thread_id, clock)
             if not exists:
@@ -116,7 +115,6 @@ class Streams:
                             sleeper.woken.set()
                         sleeper.clock = clock
                 await asyncio.sleep(_POLL_SECONDS)
-        for (
-            sleeper
-        ) in self._sleepers:  # The database has failed. Each stream now finds that out, and says so.
+        # The database has failed. Each stream now finds that out, and says so.
+        for sleeper in self._sleepers:
             sleeper.woken.set()

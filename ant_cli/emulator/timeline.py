@@ -6,7 +6,7 @@ and writers take turns, so no process can withdraw a row that another has alread
 
 import json
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from .validators import Json
 
 _SESSION = "session TEXT NOT NULL REFERENCES records (key) ON DELETE CASCADE"
 
-SCHEMA = (
+TIMELINE_SCHEMA = (
     f"""CREATE TABLE events (
         serial INTEGER PRIMARY KEY,
         {_SESSION},
@@ -73,7 +73,7 @@ Entry = Event | Snapshot | Record
 
 
 @dataclass(frozen=True)
-class Log:
+class EventQuery:
     """A selection from one thread's events."""
 
     thread: str
@@ -107,7 +107,7 @@ class Timeline:
         for table in ("events", "snapshots"):
             self._execute(f"DELETE FROM {table} WHERE session = ? AND at > ?", (session_id, after))
 
-    def scan(self, log: Log, limit: int, after: Position | None = None) -> list[tuple[Position, str]]:
+    def scan(self, log: EventQuery, limit: int, after: Position | None = None) -> list[tuple[Position, str]]:
         """Events as JSON text, with their positions."""
         since, until = log.since, log.until
         # The position narrows a bound, since SQLite would use only one of two on the same column.
@@ -123,11 +123,11 @@ class Timeline:
             "type = ?": (log.type,),
             f"(+at, serial) {beyond} (?, ?)": after or (None,),
         }
-        used = {clause: values for clause, values in clauses.items() if None not in values}
+        condition, values = where(clauses)
         rows = self._execute(
             f"""SELECT at, serial, body FROM events INDEXED BY events_by_{"type" if log.type else "thread"}
-            WHERE {" AND ".join(used)} ORDER BY at {order}, serial {order} LIMIT ?""",
-            [*(value for values in used.values() for value in values), limit],
+            WHERE {condition} ORDER BY at {order}, serial {order} LIMIT ?""",
+            [*values, limit],
         )
         return [(Position(at, serial), body) for at, serial, body in rows]
 
@@ -144,14 +144,17 @@ class Timeline:
         return Snapshot(at, subject, json.loads(body))
 
     def has_session(self, session_id: str) -> bool:
-        return (
-            self._execute("SELECT 1 FROM checkpoints WHERE session = ?", (session_id,)).fetchone() is not None
-        )
+        return bool(self._execute("SELECT 1 FROM checkpoints WHERE session = ?", (session_id,)).fetchone())
 
     def checkpoint(self, session_id: str) -> str:
-        return str(
-            self._execute("SELECT body FROM checkpoints WHERE session = ?", (session_id,)).fetchone()[0]
-        )
+        (body,) = self._execute("SELECT body FROM checkpoints WHERE session = ?", (session_id,)).fetchone()
+        return str(body)
 
     def put_checkpoint(self, session_id: str, body: str) -> None:
         self._execute("INSERT OR REPLACE INTO checkpoints VALUES (?, ?)", (session_id, body))
+
+
+def where(clauses: Mapping[str, Sequence[object]]) -> tuple[str, list[object]]:
+    """The SQL and the parameters of those clauses that have no None among their values."""
+    used = {clause: values for clause, values in clauses.items() if None not in values}
+    return " AND ".join(used), [value for values in used.values() for value in values]

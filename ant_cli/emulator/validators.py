@@ -10,7 +10,7 @@ from datetime import MAXYEAR, MINYEAR, UTC, datetime
 from typing import Any
 
 from .errors import invalid
-from .timestamps import timestamp
+from .formats import timestamp
 
 Json = dict[str, Any]
 Validator = Callable[[Any, str], Any]

@@ -7,7 +7,7 @@ import httpx
 import pytest
 
 from ant_cli.emulator import Store, create_app, serve
-from ant_cli.emulator.timestamps import timestamp
+from ant_cli.emulator.formats import timestamp
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ from datetime import datetime
 import pytest
 
 from ant_cli.emulator.resources import deployments
-from ant_cli.emulator.resources.schedules import upcoming_runs
+from ant_cli.emulator.resources.deployments import upcoming_runs
 
 TEXT = [{"type": "text", "text": "Go."}]
 MESSAGE, SYSTEM = {"type": "user.message", "content": TEXT}, {"type": "system.message", "content": TEXT}

@@ -1,13 +1,13 @@
 import anthropic
 import pytest
 
-from ant_cli.emulator import create_app, rate_limits, serve
+from ant_cli.emulator import app, create_app, serve
 
 
 @pytest.fixture
 def clock(monkeypatch):
     clock = [0.0]
-    monkeypatch.setattr(rate_limits, "monotonic", lambda: clock[0])
+    monkeypatch.setattr(app, "monotonic", lambda: clock[0])
     return clock
 
 

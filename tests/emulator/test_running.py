@@ -15,7 +15,7 @@ import httpx
 import pytest
 
 from ant_cli.emulator import EmulatorError, Store, add_placeholder, create_app, serve
-from ant_cli.emulator.timestamps import later_than
+from ant_cli.emulator.formats import later_than
 
 
 @pytest.fixture

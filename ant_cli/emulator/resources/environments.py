@@ -4,10 +4,9 @@ from starlette.responses import JSONResponse, Response
 
 from ..endpoints import Call, Endpoint
 from ..errors import Refusal, invalid
-from ..tables import Selection, Tables
-from ..timestamps import SECOND, from_micros, to_micros
+from ..formats import SECOND, shifted
+from ..store import Selection, Tables
 from ..validators import Json, array, boolean, one_of, record, tagged, text
-from . import verbs
 from .kind import Kind, Revision, merged
 
 _WORKERS = "worker"
@@ -29,7 +28,7 @@ _CLOUD = record(
 )
 
 
-def _settle(_tables: Tables, revision: Revision) -> Json:
+def _normalize(_tables: Tables, revision: Revision) -> Json:
     stored = revision.before.get("config")
     sent = revision.sent.get("config") or stored or {"type": "cloud"}
     if stored and stored["type"] != sent["type"]:
@@ -71,13 +70,13 @@ ENVIRONMENT = Kind(
     defaults={"description": None, "scope": "organization"},
     error_codes={"archived": "environment_archived", "metadata": "invalid_metadata"},
     metadata_erasers=(None, ""),
-    settle=_settle,
+    normalize=_normalize,
     present=_present,
 )
 
 
 def _self_hosted_id(call: Call) -> str:
-    environment = verbs.find(ENVIRONMENT, call)
+    environment = ENVIRONMENT.find(call)
     if environment["config"]["type"] != "self_hosted":
         raise Refusal(400, f"environment {environment['id']} is not self-hosted, so it has no work queue")
     return str(environment["id"])
@@ -93,7 +92,7 @@ def _poll(call: Call) -> Response:
 
 def _work_stats(call: Call) -> Json:
     workers = call.tables.newest(Selection(_WORKERS, _self_hosted_id(call)))
-    recently = from_micros(to_micros(call.tables.now) - _POLLING_WINDOW)
+    recently = shifted(call.tables.now, -_POLLING_WINDOW)
     return {
         "type": "work_queue_stats",
         "depth": 0,
@@ -104,7 +103,7 @@ def _work_stats(call: Call) -> Json:
 
 
 ENDPOINTS = [
-    *verbs.endpoints(ENVIRONMENT),
-    Endpoint("GET", "/v1/environments/{id}/work/poll", _poll, ENVIRONMENT.beta, timed=True),
-    Endpoint("GET", "/v1/environments/{id}/work/stats", _work_stats, ENVIRONMENT.beta, timed=True),
+    *ENVIRONMENT.endpoints(),
+    Endpoint("GET", "/v1/environments/{id}/work/poll", _poll, ENVIRONMENT.beta, moves_clock=True),
+    Endpoint("GET", "/v1/environments/{id}/work/stats", _work_stats, ENVIRONMENT.beta, moves_clock=True),
 ]

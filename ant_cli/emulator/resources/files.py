@@ -6,14 +6,10 @@ from typing import Any
 
 from starlette.responses import Response
 
-from ..bodies import Upload, read_form
-from ..endpoints import Call, Endpoint
-from ..errors import Refusal, invalid
-from ..headers import AGENTS_BETA
-from ..ids import new_id
-from ..queries import page
-from ..tables import Selection, Tables
-from ..timestamps import SECOND, from_micros, to_micros
+from ..endpoints import AGENTS_BETA, Call, Endpoint, Upload, read_form, uploaded_file
+from ..errors import Refusal, found, invalid
+from ..formats import SECOND, new_id, shifted
+from ..store import Selection, Tables
 from ..validators import Json, integer, matching, record
 
 FILES = "file"
@@ -22,18 +18,12 @@ _MAX_PAGE = 1000
 _MAX_IDS = 100
 
 
-def _upload(value: Any, path: str) -> Upload:
-    if not isinstance(value, Upload):
-        raise invalid(path, "must be a file")
-    return value
-
-
 def _lifetime(value: Any, path: str) -> int:
     digits = matching("[0-9]{1,10}", "a number of seconds")(value, path)
     return int(integer(3600, 90 * 24 * 3600)(int(digits), path))
 
 
-_FORM = record({"file": _upload}, {"expires_in_seconds": _lifetime})
+_FORM = record({"file": uploaded_file}, {"expires_in_seconds": _lifetime})
 
 
 def find_file(tables: Tables, file_id: str) -> Json | None:
@@ -73,7 +63,7 @@ def _create(call: Call) -> Json:
         "size_bytes": len(upload.data),
         "downloadable": True,
         "scope": None,
-        "expires_at": lifetime and from_micros(to_micros(call.tables.now) + lifetime * SECOND),
+        "expires_at": lifetime and shifted(call.tables.now, lifetime * SECOND),
     }
     return _add(call.tables, file, upload.data)
 
@@ -82,21 +72,18 @@ def _listing(call: Call) -> Json:
     scope_id = call.query.get("scope_id")
     ids = dict.fromkeys(call.query.getlist("ids[]"))
     if not ids:
-        return page(call, Selection(FILES, parent=scope_id, until=call.tables.now), _MAX_PAGE)
+        return call.page(Selection(FILES, parent=scope_id, until=call.tables.now), _MAX_PAGE)
     if len(ids) > _MAX_IDS or "page" in call.query or "limit" in call.query:
         raise invalid(
             "ids", f"must have at most {_MAX_IDS} entries, and cannot be combined with page or limit"
         )
-    found = (file for file_id in ids if (file := find_file(call.tables, file_id)))
-    in_scope = [file for file in found if scope_id in (None, file["scope"] and file["scope"]["id"])]
+    stored = (file for file_id in ids if (file := find_file(call.tables, file_id)))
+    in_scope = [file for file in stored if scope_id in (None, file["scope"] and file["scope"]["id"])]
     return {"data": in_scope, "next_page": None}
 
 
 def _find(call: Call) -> Json:
-    file = find_file(call.tables, call.path["id"])
-    if file is None:
-        raise Refusal(404, f"file {call.path['id']} not found")
-    return file
+    return found(find_file(call.tables, call.path["id"]), f"file {call.path['id']}")
 
 
 def _download(call: Call) -> Response:
@@ -114,8 +101,8 @@ def _delete(call: Call) -> Json:
 
 ENDPOINTS = [
     Endpoint("POST", "/v1/files", _create, read_body=read_form),
-    Endpoint("GET", "/v1/files", _listing, timed=True, beta_for={"scope_id": AGENTS_BETA}),
-    Endpoint("GET", "/v1/files/{id}", _find, timed=True),
-    Endpoint("GET", "/v1/files/{id}/content", _download, timed=True),
+    Endpoint("GET", "/v1/files", _listing, moves_clock=True, beta_for={"scope_id": AGENTS_BETA}),
+    Endpoint("GET", "/v1/files/{id}", _find, moves_clock=True),
+    Endpoint("GET", "/v1/files/{id}/content", _download, moves_clock=True),
     Endpoint("DELETE", "/v1/files/{id}", _delete),
 ]

@@ -1,23 +1,32 @@
-"""The memories in a store. Each change adds a version, and the versions hold the content."""
+"""Memory stores and their memories. Each change adds a version, and the versions hold the content."""
 
 import unicodedata
-from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from hashlib import sha256
 from typing import Any
 
-from ..bodies import read_json
-from ..endpoints import Call, Endpoint, Method
+from ..endpoints import MEMORY_BETA, Call, Endpoint, Method, api_key, page_of, read_json
 from ..errors import Refusal, invalid
-from ..headers import api_key
-from ..ids import derived_id, new_id
-from ..queries import choice, page_of, page_size, page_start, period
-from ..tables import Selection, Tables
+from ..formats import derived_id, new_id
+from ..store import Selection, Tables
 from ..timeline import Position
 from ..validators import Json, matching, record, tagged, text
-from . import verbs
-from .memory_stores import MEMORIES, MEMORY_STORE, VERSIONS
+from .kind import MAX_PAGE, Handler, Kind
+
+_MEMORIES, _VERSIONS = "memory", "memory_version"
+
+MEMORY_STORE = Kind(
+    name="memory_store",
+    prefix="memstore",
+    required={"name": matching(r"[^\x00-\x1f\x7f-\x9f]{1,255}", "1 to 255 characters, none of them control")},
+    optional={"description": text(most=1024)},
+    defaults={"description": ""},
+    beta=MEMORY_BETA,
+    filters_by_date=True,
+    deletes_children=(_MEMORIES, _VERSIONS),
+    receipt_repeats_id=False,
+)
 
 SESSION_WRITES = "memory_write"
 """What a turn will write. It is stored ahead of time, and reaches the memory once it has been released."""
@@ -27,6 +36,8 @@ _MAX_BYTES = 102_400
 _MAX_PATH_BYTES = 1024
 _MAX_SEGMENTS = 20
 _MAX_FULL_PAGE = 20
+_REDACTABLE = ("path", "content_sha256", "content_size_bytes")
+_AUTHOR_IDS = ("api_key_id", "service_account_id", "session_id")
 _INVISIBLE = ("Cc", "Cf", "Zl", "Zp")
 
 
@@ -59,18 +70,18 @@ _UPDATE = record(
 )
 
 
-def _store_endpoint(
-    method: Method, path: str, handle: Callable[[Call], Json], *, body: bool = False
-) -> Endpoint:
+def _store_endpoint(method: Method, path: str, handle: Handler, *, body: bool = False) -> Endpoint:
     """A route under a store. It sees all that sessions have written by now."""
 
     def caught_up(call: Call) -> Json:
-        verbs.find(MEMORY_STORE, call)
+        MEMORY_STORE.find(call)
         _take_session_writes(call.tables)
         return handle(call)
 
     route = f"{MEMORY_STORE.path}/{{id}}/{path}"
-    return Endpoint(method, route, caught_up, MEMORY_STORE.beta, read_json if body else None, timed=True)
+    return Endpoint(
+        method, route, caught_up, MEMORY_STORE.beta, read_json if body else None, moves_clock=True
+    )
 
 
 def _find_in_store(call: Call, collection: str) -> Json:
@@ -93,12 +104,12 @@ def _viewed(call: Call, item: Json, default: str = "basic") -> Json:
 
 
 def _viewed_page_size(call: Call) -> int:
-    size = page_size(call.query, verbs.MAX_PAGE)
+    size = call.page_size(MAX_PAGE)
     return min(size, _MAX_FULL_PAGE) if _view(call, "basic") == "full" else size
 
 
 def _view(call: Call, default: str) -> str:
-    return choice(call.query, "view", "basic", "full") or default
+    return call.choice("view", "basic", "full") or default
 
 
 def _take_session_writes(tables: Tables) -> None:
@@ -112,13 +123,13 @@ def _take_session_writes(tables: Tables) -> None:
 
 
 def _at_path(tables: Tables, store_id: str, path: str) -> Json | None:
-    return next(iter(tables.newest(Selection(MEMORIES, store_id, having={"path": path}), 1)), None)
+    return next(iter(tables.newest(Selection(_MEMORIES, store_id, having={"path": path}), 1)), None)
 
 
 def _blank(tables: Tables, store_id: str, at: str) -> Json:
-    if tables.count_children(MEMORIES, store_id) >= _MAX_MEMORIES:
+    if tables.count_children(_MEMORIES, store_id) >= _MAX_MEMORIES:
         raise Refusal(400, f"a memory store can have at most {_MAX_MEMORIES} memories; delete one first")
-    return {"id": new_id("mem"), "type": MEMORIES, "memory_store_id": store_id, "created_at": at}
+    return {"id": new_id("mem"), "type": _MEMORIES, "memory_store_id": store_id, "created_at": at}
 
 
 def _write(tables: Tables, before: Json, path: str, content: str, author: Json, at: str) -> Json:
@@ -133,7 +144,7 @@ def _write(tables: Tables, before: Json, path: str, content: str, author: Json, 
     version_id = _add_version(tables, after, "modified" if "path" in before else "created", author, at)
     tables.put_content(version_id, data)
     after |= {"memory_version_id": version_id, "updated_at": at}
-    tables.put(MEMORIES, after["id"], after, parent=after["memory_store_id"])
+    tables.put(_MEMORIES, after["id"], after, parent=after["memory_store_id"])
     return after
 
 
@@ -141,18 +152,16 @@ def _add_version(tables: Tables, memory: Json, operation: str, author: Json, at:
     version_id = new_id("memver")
     version = {
         "id": version_id,
-        "type": VERSIONS,
+        "type": _VERSIONS,
         "memory_id": memory["id"],
-        **{
-            name: memory[name] for name in ("memory_store_id", "path", "content_sha256", "content_size_bytes")
-        },
+        **{name: memory[name] for name in ("memory_store_id", *_REDACTABLE)},
         "operation": operation,
         "created_at": at,
         "created_by": author,
         "redacted_at": None,
         "redacted_by": None,
     }
-    tables.put(VERSIONS, version_id, version, parent=memory["memory_store_id"], added_at=at)
+    tables.put(_VERSIONS, version_id, version, parent=memory["memory_store_id"], added_at=at)
     return version_id
 
 
@@ -167,19 +176,19 @@ def _check_hash(memory: Json, expected: str | None, path: str) -> None:
 
 
 def _create(call: Call) -> Json:
-    tables, store_id, sent = call.tables, verbs.find_live(MEMORY_STORE, call)["id"], _CREATE(call.body, "")
+    tables, store_id, sent = call.tables, MEMORY_STORE.find_live(call)["id"], _CREATE(call.body, "")
     _check_path_is_free(call, sent["path"])
     blank = _blank(tables, store_id, tables.now)
     return _viewed(call, _write(tables, blank, sent["path"], sent["content"], _caller(call), tables.now))
 
 
 def _retrieve(call: Call) -> Json:
-    return _viewed(call, _find_in_store(call, MEMORIES), "full")
+    return _viewed(call, _find_in_store(call, _MEMORIES), "full")
 
 
 def _update(call: Call) -> Json:
-    verbs.find_live(MEMORY_STORE, call)
-    tables, memory, sent = call.tables, _find_in_store(call, MEMORIES), _UPDATE(call.body, "")
+    MEMORY_STORE.find_live(call)
+    tables, memory, sent = call.tables, _find_in_store(call, _MEMORIES), _UPDATE(call.body, "")
     _check_hash(memory, sent.get("precondition", {}).get("content_sha256"), "precondition")
     path = sent.get("path", memory["path"])
     if path != memory["path"]:
@@ -189,8 +198,8 @@ def _update(call: Call) -> Json:
 
 
 def _delete(call: Call) -> Json:
-    verbs.find_live(MEMORY_STORE, call)
-    memory = _find_in_store(call, MEMORIES)
+    MEMORY_STORE.find_live(call)
+    memory = _find_in_store(call, _MEMORIES)
     _check_hash(memory, call.query.get("expected_content_sha256"), "expected_content_sha256")
     emptied = memory | {"content_sha256": None, "content_size_bytes": None}
     _add_version(call.tables, emptied, "deleted", _caller(call), call.tables.now)
@@ -200,9 +209,9 @@ def _delete(call: Call) -> Json:
 
 def _listing(call: Call) -> Json:
     prefix = _PREFIX(call.query.get("path_prefix") or "/", "path_prefix")
-    children_only, start = choice(call.query, "depth", "0", "1") == "1", page_start(call.query)
+    children_only, start = call.choice("depth", "0", "1") == "1", call.page_start()
     items = {}
-    for memory in call.tables.newest(Selection(MEMORIES, call.path["id"])):
+    for memory in call.tables.newest(Selection(_MEMORIES, call.path["id"])):
         if memory["path"].startswith(prefix):
             folder, slash, _ = memory["path"].removeprefix(prefix).partition("/")
             item = (
@@ -215,41 +224,39 @@ def _listing(call: Call) -> Json:
 
 def _list_versions(call: Call) -> Json:
     query = call.query
-    since, until = period(query)
+    since, until = call.period()
     having = {
         "memory_id": query.get("memory_id"),
-        "operation": choice(query, "operation", "created", "modified", "deleted"),
-        **{
-            f"created_by.{name}": query.get(name)
-            for name in ("api_key_id", "service_account_id", "session_id")
-        },
+        "operation": call.choice("operation", "created", "modified", "deleted"),
+        **{f"created_by.{name}": query.get(name) for name in _AUTHOR_IDS},
     }
-    selection = Selection(VERSIONS, call.path["id"], since=since, until=until, having=having)
+    selection = Selection(_VERSIONS, call.path["id"], since=since, until=until, having=having)
     return page_of(
-        call.tables.scan(selection, page_start(query)), _viewed_page_size(call), partial(_viewed, call)
+        call.tables.scan(selection, call.page_start()), _viewed_page_size(call), partial(_viewed, call)
     )
 
 
 def _retrieve_version(call: Call) -> Json:
-    return _viewed(call, _find_in_store(call, VERSIONS), "full")
+    return _viewed(call, _find_in_store(call, _VERSIONS), "full")
 
 
 def _redact(call: Call) -> Json:
-    tables, version = call.tables, _find_in_store(call, VERSIONS)
-    memory = tables.get(MEMORIES, version["memory_id"])
+    tables, version = call.tables, _find_in_store(call, _VERSIONS)
+    memory = tables.get(_MEMORIES, version["memory_id"])
     if memory and memory["memory_version_id"] == version["id"]:
         raise Refusal(
             400, f"version {version['id']} is a memory's current one; update or delete the memory first"
         )
     if not version["redacted_at"]:
-        version |= dict.fromkeys(("path", "content_sha256", "content_size_bytes"))
+        version |= dict.fromkeys(_REDACTABLE)
         version |= {"redacted_at": tables.now, "redacted_by": _caller(call)}
-        tables.put(VERSIONS, version["id"], version, parent=version["memory_store_id"])
+        tables.put(_VERSIONS, version["id"], version, parent=version["memory_store_id"])
         tables.put_content(version["id"], b"")
     return _viewed(call, version)
 
 
 ENDPOINTS = [
+    *MEMORY_STORE.endpoints(),
     _store_endpoint("POST", "memories", _create, body=True),
     _store_endpoint("GET", "memories", _listing),
     _store_endpoint("GET", "memories/{item}", _retrieve),

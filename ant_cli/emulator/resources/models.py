@@ -4,7 +4,6 @@ import re
 from dataclasses import dataclass
 
 from ..endpoints import Call, Endpoint
-from ..queries import choice, page_size
 from ..validators import Json, one_of, record, shorthand, switch, text
 
 
@@ -56,7 +55,7 @@ MODEL = shorthand(
 )
 
 
-def settled_model(stored: Json | None, sent: Json) -> Json:
+def normalized_model(stored: Json | None, sent: Json) -> Json:
     """`sent` replaces `stored`, except that an omitted effort survives while the id is the same."""
     if stored and stored["id"] == sent["id"]:
         effort = stored.get("effort")
@@ -80,11 +79,11 @@ def _facts(model_id: str) -> _Model:
 
 
 def _catalogue(call: Call) -> Json:
-    size = page_size(call.query, 1000)
+    size = call.page_size(1000)
     ids = list(_MODELS)
-    if after := choice(call.query, "after_id", *ids):
+    if after := call.choice("after_id", *ids):
         ids = ids[ids.index(after) + 1 :]
-    if before := choice(call.query, "before_id", *ids):
+    if before := call.choice("before_id", *ids):
         ids = ids[: ids.index(before)]
     shown = ids[-size:] if before else ids[:size]
     common = {"type": "model", "created_at": "1970-01-01T00:00:00Z", "lifecycle": "active"}

@@ -6,13 +6,14 @@ version without counting as a change.
 
 from collections.abc import Callable, Iterator
 from copy import deepcopy
-from dataclasses import dataclass
+from functools import partial
 
 from ..errors import invalid
+from ..store import Tables
 from ..validators import Json, array, record, refuse_repeats, switch, tagged, text
-from .agent_versions import agent_reference, describe, reference_to
-from .kind import merged
+from .kind import Revision, merged
 from .models import may_advise
+from .references import agent_reference, describe, find_version, reference_to
 
 ADVISOR_NAME = "anthropic.advisor"
 
@@ -40,35 +41,30 @@ MULTIAGENT = tagged(
 )
 
 
-@dataclass(frozen=True)
-class Member:
-    agent: Json
-    is_placeholder: bool = False
-
-
-FindMember = Callable[[Json], Member | None]
-
-
-def settled_block(stored: Json | None, sent: Json, find: FindMember) -> Json:
-    """`sent` over `stored`, with defaults filled in and every member pinned."""
-
-    def pinned(path: str, entry: Json) -> Json:
-        if entry["type"] != "agent":
-            return entry
-        member = _member(path, entry, find).agent
-        if member["archived_at"]:
-            raise invalid(path, f"agent {member['id']} is archived")
-        if member["multiagent"]:
-            raise invalid(path, f"{describe(entry)} has multiagent set, and teams do not nest")
-        return reference_to(member)
-
-    return map_entries(_with_defaults(merged(stored, sent)), pinned)
-
-
-def with_advisor_last(block: Json) -> Json:
+def normalized_team(tables: Tables, revision: Revision, owner: Json) -> Json | None:
+    """The block that was sent over the stored one, with defaults filled in and every member pinned."""
+    block: Json | None = owner["multiagent"]
+    if block is None:
+        return None
+    if "multiagent" in revision.sent:
+        block = _with_defaults(merged(revision.before["multiagent"], block))
+        block = map_entries(block, partial(_pinned, tables))
+    _check_team(tables, owner | {"multiagent": block})
     if block["type"] != "coordinator":
         return block
+    # Reordered only now, so that refusals number the entries as they were sent.
     return block | {"agents": sorted(block["agents"], key=lambda entry: entry["type"] == "advisor")}
+
+
+def _pinned(tables: Tables, path: str, entry: Json) -> Json:
+    if entry["type"] != "agent":
+        return entry
+    member = _member(tables, path, entry)
+    if member["archived_at"]:
+        raise invalid(path, f"agent {member['id']} is archived")
+    if member["multiagent"]:
+        raise invalid(path, f"{describe(entry)} has multiagent set, and teams do not nest")
+    return reference_to(member)
 
 
 def with_self_resolved(owner: Json) -> Json | None:
@@ -96,7 +92,7 @@ def map_entries(block: Json, change: Callable[[str, Json], Json]) -> Json:
     return changed
 
 
-def check_team(owner: Json, find: FindMember) -> None:
+def _check_team(tables: Tables, owner: Json) -> None:
     """The rules that a change to the owner's name or model can break, as well as one to the block."""
     advisors = list(_advisors(owner["multiagent"]))
     if len(advisors) > 1:
@@ -106,25 +102,21 @@ def check_team(owner: Json, find: FindMember) -> None:
             raise invalid(f"{path}.model", "this model is not permitted to advise the agent's model")
     for path, entries in _rosters(owner["multiagent"]):
         team = {
-            where: Member(owner) if entry["type"] == "self" else _member(where, entry, find)
+            where: owner if entry["type"] == "self" else _member(tables, where, entry)
             for where, entry in _numbered(path, entries)
             if entry["type"] != "advisor"
         }
-        refuse_repeats((where, member.agent["id"]) for where, member in team.items())
+        refuse_repeats((where, member["id"]) for where, member in team.items())
         for where, member in team.items():
-            _check_member(where, member, owner, has_advisor=bool(advisors))
+            if advisors and member["name"] == ADVISOR_NAME:
+                raise invalid(where, f"the name {ADVISOR_NAME} belongs to the advisor")
+            same_geo = member["model"].get("inference_geo") == owner["model"].get("inference_geo")
+            if not same_geo and not tables.is_placeholder(member["id"]):
+                raise invalid(where, f"agent {member['id']} has a different model.inference_geo")
 
 
-def _check_member(path: str, member: Member, owner: Json, *, has_advisor: bool) -> None:
-    if has_advisor and member.agent["name"] == ADVISOR_NAME:
-        raise invalid(path, f"the name {ADVISOR_NAME} belongs to the advisor")
-    same_geo = member.agent["model"].get("inference_geo") == owner["model"].get("inference_geo")
-    if not same_geo and not member.is_placeholder:
-        raise invalid(path, f"agent {member.agent['id']} has a different model.inference_geo")
-
-
-def _member(path: str, entry: Json, find: FindMember) -> Member:
-    member = find(entry)
+def _member(tables: Tables, path: str, entry: Json) -> Json:
+    member = find_version(tables, entry["id"], entry.get("version"))
     if member is None:
         raise invalid(path, f"{describe(entry)} not found")
     return member

@@ -1,15 +1,54 @@
-"""The resources that a deployment or a session names, which must exist and not be archived."""
-
-from collections.abc import Iterator
+"""References from one resource to another: to a version of an agent, an environment, a vault or a store."""
 
 from ..errors import Refusal
-from ..tables import Tables
-from ..validators import Json
-from .agent_versions import describe, find_version
+from ..store import Tables
+from ..validators import Json, Validator, id_with, integer, record, shorthand, tagged
 from .environments import ENVIRONMENT
 from .kind import Kind
-from .memory_stores import MEMORY_STORE
+from .memories import MEMORY_STORE
 from .vaults import VAULT
+
+AGENTS = "agent"
+AGENT_VERSIONS = "agent_version"
+
+
+def agent_reference(**other_variants: Validator) -> Validator:
+    """An agent's id, or an object with the id and perhaps a version."""
+    pinned = record({"id": id_with("agent")}, {"version": integer(1)})
+    return shorthand(
+        id_with("agent"),
+        lambda agent_id: {"type": "agent", "id": agent_id},
+        tagged({"agent": pinned, **other_variants}),
+    )
+
+
+def reference_to(agent: Json) -> Json:
+    return {"type": "agent", "id": agent["id"], "version": agent["version"]}
+
+
+def keep_version(tables: Tables, agent: Json) -> None:
+    tables.put(AGENT_VERSIONS, f"{agent['id']}@{agent['version']}", agent, parent=agent["id"])
+
+
+def find_version(tables: Tables, agent_id: str, version: int | None) -> Json | None:
+    """The latest version unless one is named. A placeholder has whichever is asked for."""
+    latest = tables.get(AGENTS, agent_id)
+    if latest is None or version is None:
+        return latest
+    if kept := tables.get(AGENT_VERSIONS, f"{agent_id}@{version}"):
+        return as_read(kept, latest)
+    return latest | {"version": version} if tables.is_placeholder(agent_id) else None
+
+
+def as_read(version: Json, latest: Json) -> Json:
+    """Archiving applies to the agent, so it shows on all its versions."""
+    is_latest = version["version"] == latest["version"]
+    return latest if is_latest else version | {"archived_at": latest["archived_at"]}
+
+
+def describe(reference: Json) -> str:
+    version = f" version {reference['version']}" if "version" in reference else ""
+    return f"agent {reference['id']}{version}"
 
 
 class Unusable(Refusal):
@@ -30,18 +69,14 @@ def usable(tables: Tables, kind: Kind, resource_id: str, path: str) -> Json:
 
 
 def check_references(tables: Tables, sent: Json) -> None:
-    for path, kind, resource_id in _references(sent):
-        usable(tables, kind, resource_id, path)
-
-
-def _references(sent: Json) -> Iterator[tuple[str, Kind, str]]:
+    """What a deployment or a session names must exist, and not be archived."""
     if "environment_id" in sent:
-        yield "environment_id", ENVIRONMENT, sent["environment_id"]
+        usable(tables, ENVIRONMENT, sent["environment_id"], "environment_id")
     for index, vault_id in enumerate(sent.get("vault_ids") or []):
-        yield f"vault_ids[{index}]", VAULT, vault_id
+        usable(tables, VAULT, vault_id, f"vault_ids[{index}]")
     for index, resource in enumerate(sent.get("resources") or []):
         if resource["type"] == "memory_store":
-            yield f"resources[{index}].memory_store_id", MEMORY_STORE, resource["memory_store_id"]
+            usable(tables, MEMORY_STORE, resource["memory_store_id"], f"resources[{index}].memory_store_id")
 
 
 def _usable(target: Json | None, kind_name: str, path: str, description: str) -> Json:

@@ -3,26 +3,33 @@
 import re
 from dataclasses import replace
 
-from ..bodies import read_json
-from ..endpoints import Call, Endpoint
+from ..endpoints import Call, Endpoint, page_of, read_json
 from ..errors import Refusal, invalid
-from ..ids import new_id
-from ..queries import choice, choices, flag, number, page_of, page_size, page_start, period, two_way_page
-from ..tables import Selection, Tables
+from ..formats import new_id, to_micros
+from ..store import Selection, Tables
 from ..timeline import Position
-from ..timestamps import SECOND, to_micros
-from ..turns.inputs import resume_after_budget
-from ..turns.meter import Meter
-from ..turns.stage import THREADS, Stage, inbox_of
-from ..validators import Json, array, id_with, switch, text
-from . import playback, session_agents, verbs
+from ..turns.player import resume_after_budget
+from ..turns.simulation import THREADS, Simulation, inbox_of
+from ..turns.state import Meter
+from ..validators import Json, id_with, text
+from . import playback
 from .environments import ENVIRONMENT
 from .files import FILES, copy_into, find_file, has_expired
-from .kind import Kind
-from .memory_stores import MEMORY_STORE
+from .kind import MAX_PAGE, Kind, differs
+from .memories import MEMORY_STORE
 from .references import Unusable, check_references, usable
-from .session_inputs import BUDGET, RESOURCES, initial_events, without_token
-from .vaults import VAULT
+from .session_inputs import (
+    AGENT_CHANGE,
+    AGENT_CHOICE,
+    BUDGET,
+    SESSION_DEFAULTS,
+    SESSION_OPTIONS,
+    changed_agent,
+    check_egress,
+    initial_events,
+    resolved_agent,
+    without_token,
+)
 
 STATUSES = ("idle", "rescheduling", "running", "terminated")
 _MAX_MEMORY_STORES = 8
@@ -31,41 +38,27 @@ _UPLOADS = "/mnt/session/uploads"
 SESSION = Kind(
     name="session",
     prefix="sesn",
-    required={"agent": session_agents.AGENT_CHOICE, "environment_id": id_with(ENVIRONMENT.prefix)},
-    optional={
-        "async_tools": switch("enabled", "disabled"),
-        "budget": BUDGET,
-        "initial_events": initial_events,
-        "resources": RESOURCES,
-        "title": text(),
-        "vault_ids": array(id_with(VAULT.prefix), most=50),
-    },
-    defaults={
-        "async_tools": {"type": "disabled"},
-        "budget": None,
-        "deployment_id": None,
-        "resources": [],
-        "title": None,
-        "vault_ids": [],
-    },
+    required={"agent": AGENT_CHOICE, "environment_id": id_with(ENVIRONMENT.prefix)},
+    optional={**SESSION_OPTIONS, "initial_events": initial_events, "title": text()},
+    defaults={**SESSION_DEFAULTS, "deployment_id": None, "title": None},
+    deletes_children=(THREADS, FILES),
+    receipt_repeats_id=False,
     parent=lambda session: session["agent"]["id"],
 )
-_CHANGES = replace(
-    SESSION, required={}, optional={"agent": session_agents.AGENT_CHANGE, "budget": BUDGET, "title": text()}
-)
+_CHANGES = replace(SESSION, required={}, optional={"agent": AGENT_CHANGE, "budget": BUDGET, "title": text()})
 
 
 def start(call: Call, draft: Json) -> Json:
     """Check, store and begin a session. `draft` is what `SESSION.creation` gives."""
     tables, session = call.tables, dict(draft)
     events = session.pop("initial_events", [])
-    session["agent"] = session_agents.resolved(tables, session["agent"])
+    session["agent"] = resolved_agent(tables, session["agent"])
     check_references(tables, session)
     environment = usable(tables, ENVIRONMENT, session["environment_id"], "environment_id")
-    session_agents.check_egress(session["agent"], environment)
+    check_egress(session["agent"], environment)
     self_hosted = environment["config"]["type"] == "self_hosted"
     session["resources"] = _mounted(tables, session["id"], session["resources"], self_hosted=self_hosted)
-    saved = verbs.save(SESSION, tables, session | {"primary_thread_id": new_id("sthr")})
+    saved = SESSION.save(tables, session | {"primary_thread_id": new_id("sthr")})
     playback.begin(call, saved, events, self_hosted=self_hosted)
     return saved
 
@@ -97,7 +90,7 @@ def _mount(tables: Tables, session_id: str, resource: Json, path: str) -> Json:
 
 
 def find_open(call: Call) -> Json:
-    session = verbs.find_live(SESSION, call)
+    session = SESSION.find_live(call)
     if _status(call.tables, session) == "terminated":
         raise Refusal(400, f"session {session['id']} has terminated")
     return session
@@ -133,10 +126,7 @@ def _present(tables: Tables, session: Json) -> Json:
         "status": status,
         "updated_at": updated_at,
         "usage": meter.usage(until, with_runtime=True),
-        "stats": {
-            "active_seconds": meter.summed_seconds(until),
-            "duration_seconds": (until - to_micros(session["created_at"])) / SECOND,
-        },
+        "stats": meter.stats(to_micros(session["created_at"]), until),
         "outcome_evaluations": tables.timeline.snapshot(inbox_of(session["id"]), tables.now).body["outcomes"],
     }
 
@@ -148,17 +138,17 @@ def _create(call: Call) -> Json:
 
 def _listing(call: Call) -> Json:
     query, tables = call.query, call.tables
-    since, until = period(query)
+    since, until = call.period()
     selection = Selection(
         SESSION.name,
         parent=query.get("agent_id"),
-        include_archived=flag(query, "include_archived"),
+        include_archived=call.flag("include_archived"),
         since=since,
         until=until,
-        oldest_first=choice(query, "order", "asc", "desc") == "asc",
+        oldest_first=call.choice("order", "asc", "desc") == "asc",
     )
-    version = number(query, "agent_version") if "agent_id" in query else None
-    statuses = choices(query, "statuses", *STATUSES)
+    version = call.number("agent_version") if "agent_id" in query else None
+    statuses = call.choices("statuses", *STATUSES)
 
     def matches(session: Json) -> bool:
         stores = (resource.get("memory_store_id") for resource in session["resources"])
@@ -169,69 +159,65 @@ def _listing(call: Call) -> Json:
             and (not statuses or _status(tables, session) in statuses)
         )
 
-    found = two_way_page(call, selection, verbs.MAX_PAGE, matches)
-    return found | {"data": [_present(tables, session) for session in found["data"]]}
+    page = call.two_way_page(selection, MAX_PAGE, matches)
+    return page | {"data": [_present(tables, session) for session in page["data"]]}
 
 
 def _retrieve(call: Call) -> Json:
-    return _present(call.tables, verbs.find(SESSION, call))
+    return _present(call.tables, SESSION.find(call))
 
 
 def _update(call: Call) -> Json:
     tables, before = call.tables, find_open(call)
-    revision = _CHANGES.update(before, call.body)
+    revision = _CHANGES.revision(before, call.body)
     after = revision.after
     if change := revision.sent.get("agent"):
         _check_at_rest(tables, before)
-        after = after | {"agent": session_agents.changed(tables, before["agent"], change)}
+        after = after | {"agent": changed_agent(tables, before["agent"], change)}
         if environment := tables.get(ENVIRONMENT.name, before["environment_id"]):
-            session_agents.check_egress(after["agent"], environment)
+            check_egress(after["agent"], environment)
     else:
         after = after | {"agent": before["agent"]}
-    if not verbs.differs(before, after):
+    if not differs(before, after):
         return _present(tables, before)
-    with playback.resumed(call, before) as stage:
-        _apply(stage, after)
-    return _present(tables, verbs.save(SESSION, tables, after))
+    with playback.resumed(call, before) as sim:
+        _apply(sim, after)
+    return _present(tables, SESSION.save(tables, after))
 
 
-def _apply(stage: Stage, after: Json) -> None:
-    changes = {name: value for name, value in after.items() if value != stage.session[name]}
+def _apply(sim: Simulation, after: Json) -> None:
+    changes = {name: value for name, value in after.items() if value != sim.session[name]}
     if budget := changes.get("budget"):
-        if stage.session["budget"] is None:
+        if sim.session["budget"] is None:
             raise invalid("budget", "can be added only when the session is created", "budget_create_only")
-        if int(budget["max_list_cost"]["amount"]) <= stage.spent_cents:
+        if int(budget["max_list_cost"]["amount"]) <= sim.spent_cents:
             raise invalid("budget", "must be above what the session has spent", "budget_not_raised")
     if changes.get("metadata") == {}:
         del changes["metadata"]
-    stage.session = after
-    stage.announce("session.updated", **changes)
+    sim.session = after
+    sim.announce("session.updated", **changes)
     if "budget" in changes:
-        resume_after_budget(stage)
+        resume_after_budget(sim)
 
 
 def _archive(call: Call) -> Json:
-    _check_at_rest(call.tables, verbs.find(SESSION, call))
-    return _present(call.tables, verbs.archive(SESSION, call))
+    _check_at_rest(call.tables, SESSION.find(call))
+    return _present(call.tables, SESSION.archive(call))
 
 
 def _delete(call: Call) -> Json:
-    session = verbs.find(SESSION, call)
-    _check_at_rest(call.tables, session)
-    for collection in (THREADS, FILES):
-        call.tables.delete_children(collection, session["id"])
-    call.tables.delete(session["id"])
-    return {"id": session["id"], "type": "session_deleted"}
+    _check_at_rest(call.tables, SESSION.find(call))
+    return SESSION.delete(call)
 
 
 def _list_resources(call: Call) -> Json:
-    session, start = verbs.find(SESSION, call), page_start(call.query)
+    session, start = SESSION.find(call), call.page_start()
     rows = [(Position("", index), resource) for index, resource in enumerate(session["resources"])]
-    return page_of(rows[start.serial + 1 :] if start else rows, page_size(call.query, 1000, default=1000))
+    return page_of(rows[start.serial + 1 :] if start else rows, call.page_size(1000, default=1000))
 
 
 def _retrieve_resource(call: Call) -> Json:
-    resources: list[Json] = verbs.find(SESSION, call)["resources"]
+    resources: list[Json] = SESSION.find(call)["resources"]
     for resource in resources:
         if resource.get("id") == call.path["resource"]:
             return resource
@@ -240,8 +226,8 @@ def _retrieve_resource(call: Call) -> Json:
 
 ENDPOINTS = [
     Endpoint("POST", "/v1/sessions", _create, SESSION.beta, read_json),
-    Endpoint("GET", "/v1/sessions", _listing, SESSION.beta, timed=True),
-    Endpoint("GET", "/v1/sessions/{id}", _retrieve, SESSION.beta, timed=True),
+    Endpoint("GET", "/v1/sessions", _listing, SESSION.beta, moves_clock=True),
+    Endpoint("GET", "/v1/sessions/{id}", _retrieve, SESSION.beta, moves_clock=True),
     Endpoint("POST", "/v1/sessions/{id}", _update, SESSION.beta, read_json),
     Endpoint("DELETE", "/v1/sessions/{id}", _delete, SESSION.beta),
     Endpoint("POST", "/v1/sessions/{id}/archive", _archive, SESSION.beta),

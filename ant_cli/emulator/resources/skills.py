@@ -9,12 +9,10 @@ from typing import Any
 import yaml
 from starlette.responses import Response
 
-from ..bodies import Upload, read_form
-from ..endpoints import Call, Endpoint
-from ..errors import Refusal, invalid
-from ..ids import new_id
-from ..queries import choice, page
-from ..tables import Selection, Tables
+from ..endpoints import Call, Endpoint, Upload, read_form, uploaded_file
+from ..errors import Refusal, found, invalid
+from ..formats import new_id
+from ..store import Selection, Tables
 from ..validators import Json, array, matching, record, refuse_repeats, text
 
 SKILLS = "skill"
@@ -68,12 +66,11 @@ def _bundle(value: Any, path: str) -> Bundle:
 
 
 def _file(value: Any, path: str) -> Upload:
-    if not isinstance(value, Upload):
-        raise invalid(path, "must be a file")
-    parts = value.filename.split("/")
-    if len(parts) < 2 or {"", ".", ".."} & set(parts) or re.search(r"[\\\x00]", value.filename):
+    file = uploaded_file(value, path)
+    parts = file.filename.split("/")
+    if len(parts) < 2 or {"", ".", ".."} & set(parts) or re.search(r"[\\\x00]", file.filename):
         raise invalid(path, "its name must be a plain path under the skill's folder, such as triage/SKILL.md")
-    return value
+    return file
 
 
 def _frontmatter(data: bytes, path: str) -> Json:
@@ -163,10 +160,7 @@ def _versions_of(skill: Json) -> Selection:
 
 
 def _find(call: Call) -> Json:
-    skill = call.tables.get(SKILLS, call.path["id"])
-    if skill is None:
-        raise Refusal(404, f"skill {call.path['id']} not found")
-    return skill
+    return found(call.tables.get(SKILLS, call.path["id"]), f"skill {call.path['id']}")
 
 
 def _find_version(tables: Tables, skill: Json, version_id: str) -> Json:
@@ -182,16 +176,16 @@ def _create(call: Call) -> Json:
 
 
 def _listing(call: Call) -> Json:
-    source = choice(call.query, "source", "custom", "anthropic", "anthropic_example", "plugin")
+    source = call.choice("source", "custom", "anthropic", "anthropic_example", "plugin")
     if source not in (None, "custom"):
         return {"data": [], "next_page": None}
-    return page(call, Selection(SKILLS), _MAX_PAGE)
+    return call.page(Selection(SKILLS), _MAX_PAGE)
 
 
 def _delete(call: Call) -> Json:
     skill = _find(call)
-    for stored in (*call.tables.newest(_versions_of(skill)), skill):
-        call.tables.delete(stored["id"])
+    call.tables.delete_children(_VERSIONS, skill["id"])
+    call.tables.delete(skill["id"])
     return {"id": skill["id"], "skill_id": skill["id"], "type": "skill_deleted"}
 
 
@@ -207,7 +201,7 @@ def _create_version(call: Call) -> Json:
 
 
 def _list_versions(call: Call) -> Json:
-    return page(call, _versions_of(_find(call)), _MAX_PAGE)
+    return call.page(_versions_of(_find(call)), _MAX_PAGE)
 
 
 def _retrieve_version(call: Call) -> Json:

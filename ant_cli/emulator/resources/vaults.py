@@ -4,17 +4,20 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from ..bodies import read_json
-from ..endpoints import Call, Endpoint
+from ..endpoints import Call, Endpoint, read_json
 from ..errors import Refusal, invalid
-from ..ids import new_id
-from ..queries import page
-from ..tables import Selection, Tables
+from ..formats import new_id
+from ..store import Selection, Tables
 from ..validators import Json, array, boolean, instant, matching, record, tagged, text
-from . import verbs
-from .kind import Kind, Revision, merged
+from .kind import MAX_PAGE, Handler, Kind, Revision, merged
 
-VAULT = Kind(name="vault", prefix="vlt", required={"display_name": text(1, 255)}, optional={}, defaults={})
+VAULT = Kind(
+    name="vault",
+    prefix="vlt",
+    required={"display_name": text(1, 255)},
+    archives_children=("vault_credential",),
+    deletes_children=("vault_credential",),
+)
 
 _MAX_LIVE = 20
 _SECRETS = ("access_token", "client_secret", "refresh_token", "secret_value", "token")
@@ -69,7 +72,7 @@ _AUTH_CHANGE = tagged(
 )
 
 
-def _settle(tables: Tables, revision: Revision) -> Json:
+def _normalize(tables: Tables, revision: Revision) -> Json:
     stored, sent = revision.before.get("auth"), _without_secrets(revision.sent.get("auth"))
     if sent is None:
         return revision.after
@@ -111,16 +114,16 @@ _CREDENTIAL = Kind(
     required={"auth": _AUTH},
     optional={"display_name": text(most=255)},
     defaults={"display_name": None},
-    settle=_settle,
+    normalize=_normalize,
     parent=lambda credential: credential["vault_id"],
 )
 _CHANGES = replace(_CREDENTIAL, required={}, optional={"auth": _AUTH_CHANGE, "display_name": text(1, 255)})
 
 
 def _create(call: Call) -> Json:
-    tables, vault_id = call.tables, verbs.find_live(VAULT, call)["id"]
+    tables, vault_id = call.tables, VAULT.find_live(call)["id"]
     creation = _CREDENTIAL.creation(new_id(_CREDENTIAL.prefix), call.body, tables.now)
-    credential = _settle(tables, creation) | {"vault_id": vault_id}
+    credential = _normalize(tables, creation) | {"vault_id": vault_id}
     others = tables.newest(Selection(_CREDENTIAL.name, parent=vault_id))
     key = "secret_name" if "secret_name" in credential["auth"] else "mcp_server_url"
     for other in others:
@@ -128,47 +131,34 @@ def _create(call: Call) -> Json:
             raise Refusal(409, f"auth.{key}: credential {other['id']} in this vault already has it")
     if len(others) >= _MAX_LIVE:
         raise Refusal(400, f"a vault can have at most {_MAX_LIVE} credentials; archive one first")
-    return verbs.save(_CREDENTIAL, tables, credential)
+    return _CREDENTIAL.save(tables, credential)
 
 
 def _listing(call: Call) -> Json:
-    selection = replace(verbs.selection(_CREDENTIAL, call.query), parent=verbs.find(VAULT, call)["id"])
-    return page(call, selection, verbs.MAX_PAGE)
+    selection = replace(_CREDENTIAL.selection(call), parent=VAULT.find(call)["id"])
+    return call.page(selection, MAX_PAGE)
 
 
-def _update(kind: Kind, call: Call) -> Json:
+def _update(call: Call) -> Json:
     # Always saved: a new secret is a change, though nothing that is kept shows it.
-    revision = _CHANGES.update(verbs.find_live(kind, call), call.body)
-    return verbs.save(kind, call.tables, _settle(call.tables, revision))
+    revision = _CHANGES.revision(_CREDENTIAL.find_live(call), call.body)
+    return _CREDENTIAL.save(call.tables, _normalize(call.tables, revision))
 
 
-def _in_its_vault(verb: verbs.Verb, call: Call) -> Json:
-    if verbs.find(_CREDENTIAL, call)["vault_id"] != call.path["vault"]:
+def _in_its_vault(handle: Handler, call: Call) -> Json:
+    if _CREDENTIAL.find(call)["vault_id"] != call.path["vault"]:
         raise Refusal(404, f"vault {call.path['vault']} has no credential {call.path['id']}")
-    return verb(_CREDENTIAL, call)
-
-
-def _archive_vault(kind: Kind, call: Call) -> Json:
-    vault = verbs.archive(kind, call)
-    for credential in call.tables.newest(Selection(_CREDENTIAL.name, parent=vault["id"])):
-        verbs.save(_CREDENTIAL, call.tables, credential | {"archived_at": call.tables.now})
-    return vault
-
-
-def _delete_vault(kind: Kind, call: Call) -> Json:
-    receipt = verbs.delete(kind, call)
-    call.tables.delete_children(_CREDENTIAL.name, receipt["id"])
-    return receipt
+    return handle(call)
 
 
 _ALL, _ONE = "/v1/vaults/{id}/credentials", "/v1/vaults/{vault}/credentials/{id}"
 
 ENDPOINTS = [
-    *verbs.endpoints(VAULT, archive=_archive_vault, delete=_delete_vault),
+    *VAULT.endpoints(),
     Endpoint("POST", _ALL, _create, VAULT.beta, read_json),
     Endpoint("GET", _ALL, _listing, VAULT.beta),
-    Endpoint("GET", _ONE, partial(_in_its_vault, verbs.retrieve), VAULT.beta),
+    Endpoint("GET", _ONE, partial(_in_its_vault, _CREDENTIAL.retrieve), VAULT.beta),
     Endpoint("POST", _ONE, partial(_in_its_vault, _update), VAULT.beta, read_json),
-    Endpoint("POST", f"{_ONE}/archive", partial(_in_its_vault, verbs.archive), VAULT.beta),
-    Endpoint("DELETE", _ONE, partial(_in_its_vault, verbs.delete), VAULT.beta),
+    Endpoint("POST", f"{_ONE}/archive", partial(_in_its_vault, _CREDENTIAL.archive), VAULT.beta),
+    Endpoint("DELETE", _ONE, partial(_in_its_vault, _CREDENTIAL.delete), VAULT.beta),
 ]

@@ -6,20 +6,19 @@ import sys
 from dataclasses import dataclass
 from functools import cached_property
 
+from ..formats import SECOND
 from ..resources.models import redacts_advice
 from ..resources.multiagent import advisor_model
-from ..timestamps import SECOND
 from ..validators import Json
 from .cues import Cues, read_cues, without_cues
-from .outcomes import evaluate_outcomes
-from .runs import MAX_AGENTS, finish_work, start_run
-from .stage import shortened, text_blocks
-from .state import Part, Script
+from .simulation import shortened, text_blocks
+from .state import Assignment, Script
 from .steps import (
     ANSWER_SECONDS,
     answer,
     begin_request,
     end_request,
+    evaluate_outcomes,
     failed_request,
     pause,
     retry,
@@ -29,9 +28,8 @@ from .steps import (
     think,
     write_memory,
 )
-from .team_steps import advise, consult, delegate, report
-from .tool_steps import use_tools
-from .toolbox import memory_call, planned_calls
+from .team_steps import MAX_AGENTS, advise, consult, delegate, finish_work, report, start_run
+from .tool_calls import memory_call, planned_calls, use_tools
 
 _MAX_SUBAGENTS = 25
 _AGENTS_A_RUN = 3
@@ -47,7 +45,7 @@ _ADVICE = "Scripted advice: keep the change small, and test the longest delay."
 
 
 @dataclass(frozen=True)
-class Cast:
+class Team:
     advisor: str | None
     subagents: list[Json]
     """An agent for each thread."""
@@ -58,10 +56,10 @@ class Cast:
     run_size: int
 
 
-def _cast_for(agent: Json, cues: Cues) -> Cast:
+def _team_for(agent: Json, cues: Cues) -> Team:
     block = agent["multiagent"]
     if block is None or "solo" in cues.flags:
-        return Cast(None, [], 0, [], 0)
+        return Team(None, [], 0, [], 0)
     if block["type"] == "coordinator":
         roster, workers = [entry for entry in block["agents"] if entry["type"] == "agent"], []
     else:
@@ -70,7 +68,7 @@ def _cast_for(agent: Json, cues: Cues) -> Cast:
     wanted = cues.threads if cues.threads and roster and not workers else len(roster)
     subagents = [roster[seat % len(roster)] for seat in range(min(wanted, _MAX_SUBAGENTS))]
     run_size = (cues.threads or max(len(workers), _AGENTS_A_RUN)) if workers else 0
-    return Cast(advisor_model(block), subagents, wanted - len(subagents), workers, run_size)
+    return Team(advisor_model(block), subagents, wanted - len(subagents), workers, run_size)
 
 
 def _roster(owner: Json, section: Json, inline_name: str) -> list[Json]:
@@ -104,8 +102,8 @@ class Turn:
         return read_cues(self.agent["system"], *self.prompts)
 
     @cached_property
-    def cast(self) -> Cast:
-        return _cast_for(self.agent, self.cues)
+    def team(self) -> Team:
+        return _team_for(self.agent, self.cues)
 
     @cached_property
     def quote(self) -> str:
@@ -126,7 +124,7 @@ class Turn:
 
     @property
     def children(self) -> int:
-        return len(self.cast.subagents) + min(self.cast.run_size, MAX_AGENTS)
+        return len(self.team.subagents) + min(self.team.run_size, MAX_AGENTS)
 
 
 def script_for(turn: Turn) -> Script:
@@ -180,7 +178,7 @@ def _waiting(turn: Turn, cues: Cues, then: float) -> Script:
 
 
 def _consultation(turn: Turn) -> Script:
-    model = turn.cast.advisor
+    model = turn.team.advisor
     if model is None:
         return []
     if "advisor-failure" in turn.cues.flags:
@@ -192,25 +190,25 @@ def _consultation(turn: Turn) -> Script:
 
 
 def _delegation(turn: Turn) -> Script:
-    cast = turn.cast
+    team = turn.team
     if not turn.children:
         return []
     remark = "Now I'll hand this to the team, to work on in parallel."
-    if cast.turned_away:
-        remark += f" The limit on threads leaves out {cast.turned_away} of them."
-    workers = [_worker(turn, agent) for agent in cast.workers]
+    if team.turned_away:
+        remark += f" The limit on threads leaves out {team.turned_away} of them."
+    workers = [_worker(turn, agent) for agent in team.workers]
     return [
         begin_request(),
         pause(0.2),
         *say(remark, 0.4),
-        *(delegate(seat, _subagent(turn, agent, seat)) for seat, agent in enumerate(cast.subagents)),
-        *([start_run(workers, cast.run_size)] if workers else []),
+        *(delegate(seat, _subagent(turn, agent, seat)) for seat, agent in enumerate(team.subagents)),
+        *([start_run(workers, team.run_size)] if workers else []),
         end_request(150),
         stop("end_turn"),
     ]
 
 
-def _subagent(turn: Turn, agent: Json, seat: int) -> Part:
+def _subagent(turn: Turn, agent: Json, seat: int) -> Assignment:
     own = read_cues(agent["system"])
     script = [
         pause(0.25 * (seat % 4)),
@@ -219,10 +217,10 @@ def _subagent(turn: Turn, agent: Json, seat: int) -> Part:
         *_waiting(turn, own, then=_REPLY_SECONDS),
         *_reply("My part is done, and I found nothing that blocks the change.", own.say),
     ]
-    return Part(agent=agent, task=f"Please do your part of this request: {turn.quote}", script=script)
+    return Assignment(agent=agent, task=f"Please do your part of this request: {turn.quote}", script=script)
 
 
-def _worker(turn: Turn, agent: Json) -> Part:
+def _worker(turn: Turn, agent: Json) -> Assignment:
     script = [
         *_work(turn, agent, "I'll look into my part now.", is_child=True),
         begin_request(),
@@ -230,14 +228,14 @@ def _worker(turn: Turn, agent: Json) -> Part:
         end_request(70),
         finish_work(),
     ]
-    return Part(agent=agent, task=f"Look into one part of this request: {turn.quote}", script=script)
+    return Assignment(agent=agent, task=f"Look into one part of this request: {turn.quote}", script=script)
 
 
 def _follow_up(turn: Turn) -> Script:
-    if not turn.cast.subagents:
+    if not turn.team.subagents:
         return []
-    part = Part(
-        agent=turn.cast.subagents[0],
+    part = Assignment(
+        agent=turn.team.subagents[0],
         task="One more thing: did you check the edge cases?",
         script=_reply("Yes, the first attempt and the longest delay. Both are fine."),
     )

@@ -1,4 +1,4 @@
-"""What a step is, and the steps of one thread on its own: waiting, model requests, text and errors."""
+"""What a step is, and the steps of one thread: waiting, model requests, text, errors and outcomes."""
 
 import textwrap
 from collections.abc import Callable
@@ -7,7 +7,7 @@ from typing import Concatenate, ParamSpec
 from ..resources.memories import SESSION_WRITES
 from ..timeline import Record
 from ..validators import Json
-from .stage import Stage, text_blocks
+from .simulation import Simulation, text_blocks
 from .state import Script, Step, Thread
 
 _Arguments = ParamSpec("_Arguments")
@@ -19,8 +19,22 @@ _PROMPT_TOKENS = 4200
 _CONTEXT_LIMIT = 180_000
 _FRAGMENT_WIDTH = 24
 
+_DEFAULT_ITERATIONS = 3
+_EXPLANATIONS = {
+    "satisfied": "A scripted verdict: the rubric was not read.",
+    "needs_revision": "A scripted verdict: the work does not meet the rubric yet.",
+    "max_iterations_reached": "A scripted verdict: the work still does not meet the rubric.",
+    "failed": "A scripted verdict: the rubric does not apply to the work.",
+}
+_GRADER_USAGE = {
+    "input_tokens": 900,
+    "output_tokens": 80,
+    "cache_creation_input_tokens": 0,
+    "cache_read_input_tokens": 0,
+}
 
-def step(action: Callable[Concatenate[Stage, Thread, _Arguments], None]) -> Callable[_Arguments, Step]:
+
+def step(action: Callable[Concatenate[Simulation, Thread, _Arguments], None]) -> Callable[_Arguments, Step]:
     """Calling the marked function does nothing yet. It gives a step, which can be stored as JSON."""
     _ACTIONS[action.__name__] = action
 
@@ -30,43 +44,43 @@ def step(action: Callable[Concatenate[Stage, Thread, _Arguments], None]) -> Call
     return describe
 
 
-def perform(stage: Stage, thread: Thread, described: Step) -> None:
+def perform(sim: Simulation, thread: Thread, described: Step) -> None:
     name, args, kwargs = described
-    _ACTIONS[name](stage, thread, *args, **kwargs)
+    _ACTIONS[name](sim, thread, *args, **kwargs)
 
 
 @step
-def pause(stage: Stage, thread: Thread, seconds: float, not_before: int = 0) -> None:
+def pause(sim: Simulation, thread: Thread, seconds: float, not_before: int = 0) -> None:
     thread.acting = False
-    stage.schedule(thread.id, seconds, not_before)
+    sim.schedule(thread.id, seconds, not_before)
 
 
 @step
-def stop(stage: Stage, thread: Thread, reason: str, details: Json | None = None) -> None:
+def stop(sim: Simulation, thread: Thread, reason: str, details: Json | None = None) -> None:
     if reason == "retries_exhausted":
-        stage.state.prompted = False  # Unread messages stay queued until another comes.
-    stage.idle(thread, reason, details)
+        sim.state.prompted = False  # Unread messages stay queued until another comes.
+    sim.idle(thread, reason, details)
 
 
 @step
-def begin_request(stage: Stage, thread: Thread) -> None:
+def begin_request(sim: Simulation, thread: Thread) -> None:
     # The primary is running while it waits for advice, so an advisor must not stop at the budget.
-    if stage.at_budget and thread.role != "advisor":
+    if sim.at_budget and thread.role != "advisor":
         thread.script.insert(0, begin_request())
-        stage.idle(thread, "budget_reached")
+        sim.idle(thread, "budget_reached")
         return
     if thread.context_tokens > _CONTEXT_LIMIT:
         thread.context_tokens = 0
-        stage.emit(thread, "agent.thread_context_compacted")
-    thread.request_id = stage.emit(thread, "span.model_request_start")["id"]
+        sim.emit(thread, "agent.thread_context_compacted")
+    thread.request_id = sim.emit(thread, "span.model_request_start")["id"]
 
 
 @step
-def end_request(stage: Stage, thread: Thread, output_tokens: int, is_error: bool = False) -> None:
-    close_request(stage, thread, output_tokens, is_error=is_error)
+def end_request(sim: Simulation, thread: Thread, output_tokens: int, is_error: bool = False) -> None:
+    close_request(sim, thread, output_tokens, is_error=is_error)
 
 
-def close_request(stage: Stage, thread: Thread, output_tokens: int, *, is_error: bool) -> None:
+def close_request(sim: Simulation, thread: Thread, output_tokens: int, *, is_error: bool) -> None:
     cached = thread.context_tokens
     fresh = 300 + cached % 211 if cached else _PROMPT_TOKENS + 17 * len(thread.name)
     usage = {
@@ -75,7 +89,7 @@ def close_request(stage: Stage, thread: Thread, output_tokens: int, *, is_error:
         "cache_read_input_tokens": cached,
         "output_tokens": output_tokens,
     }
-    stage.emit(
+    sim.emit(
         thread,
         "span.model_request_end",
         model_request_start_id=thread.request_id,
@@ -83,7 +97,7 @@ def close_request(stage: Stage, thread: Thread, output_tokens: int, *, is_error:
         is_error=is_error,
     )
     thread.request_id, thread.context_tokens = None, cached + fresh
-    stage.charge(thread, usage)
+    sim.charge(thread, usage)
 
 
 def think(seconds: float) -> Script:
@@ -103,22 +117,22 @@ def say(text: str, seconds: float) -> Script:
 
 
 @step
-def _begin_draft(stage: Stage, thread: Thread, event_type: str) -> None:
-    thread.draft_id = stage.new_id("sevt")
+def _begin_draft(sim: Simulation, thread: Thread, event_type: str) -> None:
+    thread.draft_id = sim.new_id("sevt")
     preview = {"type": event_type, "id": thread.draft_id}
-    stage.stream_only(thread, event_type, {"type": "event_start", "event": preview})
+    sim.stream_only(thread, event_type, {"type": "event_start", "event": preview})
 
 
 @step
-def _extend_draft(stage: Stage, thread: Thread, text: str) -> None:
+def _extend_draft(sim: Simulation, thread: Thread, text: str) -> None:
     delta = {"type": "content_delta", "index": 0, "content": {"type": "text", "text": text}}
     frame = {"type": "event_delta", "event_id": thread.draft_id, "delta": delta}
-    stage.stream_only(thread, "agent.message", frame)
+    sim.stream_only(thread, "agent.message", frame)
 
 
 @step
-def _end_draft(stage: Stage, thread: Thread, event_type: str, fields: Json) -> None:
-    stage.emit(thread, event_type, id=thread.draft_id, **fields)
+def _end_draft(sim: Simulation, thread: Thread, event_type: str, fields: Json) -> None:
+    sim.emit(thread, event_type, id=thread.draft_id, **fields)
 
 
 def failed_request(error_type: str, retry_status: str) -> Script:
@@ -131,30 +145,30 @@ def retry() -> Script:
 
 
 @step
-def _report_error(stage: Stage, thread: Thread, error: Json) -> None:
-    stage.emit(thread, "session.error", error=error)
+def _report_error(sim: Simulation, thread: Thread, error: Json) -> None:
+    sim.emit(thread, "session.error", error=error)
 
 
 @step
-def _reschedule(stage: Stage, thread: Thread) -> None:
-    stage.set_status(thread, "rescheduling")
-    stage.set_session_status("rescheduling")
+def _reschedule(sim: Simulation, thread: Thread) -> None:
+    sim.set_status(thread, "rescheduling")
+    sim.set_session_status("rescheduling")
 
 
 @step
-def _resume(stage: Stage, thread: Thread) -> None:
-    stage.set_status(thread, "running")
+def _resume(sim: Simulation, thread: Thread) -> None:
+    sim.set_status(thread, "running")
 
 
 @step
-def terminate_session(stage: Stage, _thread: Thread) -> None:
-    for thread in reversed(list(stage.state.threads.values())):
-        stage.terminate(thread)
-    stage.set_session_status("terminated")
+def terminate_session(sim: Simulation, _thread: Thread) -> None:
+    for thread in reversed(list(sim.state.threads.values())):
+        sim.terminate(thread)
+    sim.set_session_status("terminated")
 
 
 @step
-def answer(_stage: Stage, primary: Thread, text: str, cued: bool, file_title: str | None = None) -> None:
+def answer(_sim: Simulation, primary: Thread, text: str, cued: bool, file_title: str | None = None) -> None:
     """Say the turn's answer, with the findings unless a cue gave it, and perhaps write it to a file."""
     whole = text if cued else "\n\n".join((text, *primary.findings))
     script = [*say(whole, ANSWER_SECONDS), end_request(120)]
@@ -166,31 +180,101 @@ def answer(_stage: Stage, primary: Thread, text: str, cued: bool, file_title: st
 
 
 @step
-def write_memory(stage: Stage, _thread: Thread, store_id: str, path: str, content: str) -> None:
+def write_memory(sim: Simulation, _thread: Thread, store_id: str, path: str, content: str) -> None:
     write = {
-        "id": stage.new_id("memwrite"),
+        "id": sim.new_id("memwrite"),
         "type": SESSION_WRITES,
         "memory_store_id": store_id,
         "path": path,
         "content": content,
-        "created_at": stage.now,
-        "created_by": {"type": "session_actor", "session_id": stage.session["id"]},
+        "created_at": sim.now,
+        "created_by": {"type": "session_actor", "session_id": sim.session["id"]},
     }
-    stage.entries.append(Record(stage.now, write))
+    sim.entries.append(Record(sim.now, write))
 
 
 @step
-def write_output(stage: Stage, _thread: Thread, filename: str, text: str) -> None:
+def write_output(sim: Simulation, _thread: Thread, filename: str, text: str) -> None:
     data = text.encode()
     file = {
-        "id": stage.new_id("file"),
+        "id": sim.new_id("file"),
         "type": "file",
         "filename": filename,
         "mime_type": "text/markdown",
         "size_bytes": len(data),
         "downloadable": True,
-        "scope": {"type": "session", "id": stage.session["id"]},
-        "created_at": stage.now,
+        "scope": {"type": "session", "id": sim.session["id"]},
+        "created_at": sim.now,
         "expires_at": None,
     }
-    stage.entries.append(Record(stage.now, file, data))
+    sim.entries.append(Record(sim.now, file, data))
+
+
+def define_outcome(sim: Simulation, sent: Json) -> Json:
+    """It is evaluated at the end of a finished turn, and is satisfied unless a cue says otherwise."""
+    sent = {"max_iterations": _DEFAULT_ITERATIONS} | sent
+    event = sim.announce(sent["type"], **sent, outcome_id=sim.new_id("outc"))
+    sim.state.max_iterations[event["outcome_id"]] = sent["max_iterations"]
+    outcome = {
+        "type": "outcome_evaluation",
+        "outcome_id": event["outcome_id"],
+        "description": event["description"],
+        "iteration": 0,
+        "result": "pending",
+        "explanation": None,
+        "completed_at": None,
+    }
+    sim.state.outcomes.append(outcome)
+    return event
+
+
+def take_up_outcomes(sim: Simulation) -> list[str]:
+    """Begin work on those that are pending, and return their descriptions."""
+    return [outcome["description"] for outcome in _change_outcomes(sim, "pending", {"result": "running"})]
+
+
+def interrupt_outcomes(sim: Simulation) -> None:
+    _change_outcomes(sim, "running", {"result": "interrupted", "completed_at": sim.now})
+
+
+@step
+def evaluate_outcomes(
+    sim: Simulation,
+    primary: Thread,
+    revisions: int = 0,
+    last: str = "satisfied",
+    revision: Script | None = None,
+) -> None:
+    """Ask for `revisions` rounds of the script `revision`, if the outcome allows them, then rule `last`."""
+    state, results = sim.state, set()
+    for index, outcome in enumerate(state.outcomes):
+        if outcome["result"] == "running":
+            result = last if outcome["iteration"] >= revisions else "needs_revision"
+            most = state.max_iterations.get(outcome["outcome_id"], _DEFAULT_ITERATIONS)
+            if result == "needs_revision" and outcome["iteration"] + 1 >= most:
+                result = "max_iterations_reached"
+            state.outcomes[index] = _evaluated(sim, primary, outcome, result)
+            results.add(result)
+    sim.publish_inbox()
+    # The agent also has a last word when it runs out of iterations.
+    if results & {"needs_revision", "max_iterations_reached"}:
+        primary.script[:0] = [*(revision or []), evaluate_outcomes(revisions, last, revision)]
+
+
+def _evaluated(sim: Simulation, primary: Thread, outcome: Json, result: str) -> Json:
+    cycle = {"outcome_id": outcome["outcome_id"], "iteration": outcome["iteration"]}
+    verdict = {"result": result, "explanation": _EXPLANATIONS[result]}
+    start = sim.announce("span.outcome_evaluation_start", **cycle)
+    end = cycle | verdict | {"outcome_evaluation_start_id": start["id"], "usage": _GRADER_USAGE}
+    sim.announce("span.outcome_evaluation_end", **end)
+    sim.charge(primary, _GRADER_USAGE)
+    if result == "needs_revision":
+        return outcome | verdict | {"result": "running", "iteration": outcome["iteration"] + 1}
+    return outcome | verdict | {"completed_at": sim.now}
+
+
+def _change_outcomes(sim: Simulation, result: str, change: Json) -> list[Json]:
+    before = sim.state.outcomes
+    sim.state.outcomes = [outcome | change if outcome["result"] == result else outcome for outcome in before]
+    sim.publish_inbox()
+    return [outcome for outcome in before if outcome["result"] == result]

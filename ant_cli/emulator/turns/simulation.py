@@ -1,14 +1,12 @@
-"""Where steps take effect: it changes the state, and collects what clients will see and when."""
+"""A session being simulated. Steps change its state, and it collects what clients will see and when."""
 
 import heapq
 from typing import Any
 
-from ..ids import derived_id
+from ..formats import SECOND, derived_id, from_micros
 from ..timeline import Entry, Event, Record, Snapshot
-from ..timestamps import SECOND, from_micros
 from ..validators import Json
-from .meter import Meter
-from .state import State, Status, Thread
+from .state import Meter, State, Status, Thread
 
 THREADS = "session_thread"
 
@@ -34,7 +32,7 @@ def inbox_of(session_id: str) -> str:
     return f"{session_id}/inbox"
 
 
-class Stage:
+class Simulation:
     def __init__(self, session: Json, state: State) -> None:
         self.session = session
         self.state = state
