@@ -10,10 +10,10 @@ from ant_cli.kinds.types import Unset
 from ant_cli.project.resources import Pin, Resource
 from ant_cli.reconcile.changes import Change, Claim, Create, Remove, Update
 from ant_cli.reconcile.content.fields import explain_stay
-from ant_cli.reconcile.diff.access import GRANTS, tool_grants
 from ant_cli.reconcile.diff.compare import Edit, Element
 from ant_cli.reconcile.diff.defaults import full_settings
 from ant_cli.reconcile.diff.masking import Concealer
+from ant_cli.reconcile.diff.widening import GRANTS, tool_grants
 from ant_cli.redaction import MASK, mask_value
 from ant_cli.values import Json, JsonObject, is_empty, value_at
 from ant_cli.views.text import count, inline, printable, shorten

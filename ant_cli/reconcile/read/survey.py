@@ -133,7 +133,7 @@ def tracked_elsewhere(layout: Layout) -> dict[str, str]:
 
 def _not_ours(layout: Layout, known: RemoteState, *, may_claim: bool) -> dict[str, str]:
     """What the main lockfile tracks is its own, so that a stray copy of it never holds up production."""
-    # A rehearsal's ids are the emulator's, which no other lockfile has.
+    # With --local the ids are the emulator's, which no other lockfile has.
     if layout.lockfile.parent != layout.root:
         return {}
     if layout.lockfile.name != LOCKFILE_NAME:
@@ -143,11 +143,11 @@ def _not_ours(layout: Layout, known: RemoteState, *, may_claim: bool) -> dict[st
 
 
 async def _with_prune_facts(api: Api, project: Project, known: RemoteState) -> RemoteState:
-    doomed = [known.entries[key] for key in project.orphans(known.entries) if known.live(key)]
-    vaults = [entry.id for entry in doomed if entry.kind is VAULT]
+    to_remove = [known.entries[key] for key in project.orphans(known.entries) if known.live(key)]
+    vaults = [entry.id for entry in to_remove if entry.kind is VAULT]
     with explained("check what is to be pruned"):
         pinners, secrets = await asyncio.gather(
-            read_pinners(api, {entry.kind for entry in doomed}),
+            read_pinners(api, {entry.kind for entry in to_remove}),
             asyncio.gather(*(resources.credentials_of(api, vault) for vault in vaults)),
         )
     # A draft is no reason to keep anything: its next push takes what there is.
