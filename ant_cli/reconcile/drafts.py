@@ -16,9 +16,8 @@ from ant_cli.project.resources import Resource
 from ant_cli.project.yaml.located import LocatedMapping
 from ant_cli.reconcile.changes import Unchanged, Update
 from ant_cli.reconcile.content.fields import fixed_setting_problem
-from ant_cli.reconcile.diff.compare import compare
+from ant_cli.reconcile.diff.compare import compare, update_body
 from ant_cli.reconcile.diff.defaults import full_settings
-from ant_cli.reconcile.diff.update_body import update_body
 from ant_cli.reconcile.plan.planner import Plan, make_plan, plan_removal
 from ant_cli.reconcile.records import edited_keys, entry_for, has_drifted, name_of, recorded_pin
 from ant_cli.reconcile.remote_state import RemoteState

@@ -8,8 +8,8 @@ from ant_cli.kinds.remote import Remote
 from ant_cli.project.lockfile import Entry
 from ant_cli.project.resources import Pin
 from ant_cli.reconcile.changes import Claim
+from ant_cli.reconcile.journal import Recovery
 from ant_cli.reconcile.records import Name, recorded_pin
-from ant_cli.reconcile.recovery import Recovery
 
 
 @dataclass(frozen=True)

@@ -366,7 +366,7 @@ def test_the_released_journal_and_lockfile_still_recover_a_create(project, monke
     project.edit_lock(lambda lock: lock.pop("origin"))
     lost = {"name": "lost", "model": MODEL, "system": "Work.", "tools": [TOOLSET], "metadata": {"team": "a"}}
     created = project.call("POST", "/v1/agents", lost)
-    monkeypatch.setattr("ant_cli.reconcile.recovery._LONGEST_REQUEST_SECONDS", 1e10)
+    monkeypatch.setattr("ant_cli.reconcile.journal._LONGEST_REQUEST_SECONDS", 1e10)
     before = project.entry("agents/saved.md")
 
     assert project.apply("--only", "agents/lost.md").rows("adopted") == ["./agents/lost.md"]

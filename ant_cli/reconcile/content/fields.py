@@ -10,10 +10,9 @@ from ant_cli.problems import Problem, warning
 from ant_cli.project.hashing import body_hash
 from ant_cli.project.resources import Pin, Resource
 from ant_cli.reconcile.changes import Tracking, Unchanged, Update
-from ant_cli.reconcile.diff.compare import Edit, compare, same_scalar
+from ant_cli.reconcile.diff.compare import Edit, compare, same_scalar, update_body
 from ant_cli.reconcile.diff.defaults import full_settings, known_part
 from ant_cli.reconcile.diff.masking import Concealer
-from ant_cli.reconcile.diff.update_body import update_body
 from ant_cli.reconcile.diff.widening import Settings, widenings
 from ant_cli.redaction import conceal
 from ant_cli.values import FieldPath, Json, JsonObject, format_path, holds, is_empty, map_text, value_at

@@ -17,10 +17,9 @@ from ant_cli.project.layout import STATE_FOLDER, Layout, is_url
 from ant_cli.project.loader import Project
 from ant_cli.project.lockfile import Lockfile, read_lockfile
 from ant_cli.reconcile.drafts import can_hold, matched_copies
-from ant_cli.reconcile.journal import read_intents
+from ant_cli.reconcile.journal import Recovery, read_intents
 from ant_cli.reconcile.read.lookups import read_tracked
 from ant_cli.reconcile.records import entry_for
-from ant_cli.reconcile.recovery import Recovery
 from ant_cli.reconcile.remote_state import RemoteState
 from ant_cli.values import parse_time
 

@@ -14,12 +14,11 @@ from ant_cli.problems import Failure, Location, Problem, failure, warning
 from ant_cli.project.layout import LOCKFILE_NAME, Layout
 from ant_cli.project.loader import Project
 from ant_cli.project.lockfile import Lockfile, Origin, read_lockfile
-from ant_cli.reconcile.journal import Intent
+from ant_cli.reconcile.journal import Intent, recover
 from ant_cli.reconcile.read.lookups import read_namesakes, read_pinners, read_tracked
 from ant_cli.reconcile.read.origin import origin_problems
 from ant_cli.reconcile.read.rollback import with_rollbacks
 from ant_cli.reconcile.records import edited_keys, name_of
-from ant_cli.reconcile.recovery import recover
 from ant_cli.reconcile.remote_state import RemoteState
 
 Read = TypeVar("Read")

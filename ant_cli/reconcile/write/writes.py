@@ -16,10 +16,17 @@ from ant_cli.reconcile.changes import Create, Remove, Update
 from ant_cli.reconcile.content import content_of
 from ant_cli.reconcile.diff.compare import compare
 from ant_cli.reconcile.diff.defaults import full_settings
-from ant_cli.reconcile.journal import Intent, Journal, entry_state
+from ant_cli.reconcile.journal import (
+    Intent,
+    Journal,
+    entry_state,
+    is_changed_as,
+    new_namesakes,
+    unreadable,
+    with_content,
+)
 from ant_cli.reconcile.read import lookups
 from ant_cli.reconcile.records import Name, entry_for, has_drifted, name_of
-from ant_cli.reconcile.recovery import is_changed_as, new_namesakes, unreadable, with_content
 from ant_cli.reconcile.remote_state import RemoteState
 
 _MOST_SENDS = 3
