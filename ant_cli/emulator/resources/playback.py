@@ -9,8 +9,6 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import msgspec
-
 from ..endpoints import Call
 from ..formats import to_micros
 from ..store import Selection
@@ -41,6 +39,8 @@ def begin(call: Call, session: Json, events: list[Json], *, self_hosted: bool) -
 @contextmanager
 def resumed(call: Call, session: Json) -> Iterator[Simulation]:
     """`session` must be as it is stored, or the past would not play as it did the first time."""
+    import msgspec  # Not at the top: it takes 10 ms, and `apply --local` plays no session.
+
     tables = call.tables
     sim = Simulation(session, msgspec.convert(json.loads(tables.timeline.checkpoint(session["id"])), State))
     play(sim, until=to_micros(tables.now))
