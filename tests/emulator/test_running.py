@@ -156,7 +156,7 @@ with Store(None) as store, serve(create_app(store)) as url:
         with socket.create_connection(("127.0.0.1", int(url.rpartition(":")[2]))) as connection:
             connection.sendall(request)
             assert connection.recv(4) == b"HTTP"
-assert not {"anthropic", "httpx", "rich", "click"} & set(sys.modules)
+assert not {"anthropic", "httpx", "rich", "ant_cli.cli"} & set(sys.modules)
 """
 
 
