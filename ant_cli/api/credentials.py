@@ -5,8 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
-from ant_cli.api.profiles import Profile, active_profile, named_profile
-from ant_cli.api.tokens import Federation, Tokens, user_tokens
+from ant_cli.api.tokens import Federation, Profile, Tokens, active_profile, named_profile, user_tokens
 from ant_cli.problems import Location, failure
 from ant_cli.values import JsonObject, value_at
 

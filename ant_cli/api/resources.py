@@ -1,7 +1,8 @@
 """Routes, and the calls about one kind alone: an agent's versions, credentials, a deployment's runs."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
+from itertools import takewhile
 from typing import TypeVar
 
 from ant_cli.api.client import Api, Query, Request, first_items, page_of
@@ -11,6 +12,7 @@ from ant_cli.kinds import AGENT, DEPLOYMENT, VAULT, Kind
 from ant_cli.values import JsonObject
 
 Result = TypeVar("Result")
+_BATCH_SECONDS = 0.5
 
 
 def route(kind: Kind, resource_id: str, *rest: str) -> str:
@@ -99,3 +101,31 @@ def as_archived(response: JsonObject) -> JsonObject:
     if not with_id(response).get("archived_at"):
         raise ApiError("the response does not show it as archived", in_doubt=True)
     return response
+
+
+async def read_each(
+    pages: AsyncIterator[list[JsonObject]], read: Callable[[JsonObject], Awaitable[Result]], at_once: int
+) -> AsyncGenerator[list[Result], None]:
+    """Reads more about each item of a listing, side by side, without waiting for the whole of it.
+
+    Results are in the listing's order, in batches as they come. Closing it stops the reads that are left.
+    """
+    # Without a bound, every item would get its first request before any got its second.
+    slots = asyncio.Semaphore(at_once)
+
+    async def in_turn(item: JsonObject) -> Result:
+        async with slots:
+            return await read(item)
+
+    async for page in pages:
+        tasks = [asyncio.create_task(in_turn(item)) for item in page]
+        try:
+            while tasks:
+                await asyncio.wait(tasks, timeout=_BATCH_SECONDS)
+                results = [task.result() for task in takewhile(asyncio.Task.done, tasks)]
+                del tasks[: len(results)]
+                yield results
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)

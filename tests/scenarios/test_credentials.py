@@ -226,7 +226,7 @@ def test_a_read_only_folder_fails_only_a_login(project, issuer, profile, federat
         raise OSError(errno.EROFS, "Read-only file system")
 
     # Permissions would not stop root.
-    monkeypatch.setattr("ant_cli.api.profiles.write_atomically", read_only)
+    monkeypatch.setattr("ant_cli.api.tokens.write_atomically", read_only)
     federated_profile(expires_in=-1)
     assert len(project.apply().rows("created")) == 2
     assert len(issuer.grants) == 1

@@ -9,8 +9,7 @@ from typing import TypeVar
 
 from ant_cli.api.client import PAGE_SIZE, Query
 from ant_cli.api.endpoints import endpoint
-from ant_cli.api.parallel import read_each
-from ant_cli.api.resources import unless_missing
+from ant_cli.api.resources import read_each, unless_missing
 from ant_cli.api.sessions import SessionApi, session_pages
 from ant_cli.commands.context import Connection
 from ant_cli.commands.options import refuse_blanks

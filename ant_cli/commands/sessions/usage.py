@@ -3,8 +3,7 @@
 from contextlib import aclosing
 
 from ant_cli.api.errors import explained
-from ant_cli.api.parallel import read_each
-from ant_cli.api.resources import unless_missing
+from ant_cli.api.resources import read_each, unless_missing
 from ant_cli.api.sessions import SessionApi, session_pages
 from ant_cli.commands.context import Connection, connected
 from ant_cli.commands.sessions.lookup import period

@@ -5,8 +5,7 @@ from contextlib import aclosing
 
 from ant_cli.api.client import PAGE_SIZE, Query
 from ant_cli.api.errors import explained
-from ant_cli.api.parallel import read_each
-from ant_cli.api.resources import deployment_run_pages, list_all, switch_deployment, unless_missing
+from ant_cli.api.resources import deployment_run_pages, list_all, read_each, switch_deployment, unless_missing
 from ant_cli.api.sessions import SessionApi
 from ant_cli.commands.context import Connection, connected
 from ant_cli.commands.sessions.finding import last_state, matches, named_states
