@@ -56,6 +56,8 @@ class Request:
     # For a caller that may give up part way. It is set while the server has certainly not acted on this.
     undone: asyncio.Event | None = None
     parse: Callable[[bytes], Json] = loads
+    # How long to wait for the reply, if not as long as usual.
+    read_seconds: float | None = None
 
     @property
     def precondition(self) -> tuple[str, Json] | None:
@@ -257,6 +259,9 @@ class Api:
                 json=request.json,
                 data=request.form,
                 files=request.files,
+                timeout=httpx.Timeout(
+                    **http.timeout.as_dict() | {"read": request.read_seconds or http.timeout.read}
+                ),
                 headers={name: value for name, value in headers.items() if value},
             )
         except UnicodeEncodeError:

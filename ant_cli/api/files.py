@@ -11,7 +11,7 @@ from ant_cli.values import JsonObject
 
 _FILES = "/v1/files"
 # A session mounts a copy of its own, so an upload is needed only until the session starts.
-_UPLOAD_SECONDS = 24 * 3600
+UPLOAD_SECONDS = 24 * 3600
 
 
 def content_type(name: str) -> str:
@@ -21,7 +21,7 @@ def content_type(name: str) -> str:
 async def upload(api: Api, name: str, content: IO[bytes]) -> str:
     parts, form = (
         [("file", (name, content, content_type(name)))],
-        {"expires_in_seconds": str(_UPLOAD_SECONDS)},
+        {"expires_in_seconds": str(UPLOAD_SECONDS)},
     )
     # A second copy would just expire, but a pipe cannot be read twice.
     request = Request("POST", _FILES, form=form, files=parts, creates=not content.seekable())

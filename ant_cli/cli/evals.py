@@ -29,7 +29,7 @@ _eval_flags = bundle(
     number(
         "--concurrency", most=MAX_SESSIONS_AT_ONCE, default=DEFAULT_SESSIONS_AT_ONCE, help="Sessions at once."
     ),
-    option("--max-cost", metavar="DOLLARS", help="Start a run only while this covers its budget."),
+    option("--max-cost", metavar="DOLLARS", help="The most to spend, on sessions and the judge."),
     option("--judge-model", metavar="ID", help=f"For `judge` checks. By default {DEFAULT_JUDGE_MODEL}."),
     option("--out", metavar="DIR", help="A new folder for the results, in place of .ant/evals/."),
     switch("--dry-run", help="Check the cases and show the most that they can cost."),

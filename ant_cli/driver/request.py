@@ -1,6 +1,8 @@
 """What a session is to be, in plain values: ids and amounts, with no names or flags left to look up."""
 
+import asyncio
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -67,6 +69,15 @@ class Repository:
         }
 
 
+@dataclass
+class Uploads:
+    """Requests that share one of these upload each file once."""
+
+    # By path, the file's id and when it was sent.
+    sent: dict[Path, tuple[str, float]] = field(default_factory=dict)
+    locks: dict[Path, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
+
+
 @dataclass(frozen=True, kw_only=True)
 class SessionRequest:
     agent_id: str
@@ -78,6 +89,7 @@ class SessionRequest:
     memory: Sequence[Memory] = ()
     # A path is uploaded, and text is the id of a file that has been.
     files: Sequence[Path | str] = ()
+    uploads: Uploads = field(default_factory=Uploads)
     repositories: Sequence[Repository] = ()
     budget_cents: int | None = None
     title: str | None = None

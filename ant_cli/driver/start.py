@@ -3,10 +3,11 @@
 import asyncio
 import uuid
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
+from typing import IO
 
 from ant_cli.api import files, resources
 from ant_cli.api.client import Api, Query
@@ -209,7 +210,7 @@ class SessionStart(Start):
                 *(store.resource for store in request.memory),
                 *(repository.resource for repository in request.repositories),
                 # Uploads come last, so that no other mistake leaves a file behind.
-                *await _mounted(api, request.files, self._patience),
+                *await _mounted(api, request, self._patience),
             ],
         }
         return with_defaults(body, request.defaults)
@@ -231,7 +232,18 @@ async def _agent(api: Api, request: SessionRequest, patience: Patience) -> JsonO
     return agent
 
 
-async def _mounted(api: Api, wanted: Sequence[Path | str], patience: Patience) -> list[JsonObject]:
+async def _mounted(api: Api, request: SessionRequest, patience: Patience) -> list[JsonObject]:
+    wanted, sent = request.files, request.uploads.sent
+
+    async def uploaded(path: Path, content: IO[bytes]) -> str:
+        async with request.uploads.locks[path]:
+            # An upload expires, and a long eval can outlast it.
+            if path not in sent or api.server_time() - sent[path][1] > files.UPLOAD_SECONDS / 2:
+                send = partial(files.upload, api, path.name, content)
+                file_id = await patiently(api, patience, send, repeatable=content.seekable(), is_upload=True)
+                sent[path] = file_id, api.server_time()
+        return sent[path][0]
+
     paths = [file for file in wanted if isinstance(file, Path)]
     names = [path.name for path in paths]
     if len(set(names)) < len(names):
@@ -241,18 +253,7 @@ async def _mounted(api: Api, wanted: Sequence[Path | str], patience: Patience) -
             contents = [stack.enter_context(path.open("rb")) for path in paths]
         except OSError as error:
             raise unreadable(Path(error.filename), error) from None
-        ids = await asyncio.gather(
-            *(
-                patiently(
-                    api,
-                    patience,
-                    partial(files.upload, api, name, content),
-                    repeatable=content.seekable(),
-                    is_upload=True,
-                )
-                for name, content in zip(names, contents, strict=True)
-            )
-        )
+        ids = await asyncio.gather(*map(uploaded, paths, contents))
     return [
         *({"type": "file", "file_id": file} for file in wanted if isinstance(file, str)),
         *(

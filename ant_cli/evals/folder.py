@@ -39,6 +39,8 @@ class Manifest:
     runs: Mapping[str, int] = field(default_factory=dict)
     # Those that are also run against what is deployed.
     deployed_cases: Sequence[str] = ()
+    # By key, where the server had another version of an agent than the lockfile when the eval began.
+    deployed_versions: Mapping[str, int] = field(default_factory=dict)
     subject: str = WORKING_TREE
     against: str | None = None
     max_cost_cents: int | None = None
@@ -180,6 +182,17 @@ class ResultsFolder:
 
     def begin(self, manifest: Manifest) -> None:
         _write_json(self.path / RESULTS_MARKER, asdict(manifest))
+
+    def judge_cents(self) -> float:
+        """What the judge has cost, in every command that worked here."""
+        path = self.path / "judge.json"
+        cents = _read_json(path).get("cost_cents") if path.exists() else 0
+        if not isinstance(cents, int | float):
+            raise failure("the file is damaged", _DAMAGED, Location(path))
+        return cents
+
+    def keep_judge_cents(self, cents: float) -> None:
+        _write_json(self.path / "judge.json", {"cost_cents": cents})
 
     def results(self) -> Results:
         path = self.path if self.path.is_file() else self.path / RESULTS

@@ -10,15 +10,13 @@ from ant_cli.evals.cases import Case
 from ant_cli.evals.checks import AnswerCheck, Check, CommandCheck, Finding, JudgeCheck, dollars, excerpt
 from ant_cli.evals.evidence import Evidence, facts_in, transcript_in
 from ant_cli.evals.folder import BASELINE, RUNS, Manifest, ResultsFolder, RunRecord
-from ant_cli.evals.judge import Judge, Ruling, question_for
+from ant_cli.evals.judge import Judge, question_for
 from ant_cli.evals.results import Attempts, CaseResult, CheckResult, RunResult, Verdict, compared, run_verdict
 from ant_cli.evals.running import Job
 from ant_cli.follow.ending import Ending
 from ant_cli.problems import Failure
-from ant_cli.project.hashing import body_hash
 from ant_cli.project.layout import Layout
 from ant_cli.redaction import mask_text
-from ant_cli.values import as_object
 
 # The check that every run has, and that is reported only when it does not pass.
 FINISHES = "the turn finishes"
@@ -99,12 +97,7 @@ class Grader:
             with job.folder.opened_export() as export:
                 transcript = list(transcript_in(export))
         question = question_for(check, evidence, transcript, self._judge.usage.model)
-        digest = body_hash(question.body)
-        if isinstance((stored := as_object(job.folder.rulings().get(digest))).get("passed"), bool):
-            ruling = Ruling(stored["passed"], str(stored.get("reason")))
-            self._judge.usage.reused += 1
-        elif (ruling := await self._judge.ask(question)).passed is not None:
-            job.folder.keep_ruling(digest, {"passed": ruling.passed, "reason": self._line(ruling.reason)})
+        ruling = await self._judge.rule(question, job.folder, self._line)
         reason = self._line(ruling.reason)[:_LONGEST_REASON]
         got = reason if ruling.passed is None else f'"{reason}"'
         finding = Finding(ruling.passed, "the judge to agree", f"{got}; {question.caveat}".removesuffix("; "))

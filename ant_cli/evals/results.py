@@ -13,6 +13,7 @@ from ant_cli.values import JsonObject, as_object, number
 FORMAT_VERSION = 1
 # Why a run has no verdict, where that is the eval's doing and not the run's.
 CAPPED = "not started, since what was left of --max-cost did not cover the budget"
+JUDGE_FAILED = "not started, since the judge cannot be asked"
 STOPPED = "not finished, since the eval was stopped"
 _UNDECIDED = Decision(Shift.UNKNOWN)
 
@@ -214,6 +215,8 @@ class JudgeUsage:
     output_tokens: int = 0
     # Rulings that were stored with their runs, and so cost nothing.
     reused: int = 0
+    # At list prices. A request can cost a small part of a cent.
+    cost_cents: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -310,12 +313,22 @@ class Results:
 
     @classmethod
     def from_json(cls, stored: JsonObject) -> "Results":
-        """As much as a baseline needs. Raises KeyError, TypeError or ValueError if it is damaged."""
+        """What was run and graded. Raises KeyError, TypeError or ValueError if it is damaged."""
         cases = [
-            CaseResult(str(case["name"]), _attempts(case), digest=str(case.get("digest", "")))
+            CaseResult(
+                str(case["name"]),
+                _attempts(case),
+                _attempts(baseline) if (baseline := as_object(case.get("baseline"))) else None,
+                str(case.get("file", "")),
+                str(case.get("digest", "")),
+                bool(case.get("strict")),
+                _runs(case.get("extra_runs", ())),
+                _runs(baseline.get("extra_runs", ())),
+            )
             for case in map(as_object, stored["cases"])
         ]
-        return cls(cases, 0, local=bool(stored.get("local")), files=as_object(stored.get("files")))
+        cents = number(stored.get("cost_cents")) or 0
+        return cls(cases, cents, local=bool(stored.get("local")), files=as_object(stored.get("files")))
 
 
 def _attempts_json(attempts: Attempts, extra: Sequence[RunResult]) -> JsonObject:
@@ -327,7 +340,12 @@ def _attempts_json(attempts: Attempts, extra: Sequence[RunResult]) -> JsonObject
 
 
 def _attempts(stored: JsonObject) -> Attempts:
-    runs = [
+    runs = _runs(stored["runs"])
+    return Attempts(Verdict(stored["verdict"]), number(stored.get("needed")) or len(runs), runs)
+
+
+def _runs(stored: Iterable[object]) -> list[RunResult]:
+    return [
         RunResult(
             Verdict(run["verdict"]),
             [
@@ -345,7 +363,8 @@ def _attempts(stored: JsonObject) -> Attempts:
             None if number(run["seconds"]) is None else float(run["seconds"]),
             number(run.get("tool_calls")),
             {name: number(cents) for name, cents in as_object(run.get("cost_cents_by_agent")).items()},
+            run.get("folder") and str(run["folder"]),
+            list(map(str, run.get("agent_files", ()))),
         )
-        for run in map(as_object, stored["runs"])
+        for run in map(as_object, stored)
     ]
-    return Attempts(Verdict(stored["verdict"]), number(stored.get("needed")) or len(runs), runs)

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Coroutine, Iterator, Mapping, S
 from ant_cli.evals.cases import Case
 from ant_cli.evals.folder import BASELINE, RUNS, Manifest, ResultsFolder
 from ant_cli.evals.gate import PAIRED_LOOKS, UNPAIRED_LOOKS
+from ant_cli.evals.judge import Judge, allowance_cents, judge_checks
 from ant_cli.evals.running import Job, Run
 
 
@@ -43,42 +44,70 @@ def _interleaved(
                     yield Job(case, side, number, folder.run(side, case.name, number), number > case.runs)
 
 
+class _Purse:
+    """The cap, which the sessions and the judge share."""
+
+    def __init__(self, cents: float, judge: Judge | None) -> None:
+        # Less what the runs that are over have cost, and the budgets of those at work.
+        self._cents, self._judge = cents, judge
+        # The most that the judge may yet cost, for runs that have begun.
+        self.held = 0
+
+    def commit(self, cents: int) -> None:
+        self._cents -= cents
+        if self._judge:
+            self._judge.cap_cents = self._cents
+
+    def allowance(self, case: Case) -> int:
+        return allowance_cents(judge_checks(case), self._judge.usage.model) if self._judge else 0
+
+    def covers(self, case: Case) -> bool:
+        judged = self._judge.usage.cost_cents if self._judge else 0
+        return judged + self.held + case.budget_cents + self.allowance(case) <= self._cents
+
+
 async def run_all(
     runs: Mapping[Job, Run],
     carry_out: Callable[[Job], Awaitable[None]],
     finish: Callable[[Job], Coroutine[None, None, None]],
     *,
     at_once: int,
-    cap_cents: int | None,
+    cap_cents: float,
+    judge: Judge | None,
 ) -> None:
-    """Each job goes to `carry_out`, unless it is over or the cap does not cover it, and then to `finish`."""
+    """Each job goes to `carry_out`, unless it is over or may not start, and then to `finish`."""
     working: set[Job] = set()
     room = asyncio.Event()
-    # What the runs that are over have cost, and the budgets of those at work.
-    committed = sum(run.most_cents for run in runs.values() if run.is_over)
+    purse = _Purse(cap_cents, judge)
+    purse.commit(sum(run.most_cents for run in runs.values() if run.is_over))
 
     def fits(job: Job) -> bool:
-        is_paid_for = runs[job].may_have_session
-        return cap_cents is None or is_paid_for or committed + job.case.budget_cents <= cap_cents
+        return runs[job].may_have_session or (purse.covers(job.case) and not (judge and judge.fatal_error))
 
     async def work(job: Job) -> None:
-        nonlocal committed
-        await carry_out(job)
-        committed += runs[job].most_cents - job.case.budget_cents
-        working.remove(job)
-        room.set()
+        if job in working:
+            await carry_out(job)
+            purse.commit(runs[job].most_cents - job.case.budget_cents)
+            working.remove(job)
+            # Until the judge has answered once, another session could be paid for in vain.
+            if not (judge and judge_checks(job.case)) or judge.usage.requests:
+                room.set()
         await finish(job)
+        purse.held -= purse.allowance(job.case)
+        room.set()
 
     async with asyncio.TaskGroup() as tasks:
         # Sessions that an earlier command left behind are spending already, and may be waiting for answers.
         for job in sorted(runs, key=lambda job: not runs[job].may_have_session):
             is_new = not runs[job].may_have_session
-            while is_new and working and (len(working) >= at_once or not fits(job)):
+            while is_new and (working or purse.held) and (len(working) >= at_once or not fits(job)):
                 room.clear()
                 await room.wait()
-            if runs[job].is_over or not fits(job):
+            if not fits(job):
                 tasks.create_task(finish(job))
-            else:
+                continue
+            purse.held += purse.allowance(job.case)
+            if not runs[job].is_over:
                 working.add(job)
-                committed += job.case.budget_cents
-                tasks.create_task(work(job))
+                purse.commit(job.case.budget_cents)
+            tasks.create_task(work(job))

@@ -47,12 +47,12 @@ class Evals:
     def drafts(self):
         return self.project.ant("drafts", "list", "--format=json").json()
 
-    def judge(self, answer):
+    def judge(self, answer, path=""):
         """Serves the Messages API with `answer(request)`, a status and a body. Returns its requests."""
         app, asked = self.project.network.app, []
 
         async def server(scope, receive, send):
-            if scope["path"] != "/v1/messages":
+            if scope["path"] != f"/v1/messages{path}":
                 return await app(scope, receive, send)
             asked.append(json.loads((await receive())["body"]))
             status, body = answer(asked[-1])

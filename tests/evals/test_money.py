@@ -207,3 +207,11 @@ def test_a_huge_eval_is_priced_and_refused_without_listing_its_runs(evals):
     evals.case("a", "Go {{id}}.", rows="rows.jsonl", runs=1000)
     assert evals.project.ant("eval", "--dry-run", "--format=json").json()["max_cost_cents"] == 20_000_000
     assert "the limit for one eval is 100,000" in evals.project.ant("eval", "--yes", code=1).err
+
+
+def test_a_file_is_uploaded_once_for_all_runs(evals):
+    evals.project.write("evals/data.csv", "a,b")
+    evals.case("a", files=["data.csv"], runs=3)
+    evals.run()
+    assert len(evals.project.network.seen("POST /v1/files")) == 1
+    assert [it["resources"][0]["mount_path"] for it in evals.creates] == ["/mnt/session/uploads/data.csv"] * 3

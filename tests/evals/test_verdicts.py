@@ -164,14 +164,28 @@ def test_regrading_needs_no_server_and_knows_a_moved_agent(evals, monkeypatch):
     assert json.loads(evals.project.read("r/results.json"))["verdict"] == "pass"
 
 
-def test_regrading_some_cases_says_that_the_results_lose_the_rest(evals):
+def test_a_regrade_keeps_the_cases_that_it_leaves_out_or_cannot_reach(evals):
     evals.case("a")
-    evals.case("b")
-    evals.run("--out=r")
+    evals.case("b", "Go.", {"answer": {"contains": "never said"}})
+    first = evals.run("--out=r", code=8)
+    cost = evals.results["cost_cents"]
+    assert evals.run("--regrade=r", "evals/a.md", code=8) == first
 
-    assert list(evals.run("--regrade=r", "evals/a.md")) == ["a"]
-    assert "left out of the results, though their runs are kept: b" in evals.last.err
-    assert list(evals.run("--regrade=r")) == ["a", "b"]
+    shutil.rmtree(evals.project.root / "r/runs")
+
+    for _ in range(2):
+        assert (evals.run("--regrade=r", code=8), evals.results["cost_cents"]) == (first, cost)
+    assert "the earlier verdicts stand for a" in evals.last.err
+
+
+def test_what_is_deployed_is_what_the_server_has(evals):
+    evals.case("a", "Go.", {"answer": {"contains": "edited"}}, strict=True)
+    evals.project.change_on_server("agents/solo.md", system="[emulate: say=edited]")
+
+    assert evals.verdicts("--deployed") == {"a": "pass"}
+    assert "edited on the server" in evals.last.err
+    case = evals.run("--against=deployed", code=8)["a"]
+    assert (case["verdict"], case["baseline"]["verdict"], evals.drafts) == ("fail", "pass", [])
 
 
 def test_what_is_kept_beside_an_export_is_made_again_if_it_is_damaged(evals):

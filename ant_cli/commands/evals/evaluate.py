@@ -1,5 +1,6 @@
 """`ant eval`: check everything, say what it may cost, ask, run, and report."""
 
+import asyncio
 import os
 import secrets
 from collections.abc import Sequence
@@ -8,7 +9,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from ant_cli.commands.context import Context
+from ant_cli.commands.context import Connection, Context
 from ant_cli.commands.drafts.files import load_files
 from ant_cli.commands.evals import stored
 from ant_cli.commands.evals.cases import chosen_cases, default_paths
@@ -20,10 +21,12 @@ from ant_cli.commands.exits import ExitCode
 from ant_cli.commands.options import Options
 from ant_cli.evals.cases import MAX_RUNS, Case
 from ant_cli.evals.folder import DEPLOYED, WORKING_TREE, Manifest, ResultsFolder
+from ant_cli.evals.judge import check_model
+from ant_cli.evals.regrading import owed_to_judge
 from ant_cli.evals.results import Results
 from ant_cli.evals.schedule import planned_jobs
 from ant_cli.kinds import AGENT
-from ant_cli.problems import Location, failure, notice
+from ant_cli.problems import Location, failure, notice, warning
 from ant_cli.project.layout import absolute, is_url
 from ant_cli.project.names import join_names
 from ant_cli.quantities import parse_cents
@@ -52,7 +55,10 @@ def evaluate(options: Options, flags: EvalFlags) -> ExitCode:
     if manifest.draft and not flags.resume:
         manifest = replace(manifest, edited_agents=_edited_agents(context, subjects, earlier))
     recorded = [it.name for it in earlier.cases] if earlier else stored.recorded_baseline(folder, manifest)
-    ceiling = Ceiling.of(cases, {*manifest.deployed_cases, *recorded}, manifest, folder)
+    begun = planned_jobs(cases, manifest, folder) if flags.resume else ()
+    final = [job for job in begun if (record := job.folder.read()) and record.is_final]
+    owed = asyncio.run(owed_to_judge(final, folder, manifest)) if final else 0
+    ceiling = Ceiling.of(cases, {*manifest.deployed_cases, *recorded}, manifest, folder, owed)
     if flags.dry_run:
         show_dry_run(context.screen, ceiling)
         return ExitCode.DONE
@@ -66,6 +72,10 @@ def evaluate(options: Options, flags: EvalFlags) -> ExitCode:
             context.screen.confirm(f"Spend up to {money(ceiling.cents)}?")
         if plan := connection.run(subjects.check_server(connection, compare=flags.against == DEPLOYED)):
             manifest = replace(manifest, changes=change_lines(plan, verbose=False))
+        if ceiling.judge_cents:
+            connection.run(check_model(connection.api, manifest.judge_model))
+        if not flags.resume:
+            manifest = _with_deployed_versions(connection, manifest, subjects, cases)
         with stored.holding(context, folder), ExitStack() as stack:
             if not flags.resume:
                 # Another eval may have filled it while the question waited.
@@ -80,7 +90,9 @@ def evaluate(options: Options, flags: EvalFlags) -> ExitCode:
             if flags.against and earlier:
                 folder.keep_baseline(stored.folder_at(flags.against), earlier)
             connection.run(execution.run(flags.concurrency, is_resumed=bool(flags.resume)))
-            code = stored.conclude(context, folder, manifest, cases, execution.graded, execution.judge_usage)
+            graded, judged = execution.graded, execution.judge_usage
+            results = stored.results_of(context, folder, manifest, cases, graded, judged)
+            code = stored.conclude(context, folder, cases, results)
     _say_how_to_go_on(context, folder, execution)
     return ExitCode.INTERRUPTED if execution.was_interrupted else code
 
@@ -88,6 +100,9 @@ def evaluate(options: Options, flags: EvalFlags) -> ExitCode:
 def _say_how_to_go_on(context: Context, folder: ResultsFolder, execution: Execution) -> None:
     if execution.was_interrupted:
         stored.suggest_resuming(context, folder, "the eval was interrupted")
+    elif error := execution.judge_error:
+        why = f"the eval stopped, since the judge cannot be asked: {error}"
+        stored.suggest_resuming(context, folder, why, *(("--judge-model", "ID") * (error.status == 404)))
     elif execution.was_capped:
         stored.suggest_resuming(context, folder, "--max-cost stopped the eval", "--max-cost", "DOLLARS")
     elif execution.has_loose_ends:
@@ -127,6 +142,8 @@ def _resumed(context: Context, path: str) -> tuple[ResultsFolder, Manifest, list
         remedy = "give the --local, --target or --lock-file that it began with"
         raise failure(f"this eval began {used}", remedy, Location(folder.path))
     cases = stored.stored_cases(context, folder, manifest, (), ())
+    if left_out := join_names(sorted(manifest.runs.keys() - {case.name for case in cases})):
+        context.screen.problems([warning(f"left out, since they are no longer cases: {left_out}")])
     subjects = find_subjects(context, cases, manifest.draft or None)
     began_with = subjects
     # The agents of a deleted case are part of the digest too.
@@ -151,6 +168,20 @@ def _deployed_cases(context: Context, subjects: Subjects, cases: Sequence[Case])
         said = f"no baseline for {join_names(new)}; not applied: {missing}"
         context.screen.problems([notice(said)])
     return [case.name for case in cases if case.name not in new]
+
+
+def _with_deployed_versions(
+    connection: Connection, manifest: Manifest, subjects: Subjects, cases: Sequence[Case]
+) -> Manifest:
+    """They are recorded, so that a resumed eval runs the same ones."""
+    names = set(manifest.deployed_cases)
+    deployed = [case for case in cases if manifest.subject == DEPLOYED or case.name in names]
+    versions = connection.run(subjects.drifted_versions(connection, deployed))
+    connection.screen.problems(
+        notice(f"{key} was edited on the server, so what is deployed is its version {version}")
+        for key, version in versions.items()
+    )
+    return replace(manifest, deployed_versions=versions)
 
 
 def _edited_agents(context: Context, subjects: Subjects, earlier: Results | None) -> list[str]:

@@ -1,11 +1,12 @@
 """The part of an eval that costs money, and leaving nothing behind however it ends."""
 
 import asyncio
+import math
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from ant_cli.api.errors import explained
+from ant_cli.api.errors import ApiError, explained
 from ant_cli.commands.context import Connection
 from ant_cli.commands.drafts.discarding import discard_draft
 from ant_cli.commands.drafts.pushing import push_draft
@@ -16,7 +17,7 @@ from ant_cli.commands.stopping import Stop
 from ant_cli.evals.folder import DEPLOYED, RUNS, Manifest, ResultsFolder
 from ant_cli.evals.grading import Grader, case_results, needs_new_session
 from ant_cli.evals.judge import Judge
-from ant_cli.evals.results import CAPPED, STOPPED, JudgeUsage, RunResult
+from ant_cli.evals.results import CAPPED, JUDGE_FAILED, STOPPED, JudgeUsage, RunResult
 from ant_cli.evals.running import Job, Run, end_stray
 from ant_cli.evals.schedule import extra_jobs, run_all
 from ant_cli.problems import Failure, warning
@@ -44,12 +45,14 @@ class Execution:
         self._jobs, self._cases = list(jobs), list({job.case.name: job.case for job in jobs}.values())
         self._secrets = secrets_of(self._cases, subjects.project.resources)
         self._secrets.update(connection.api.credentials.secrets)
-        self._judge = None if connection.options.local else Judge(connection.api, manifest.judge_model)
+        self._judge = (
+            None if connection.options.local else Judge(connection.api, manifest.judge_model, folder)
+        )
         self._grader = Grader(folder, self._judge, self._secrets)
         self._folder = folder
         self._runs: dict[Job, Run] = {}
         self._tried: set[Job] = set()
-        self._has_draft = subjects.needs_draft
+        self._has_draft = bool(manifest.draft)
 
     @property
     def was_interrupted(self) -> bool:
@@ -58,6 +61,11 @@ class Execution:
     @property
     def judge_usage(self) -> JudgeUsage | None:
         return self._judge.usage if self._judge else None
+
+    @property
+    def judge_error(self) -> ApiError | None:
+        """The one that stopped the eval."""
+        return self._judge.fatal_error if self._judge else None
 
     @property
     def was_capped(self) -> bool:
@@ -85,7 +93,7 @@ class Execution:
 
     async def _work(self, at_once: int, is_resumed: bool) -> None:
         connection, subjects, manifest = self._connection, self._subjects, self._manifest
-        deployed, stray_cents = subjects.deployed, await self._end_strays()
+        deployed, stray_cents = subjects.deployed(manifest.deployed_versions), await self._end_strays()
         if DEPLOYED in (manifest.subject, manifest.against):
             self._secrets.update(await subjects.deployed_secrets(connection))
         own = await self._push(is_new=not is_resumed) if manifest.draft else deployed
@@ -102,7 +110,9 @@ class Execution:
             await self._runs[job].carry_out(progress.warn)
 
         async def finish(job: Job) -> None:
-            result = self.graded[job] = await self._grader.grade(job, CAPPED)
+            result = self.graded[job] = await self._grader.grade(
+                job, JUDGE_FAILED if self.judge_error else CAPPED
+            )
             self._runs[job].mark(is_final=not needs_new_session(job.case, result))
             progress.finished(job, result)
 
@@ -113,8 +123,9 @@ class Execution:
             )
             self._tried.difference_update(jobs)
             progress.expect(jobs)
-            left = None if cap is None else cap - spent - stray_cents
-            await run_all(runs, carry_out, finish, at_once=at_once, cap_cents=left)
+            judged = self._judge.earlier_cents if self._judge else 0
+            left = math.inf if cap is None else cap - spent - stray_cents - judged
+            await run_all(runs, carry_out, finish, at_once=at_once, cap_cents=left, judge=self._judge)
 
         add(self._jobs)
         # A run gets one new session for each resume, which is what the ceiling allowed for.
@@ -157,11 +168,13 @@ class Execution:
             push_draft(self._connection, subjects.lock, subjects.project, self._manifest.draft, is_new=is_new)
         )
         try:
-            return (await asyncio.shield(pushing)).pins
+            draft = await asyncio.shield(pushing)
         except asyncio.CancelledError:
             with suppress(TimeoutError, Failure):
                 await asyncio.wait_for(pushing, _SECONDS_TO_LAND)
             raise
+        self._has_draft = bool(draft.copied) or not is_new
+        return draft.pins
 
     async def _discard(self) -> None:
         name = self._manifest.draft

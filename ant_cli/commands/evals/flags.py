@@ -31,7 +31,7 @@ class EvalFlags:
         texts = ("against", "regrade", "resume", "max_cost", "judge_model", "out")
         refuse_blanks(**{name: getattr(self, name) for name in texts})
         self._refuse("resume", "it carries on as it began", "regrade paths tags runs deployed against out")
-        self._refuse("regrade", "it only grades the runs that are stored", "runs deployed max_cost")
+        self._refuse("regrade", "it only grades the runs that are stored", "runs deployed")
         if self.deployed and self.against == "deployed":
             raise failure("--deployed --against deployed compares a thing with itself", "drop --deployed")
         if self.regrade and self.against == "deployed":

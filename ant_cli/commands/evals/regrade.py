@@ -1,6 +1,7 @@
 """`ant eval --regrade`: today's checks on stored runs."""
 
 import asyncio
+import math
 import shutil
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
@@ -12,16 +13,18 @@ from ant_cli.commands.evals.cases import secrets_of, teams_of
 from ant_cli.commands.evals.flags import EvalFlags
 from ant_cli.commands.exits import ExitCode
 from ant_cli.evals.cases import Case
-from ant_cli.evals.checks import JudgeCheck
-from ant_cli.evals.folder import BASELINE, Manifest, ResultsFolder, writing
+from ant_cli.evals.folder import BASELINE, RESULTS, RUNS, Manifest, ResultsFolder, writing
 from ant_cli.evals.grading import Grader
-from ant_cli.evals.judge import Judge
-from ant_cli.evals.results import STOPPED, RunResult
+from ant_cli.evals.judge import Judge, check_model
+from ant_cli.evals.regrading import merged, owed_to_judge
+from ant_cli.evals.results import STOPPED, Results, RunResult
 from ant_cli.evals.running import Job
 from ant_cli.evals.schedule import planned_jobs
-from ant_cli.problems import Failure, failure
+from ant_cli.problems import Failure, failure, warning
+from ant_cli.project.names import join_names
+from ant_cli.quantities import parse_cents
 from ant_cli.views.progress import Progress
-from ant_cli.views.text import count
+from ant_cli.views.text import count, money
 
 
 def regrade(context: Context, source: str, flags: EvalFlags) -> ExitCode:
@@ -31,38 +34,90 @@ def regrade(context: Context, source: str, flags: EvalFlags) -> ExitCode:
     if flags.against and manifest.against:
         raise failure(f"this eval has a baseline already: {manifest.against}", "drop --against")
     earlier = stored.read_earlier(context, flags.against, cases) if flags.against else None
+    manifest = replace(manifest, judge_model=flags.judge_model or manifest.judge_model)
+    jobs = _jobs(folder, manifest, cases)
+    if flags.against and earlier:
+        jobs += _earlier_jobs(stored.folder_at(flags.against), cases, earlier)
+    cap = parse_cents(flags.max_cost) if flags.max_cost else math.inf
+    most = 0 if context.options.local else int(min(asyncio.run(owed_to_judge(jobs, folder, manifest)), cap))
+    price = f" The judge, {manifest.judge_model}, costs at most {money(most)}." if most else ""
     if flags.dry_run:
-        context.screen.err.say(f"This would grade {count(len(cases), 'case')} again, and start no session.")
+        said = f"This would grade {count(len(cases), 'case')} again, and start no session.{price}"
+        data = {"format_version": 1, "dry_run": True, "max_cost_cents": most}
+        context.screen.show(data, lambda: context.screen.out.say(said))
         return ExitCode.DONE
-    if flags.out:
-        original, folder = folder, stored.new_folder(context, flags.out)
-        with writing(folder.path):
-            shutil.copytree(original.path, folder.path, symlinks=True, dirs_exist_ok=True)
-    with stored.holding(context, folder), ExitStack() as stack:
-        manifest = replace(manifest, judge_model=flags.judge_model or manifest.judge_model)
+
+    with ExitStack() as stack:
+        connection = None
+        # Without credentials, the rulings that are stored still count.
+        with suppress(Failure):
+            connection = stack.enter_context(context.connect()) if most else None
+        if connection:
+            context.screen.err.say(price.strip(), "bold")
+            if not flags.yes:
+                context.screen.confirm(f"Spend up to {money(most)}?")
+            connection.run(check_model(connection.api, manifest.judge_model))
+        if flags.out:
+            original, folder = folder, stored.new_folder(context, flags.out)
+            with writing(folder.path):
+                shutil.copytree(original.path, folder.path, symlinks=True, dirs_exist_ok=True)
+        stack.enter_context(stored.holding(context, folder))
         if flags.against and earlier:
             changes = stored.changed_files(earlier.files, manifest.files)
             manifest = replace(manifest, against=flags.against, changes=changes)
             folder.keep_baseline(stored.folder_at(flags.against), earlier)
         folder.begin(manifest)
-        # No model wrote the emulator's answers, so none is paid to read them.
-        is_judged = not (context.options.local or manifest.local)
-        connection = _for_judge(context, cases, stack) if is_judged else None
-        # Without credentials, the rulings that are stored still count.
-        judge = Judge(connection.api if connection else None, manifest.judge_model) if is_judged else None
-        # What is stored holds none, but a check's command or the server may repeat one.
-        secrets = secrets_of(cases, teams_of(context, cases))
-        secrets.update(connection.api.credentials.secrets if connection else ())
-        grading = _grade(context, Grader(folder, judge, secrets), _jobs(folder, manifest, cases))
-        graded = connection.run(grading) if connection else asyncio.run(grading)
-        return stored.conclude(context, folder, manifest, cases, graded, judge.usage if judge else None)
+        results = _graded(context, connection, folder, manifest, cases, most)
+        return _conclude(context, folder, manifest, cases, results)
 
 
-def _for_judge(context: Context, cases: Sequence[Case], stack: ExitStack) -> Connection | None:
-    if any(isinstance(it, JudgeCheck) for case in cases for it in case.checks):
-        with suppress(Failure):
-            return stack.enter_context(context.connect())
-    return None
+def _graded(
+    context: Context,
+    connection: Connection | None,
+    folder: ResultsFolder,
+    manifest: Manifest,
+    cases: Sequence[Case],
+    cap_cents: int,
+) -> Results:
+    judge = Judge(connection.api if connection else None, manifest.judge_model, folder)
+    judge.cap_cents = cap_cents
+    # What is stored holds none, but a check's command or the server may repeat one.
+    secrets = secrets_of(cases, teams_of(context, cases))
+    secrets.update(connection.api.credentials.secrets if connection else ())
+    # No model wrote the emulator's answers, so none is paid to read them.
+    grader = Grader(folder, None if manifest.local else judge, secrets)
+    grading = _grade(context, grader, _jobs(folder, manifest, cases))
+    graded = connection.run(grading) if connection else asyncio.run(grading)
+    return stored.results_of(context, folder, manifest, cases, graded, judge.usage)
+
+
+def _conclude(
+    context: Context, folder: ResultsFolder, manifest: Manifest, cases: Sequence[Case], results: Results
+) -> ExitCode:
+    # An eval that was killed has none.
+    before = folder.results() if (folder.path / RESULTS).exists() else Results((), 0)
+    baseline = stored.recorded_baseline(folder, manifest)
+    results, unreached = merged(before, results, cases, baseline, paired=manifest.is_paired)
+    code = stored.conclude(context, folder, cases, results)
+    for why in dict.fromkeys(unreached.values()):
+        names = join_names(name for name in unreached if unreached[name] == why)
+        context.screen.problems(
+            [warning(f"not graded again, so the earlier verdicts stand for {names}: {why}")]
+        )
+    # A pass of other checks is no pass of today's.
+    digests = {case.name: case.digest for case in results.cases}
+    is_stale = any(digests[case.name] != case.digest for case in cases)
+    return ExitCode.TURN_FAILED if is_stale and code is ExitCode.DONE else code
+
+
+def _earlier_jobs(folder: ResultsFolder, cases: Sequence[Case], earlier: Results) -> list[Job]:
+    """A new baseline's runs, where they lie before they are copied."""
+    runs = {case.name: len(case.attempts.runs) for case in earlier.cases}
+    return [
+        Job(case, BASELINE, number, folder.run(RUNS, case.name, number))
+        for case in cases
+        for number in range(1, runs.get(case.name, 0) + 1)
+    ]
 
 
 def _jobs(folder: ResultsFolder, manifest: Manifest, cases: Sequence[Case]) -> list[Job]:

@@ -80,14 +80,8 @@ def stored_cases(
     if not cases:
         remedy = f"it has {join_names(manifest.runs)}; run this from the project that it was made in"
         raise failure("this eval has none of today's cases", remedy, Location(folder.path))
-    left_out = join_names(sorted(manifest.runs.keys() - {case.name for case in cases}))
     records = ((case, folder.run(RUNS, case.name, 1).read()) for case in cases)
     edited = [case.name for case, it in records if it and it.input_digest not in ("", case.input_digest)]
-    if left_out and (paths or tags):
-        said = f"left out of the results, though their runs are kept: {left_out}"
-        context.screen.problems([warning(said, "a regrade of the whole eval puts them back")])
-    elif left_out:
-        context.screen.problems([warning(f"left out, since they are no longer cases: {left_out}")])
     if edited:
         said = f"the stored runs were given another message, canned result or rubric: {join_names(edited)}"
         context.screen.problems([warning(said, "a new eval runs them as they are now")])
@@ -115,18 +109,18 @@ def changed_files(before: Mapping[str, str], now: Mapping[str, str]) -> list[str
     return [f"{'~' if key in before else '+'} {key}" for key in now if before and before.get(key) != now[key]]
 
 
-def conclude(
+def results_of(
     context: Context,
     folder: ResultsFolder,
     manifest: Manifest,
     cases: Sequence[Case],
     graded: Mapping[Job, RunResult],
     judge: JudgeUsage | None,
-) -> ExitCode:
+) -> Results:
     own = (run for job, run in graded.items() if job.side == RUNS or manifest.is_paired)
     strays = folder.records(manifest, but=(job.folder for job in graded)).values()
     earlier = recorded_baseline(folder, manifest)
-    results = Results(
+    return Results(
         case_results(cases, graded, earlier, manifest, context.layout),
         sum(run.cost_cents or 0 for run in own) + sum(record.cost_cents or 0 for record in strays),
         manifest.subject,
@@ -139,6 +133,9 @@ def conclude(
         manifest.edited_agents,
         sorted(earlier.keys() - {case.name for case in cases}),
     )
+
+
+def conclude(context: Context, folder: ResultsFolder, cases: Sequence[Case], results: Results) -> ExitCode:
     try:
         folder.finish(results, report_page(results, cases, folder))
     finally:

@@ -1,8 +1,8 @@
 """The agents that the cases are run against: the working tree, or what is deployed."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from ant_cli.api.endpoints import endpoint
 from ant_cli.api.errors import explained
@@ -11,19 +11,22 @@ from ant_cli.commands.deploy.planning import CheckedFiles
 from ant_cli.commands.deploy.validate import Faults
 from ant_cli.commands.drafts.files import checked_copies, default_environment, load_files
 from ant_cli.commands.options import PlanFlags
-from ant_cli.driver.request import Memory, Message, Repository, SessionRequest
+from ant_cli.driver.request import Memory, Message, Repository, SessionRequest, Uploads
 from ant_cli.evals.cases import Case
 from ant_cli.evals.running import Subject
 from ant_cli.evals.suite import doubts_about
 from ant_cli.kinds import AGENT, kind_of_id
 from ant_cli.kinds.remote import EVAL_MARK
-from ant_cli.problems import Failure, Location, Problem
+from ant_cli.problems import Failure, Location, Problem, failure
 from ant_cli.project.hashing import body_hash
 from ant_cli.project.loader import Project
 from ant_cli.project.lockfile import Lockfile, read_lockfile
+from ant_cli.project.names import join_names
 from ant_cli.project.resources import Pin, leaves
 from ant_cli.reconcile.diff.history import stored_settings
+from ant_cli.reconcile.drafts import drifted_keys
 from ant_cli.reconcile.plan.planner import Plan
+from ant_cli.reconcile.read.lookups import read_tracked
 from ant_cli.reconcile.read.survey import Survey, read_at_origin, read_known
 from ant_cli.reconcile.records import recorded_pin
 from ant_cli.reconcile.remote_state import RemoteState
@@ -41,11 +44,24 @@ class Subjects:
     project: Project
     # By the key of a case's agent, for cases that name none.
     default_environments: Mapping[str, str]
-    needs_draft: bool
+    uploads: Uploads = field(default_factory=Uploads)
 
-    @property
-    def deployed(self) -> dict[str, Pin]:
-        return {key: recorded_pin(entry) for key, entry in self.lock.entries.items()}
+    def deployed(self, versions: Mapping[str, int]) -> dict[str, Pin]:
+        """What the lockfile has, but for these `versions`."""
+        pins = {key: recorded_pin(entry) for key, entry in self.lock.entries.items()}
+        return pins | {key: Pin(pins[key].id, version) for key, version in versions.items() if key in pins}
+
+    async def drifted_versions(self, connection: Connection, cases: Iterable[Case]) -> dict[str, int]:
+        """Of the cases' agents that were edited on the server. Each pins the rest of its team."""
+        entries = {case.agent.key: self.lock.entries[case.agent.key] for case in cases}
+        with explained("read the deployed agents"):
+            stored = await read_tracked(connection.api, entries, ())
+        if gone := [key for key in entries if key not in stored or not stored[key].is_live]:
+            said = f"archived or gone on the server, so there is nothing deployed to run: {join_names(gone)}"
+            raise failure(
+                said, f"`{connection.options.command('apply', '--dry-run')}` says how to restore it"
+            )
+        return {key: int(stored[key].version) for key in sorted(drifted_keys(entries, stored))}
 
     @property
     def file_digests(self) -> dict[str, str]:
@@ -53,7 +69,7 @@ class Subjects:
         return {key: resource.hash(unpinned) for key, resource in self.project.resources.items()}
 
     def digest(self, *, with_files: bool) -> str:
-        applied = {key: vars(pin) for key, pin in self.deployed.items() if key in self.project.resources}
+        applied = {key: vars(pin) for key, pin in self.deployed({}).items() if key in self.project.resources}
         return body_hash([applied, self.file_digests if with_files else None])
 
     async def deployed_secrets(self, connection: Connection) -> set[str]:
@@ -87,6 +103,7 @@ class Subjects:
             vault_ids=[id_of(vault.key) for vault in case.vaults],
             memory=[Memory(id_of(store.key), read_only=not store.writable) for store in case.memory],
             files=case.files,
+            uploads=self.uploads,
             repositories=[Repository(repo.url, repo.ref, repo.token) for repo in case.repos],
             budget_cents=case.budget_cents,
             title=f"Eval of {label}: {case.name}"[:_LONGEST_TITLE],
@@ -129,7 +146,7 @@ def find_subjects(context: Context, cases: Sequence[Case], draft: str | None) ->
     if draft is None:
         paths = [str(context.layout.path_for(key)) for key in keys if not kind_of_id(key)]
         project = context.read(paths, with_tracked=False, offline=True)[1]
-        subjects = Subjects(context, lock, project, defaults, needs_draft=False)
+        subjects = Subjects(context, lock, project, defaults)
         remedy = "apply it, or drop --deployed to evaluate the files as they are"
         if missing := sorted({key for case in cases for key in subjects.unapplied(case)}):
             raise Failure(*(Problem(f"{key} has not been applied", remedy) for key in missing))
@@ -137,8 +154,7 @@ def find_subjects(context: Context, cases: Sequence[Case], draft: str | None) ->
     lock, project = load_files(context, *keys)
     checked_copies(lock, project, draft)
     context.screen.problems(doubt for case in cases for doubt in doubts_about(case, project.resources))
-    # Even with no edits, since what has drifted on the server is copied too.
-    return Subjects(context, lock, project, defaults, needs_draft=True)
+    return Subjects(context, lock, project, defaults)
 
 
 def _unavailable(context: Context, case: Case, lock: Lockfile) -> Iterator[Problem]:

@@ -1,13 +1,15 @@
 """The most that an eval can spend, said before it starts."""
 
+import math
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from ant_cli.evals.cases import Case
-from ant_cli.evals.checks import CommandCheck, JudgeCheck
+from ant_cli.evals.checks import CommandCheck
 from ant_cli.evals.folder import Manifest, ResultsFolder
+from ant_cli.evals.judge import allowance_cents, judge_checks
 from ant_cli.evals.schedule import most_extra_runs, planned_jobs
 from ant_cli.views.screen import Screen, Stream
 from ant_cli.views.tables import show_table
@@ -20,6 +22,8 @@ class Share(NamedTuple):
     case: Case
     first_runs: int
     extra_runs: int
+    # For each run.
+    judge_cents: int
 
     @property
     def runs(self) -> int:
@@ -27,7 +31,7 @@ class Share(NamedTuple):
 
     @property
     def cents(self) -> int:
-        return self.runs * self.case.budget_cents
+        return self.runs * (self.case.budget_cents + self.judge_cents)
 
 
 @dataclass(frozen=True)
@@ -36,10 +40,17 @@ class Ceiling:
     shares: Sequence[Share]
     already_done: int
     spent_cents: int
+    # For judging the runs that are done.
+    owed_cents: int
 
     @classmethod
     def of(
-        cls, cases: Sequence[Case], compared: Collection[str], manifest: Manifest, folder: ResultsFolder
+        cls,
+        cases: Sequence[Case],
+        compared: Collection[str],
+        manifest: Manifest,
+        folder: ResultsFolder,
+        owed_cents: int,
     ) -> "Ceiling":
         """`compared` names the cases that the baseline has. No run is listed unless some are stored."""
         records = folder.records(manifest)
@@ -51,10 +62,11 @@ class Ceiling:
             sides = 2 if manifest.is_paired and case.name in compared else 1
             extra = most_extra_runs(manifest) if case.name in compared and not case.strict else 0
             first_left = sides * case.runs - done[case.name, False]
-            return Share(case, first_left, max(sides * extra - done[case.name, True], 0))
+            judged = 0 if manifest.local else allowance_cents(judge_checks(case), manifest.judge_model)
+            return Share(case, first_left, max(sides * extra - done[case.name, True], 0), judged)
 
-        spent = sum(record.cost_cents or 0 for record in records.values())
-        return cls(manifest, [it for it in map(share, cases) if it.runs], done.total(), spent)
+        spent = sum(record.cost_cents or 0 for record in records.values()) + math.floor(folder.judge_cents())
+        return cls(manifest, [it for it in map(share, cases) if it.runs], done.total(), spent, owed_cents)
 
     @property
     def first_runs(self) -> int:
@@ -62,7 +74,11 @@ class Ceiling:
 
     @property
     def budgets_cents(self) -> int:
-        return sum(share.cents for share in self.shares)
+        return sum(share.cents for share in self.shares) + self.owed_cents
+
+    @property
+    def judge_cents(self) -> int:
+        return sum(share.runs * share.judge_cents for share in self.shares) + self.owed_cents
 
     @property
     def cents(self) -> int:
@@ -77,6 +93,8 @@ def show_ceiling(out: Stream, ceiling: Ceiling) -> None:
     sides += " and what is deployed" if manifest.deployed_cases else ""
     if ceiling.already_done:
         out.say(f"{count(ceiling.already_done, 'run')} ended earlier, and will not be started again.")
+    if ceiling.owed_cents:
+        out.say(f"The judge has yet to rule on some of them: at most {money(ceiling.owed_cents)}.")
     if not shares:
         return
     most = f"at most {money(ceiling.cents)}"
@@ -84,17 +102,17 @@ def show_ceiling(out: Stream, ceiling: Ceiling) -> None:
         most += f" by --max-cost, of {money(ceiling.budgets_cents)} in budgets"
     out.say(f"{count(ceiling.first_runs, 'run')} of {count(len(cases), 'case')}, on {sides}: {most}.", "bold")
     if extra_runs := sum(share.extra_runs for share in shares):
-        dollars = money(sum(share.extra_runs * share.case.budget_cents for share in shares))
+        dollars = money(sum(it.extra_runs * (it.case.budget_cents + it.judge_cents) for it in shares))
         said = f"up to {count(extra_runs, 'extra run')} ({dollars}), made only for cases that lose passes"
         out.say(f"The budgets include {said}.", "dim")
-    judged = sum(it.runs for it in shares for check in it.case.checks if isinstance(check, JudgeCheck))
+    if ceiling.judge_cents:
+        out.say(
+            f"The budgets include {money(ceiling.judge_cents)} for the judge, {manifest.judge_model}.", "dim"
+        )
     if manifest.local:
         out.say("On the emulator, costs are made up and nothing is spent.", "dim")
     else:
-        extra = (
-            f" The judge, {manifest.judge_model}, adds up to {count(judged, 'request')}." if judged else ""
-        )
-        out.say(f"Each thread can pass its session's budget by one request.{extra}", "dim")
+        out.say("Each thread can pass its session's budget by one request.", "dim")
     if any(tool.argv for case in cases for tool in case.tools.values()) or any(
         isinstance(check, CommandCheck) for case in cases for check in case.checks
     ):
@@ -109,7 +127,7 @@ def show_dry_run(screen: Screen, ceiling: Ceiling) -> None:
             (
                 it.case.name,
                 f"{it.first_runs} +{it.extra_runs}".removesuffix(" +0"),
-                money(it.case.budget_cents),
+                money(it.case.budget_cents + it.judge_cents),
                 money(it.cents),
             )
             for it in ceiling.shares
@@ -120,8 +138,14 @@ def show_dry_run(screen: Screen, ceiling: Ceiling) -> None:
         show_ceiling(screen.out, ceiling)
 
     cases = [
-        {"name": case.name, "runs": runs, "extra_runs": extra_runs, "budget_cents": case.budget_cents}
-        for case, runs, extra_runs in ceiling.shares
+        {
+            "name": case.name,
+            "runs": runs,
+            "extra_runs": extra_runs,
+            "budget_cents": case.budget_cents,
+            "judge_cents": judge_cents,
+        }
+        for case, runs, extra_runs, judge_cents in ceiling.shares
     ]
     screen.show(
         {"format_version": 1, "dry_run": True, "max_cost_cents": ceiling.cents, "cases": cases}, as_text

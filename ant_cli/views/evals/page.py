@@ -35,7 +35,9 @@ def report_page(results: Results, cases: Sequence[Case], folder: ResultsFolder) 
         ][1 + bool(results.against) :],
         "notes": list(map(printable, words.notes(results))),
         "changes": list(map(printable, results.changes)),
-        "cases": [_case(case, results, messages[case.name]) for case in words.failures_first(results)],
+        "cases": [
+            _case(case, results, messages.get(case.name, "")) for case in words.failures_first(results)
+        ],
     }
     script, style = (
         files(__package__).joinpath(name).read_text("ascii") for name in ("report.js", "report.css")

@@ -132,7 +132,8 @@ def summary(results: Results) -> Iterator[tuple[str, str]]:
     yield "Runs", ", ".join(f"{number:,} {what}" for what, number in counts.items() if number)
     yield "Cost", f"${results.cost_cents / 100:,.2f}{', on both sides' * (results.against == DEPLOYED)}"
     if judge := results.judge:
-        tokens = f"{judge.input_tokens:,} tokens in and {judge.output_tokens:,} out, not in the cost"
+        cost = f"${judge.cost_cents / 100:,.2f} more"
+        tokens = f"{judge.input_tokens:,} tokens in and {judge.output_tokens:,} out, {cost}"
         asked = judge.requests and f"{count(judge.requests, 'request')} to {judge.model}, {tokens}"
         yield (
             "Judge",
