@@ -9,8 +9,14 @@ from dataclasses import dataclass
 
 from ant_cli.api.client import Api, Query, Request, Upload
 from ant_cli.api.errors import ApiError
-from ant_cli.api.files import content_type
-from ant_cli.api.resources import as_archived, none_without_route, route, unless_missing, with_id
+from ant_cli.api.resources import (
+    as_archived,
+    content_type,
+    none_without_route,
+    route,
+    unless_missing,
+    with_id,
+)
 from ant_cli.kinds import Kind
 from ant_cli.kinds.remote import Remote
 from ant_cli.values import JsonObject, is_earlier, parse_time, value_at

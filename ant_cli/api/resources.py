@@ -1,6 +1,7 @@
 """Routes, and the calls about one kind alone: an agent's versions, credentials, a deployment's runs."""
 
 import asyncio
+import mimetypes
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
 from itertools import takewhile
 from typing import TypeVar
@@ -17,6 +18,10 @@ _BATCH_SECONDS = 0.5
 
 def route(kind: Kind, resource_id: str, *rest: str) -> str:
     return "/".join((kind.route, *map(segment, (resource_id, *rest))))
+
+
+def content_type(name: str) -> str:
+    return mimetypes.guess_type(name)[0] or "application/octet-stream"
 
 
 async def unless_missing(call: Awaitable[Result]) -> Result | None:

@@ -1,12 +1,13 @@
-"""One session's routes: itself, its threads, and their logs of events."""
+"""A session's routes: itself, its threads, their logs of events, and the files that go in and come out."""
 
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
+from typing import IO
 
 from ant_cli.api.client import Api, Query, Request
 from ant_cli.api.errors import ApiError
-from ant_cli.api.resources import route, with_id
+from ant_cli.api.resources import content_type, route, with_id
 from ant_cli.api.transport import segment
 from ant_cli.kinds import ENVIRONMENT
 from ant_cli.kinds.types import MANAGED_AGENTS_BETA
@@ -16,6 +17,9 @@ SESSIONS = "/v1/sessions"
 LARGEST_PAGE = 1000
 
 Frames = AsyncGenerator[list[JsonObject], None]
+_FILES = "/v1/files"
+# A session mounts a copy of its own, so an upload is needed only until the session starts.
+UPLOAD_SECONDS = 24 * 3600
 
 
 async def create_session(api: Api, body: JsonObject, undone: asyncio.Event) -> JsonObject:
@@ -138,3 +142,22 @@ async def _frames(chunks: AsyncIterator[bytes]) -> Frames:
             yield frames[:failed_at]
         if failed_at is not None:
             return
+
+
+async def upload_file(api: Api, name: str, content: IO[bytes]) -> str:
+    parts = [("file", (name, content, content_type(name)))]
+    form = {"expires_in_seconds": str(UPLOAD_SECONDS)}
+    # A second copy would just expire, but a pipe cannot be read twice.
+    request = Request("POST", _FILES, form=form, files=parts, creates=not content.seekable())
+    return str(with_id(await api.call(request))["id"])
+
+
+async def session_files(api: Api, session_id: str, limit: int | None) -> list[JsonObject]:
+    # Files take no beta header, except for this filter.
+    return await api.listing(_FILES, MANAGED_AGENTS_BETA, {"scope_id": session_id}, limit)
+
+
+async def download_file(api: Api, file_id: str, destination: IO[bytes]) -> None:
+    async with api.stream(Request("GET", f"{_FILES}/{segment(file_id)}/content")) as chunks:
+        async for chunk in chunks:
+            destination.write(chunk)

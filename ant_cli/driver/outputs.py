@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from ant_cli.api import files
 from ant_cli.api.client import Api
+from ant_cli.api.sessions import download_file, session_files
 from ant_cli.atomic import replacing
 from ant_cli.follow import follower
 from ant_cli.follow.waiting import backoff, poll_slowdown
@@ -26,7 +26,7 @@ async def list_outputs(api: Api, session: JsonObject, limit: int | None = None) 
     idle_since = min(parse_time(session.get("updated_at")) or 0, api.server_time())
     complete_at, delays = idle_since + patience.lag, backoff(patience)
     while True:
-        found = await files.of_session(api, str(session.get("id")), limit)
+        found = await session_files(api, str(session.get("id")), limit)
         left = complete_at - api.server_time() if session.get("status") == "idle" else 0
         if downloadable(found) or left <= 0:
             return found
@@ -96,7 +96,7 @@ def _destinations(found: list[JsonObject], folder: Path, force: bool) -> list[Pa
 async def _download(api: Api, file_id: str, path: Path) -> None:
     try:
         with replacing(path) as destination:
-            await files.download(api, file_id, destination)
+            await download_file(api, file_id, destination)
     except OSError as error:
         raise failure(
             f"cannot be written: {error.strerror}", "choose another folder", Location(path)

@@ -9,10 +9,10 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
-from ant_cli.api import files, resources
+from ant_cli.api import resources
 from ant_cli.api.client import Api, Query
 from ant_cli.api.errors import ApiError, explained
-from ant_cli.api.sessions import create_session, session_pages
+from ant_cli.api.sessions import UPLOAD_SECONDS, create_session, session_pages, upload_file
 from ant_cli.driver.request import SessionRequest, budget_of, with_defaults
 from ant_cli.follow.ending import Patience
 from ant_cli.follow.waiting import backoff, clock, patiently
@@ -238,8 +238,8 @@ async def _mounted(api: Api, request: SessionRequest, patience: Patience) -> lis
     async def uploaded(path: Path, content: IO[bytes]) -> str:
         async with request.uploads.locks[path]:
             # An upload expires, and a long eval can outlast it.
-            if path not in sent or api.server_time() - sent[path][1] > files.UPLOAD_SECONDS / 2:
-                send = partial(files.upload, api, path.name, content)
+            if path not in sent or api.server_time() - sent[path][1] > UPLOAD_SECONDS / 2:
+                send = partial(upload_file, api, path.name, content)
                 file_id = await patiently(api, patience, send, repeatable=content.seekable(), is_upload=True)
                 sent[path] = file_id, api.server_time()
         return sent[path][0]
