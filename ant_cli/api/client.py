@@ -98,7 +98,7 @@ class Api:
         # Apart, so that no write, an interrupt above all, waits behind reads that are paced or being retried.
         self._read_slots, self._write_slots = asyncio.Semaphore(concurrency), asyncio.Semaphore(concurrency)
         self._read_pace, self._file_pace = Pace(READS_A_MINUTE), Pace(FILE_REQUESTS_A_MINUTE)
-        # An emulator has no limit, and a large project would take minutes to rehearse.
+        # An emulator has no limit, and a large project would take minutes with --local.
         self._create_pace = None if is_loopback(credentials.base_url) else Pace(CREATES_A_MINUTE)
         self._server_date = "", 0.0
         self._has_sent = asyncio.Event()
