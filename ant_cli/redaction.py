@@ -49,6 +49,11 @@ def mask_credentials(text: str) -> str:
     return _mask_tokens(_URL_LOGIN.sub(MASK, text) if "://" in text else text)
 
 
+def passwords_in(text: str) -> list[str]:
+    """Those of its URLs."""
+    return [login.partition(":")[2] for login in _URL_LOGIN.findall(text)]
+
+
 def _mask_tokens(text: str) -> str:
     return KNOWN_TOKEN.sub(rf"\1{MASK}", text) if MAYBE_TOKEN.search(text) else text
 
@@ -170,6 +175,6 @@ def secrets_in(value: Json, key: str = "") -> Iterator[str]:
         yield value
     elif isinstance(value, str) and _is_address(key):
         yield from _OPAQUE_URL_PART.findall(value)
-        yield from (login.partition(":")[2] for login in _URL_LOGIN.findall(value))
+        yield from passwords_in(value)
     elif isinstance(value, str) and SECRET_KEY.search(key):
         yield value

@@ -11,7 +11,6 @@ from ant_cli.api.client import Api
 from ant_cli.api.sessions import download_file, session_files
 from ant_cli.atomic import replacing
 from ant_cli.follow import follower
-from ant_cli.follow.waiting import backoff, poll_slowdown
 from ant_cli.problems import Failure, Location, Problem, failure
 from ant_cli.values import JsonObject, parse_time
 
@@ -21,16 +20,12 @@ _LONGEST_NAME_BYTES = 220
 
 
 async def list_outputs(api: Api, session: JsonObject, limit: int | None = None) -> list[JsonObject]:
-    """Outputs appear up to a few seconds after a session goes idle. Mounted files are listed too."""
-    patience = follower.PATIENCE
-    idle_since = min(parse_time(session.get("updated_at")) or 0, api.server_time())
-    complete_at, delays = idle_since + patience.lag, backoff(patience)
-    while True:
-        found = await session_files(api, str(session.get("id")), limit)
-        left = complete_at - api.server_time() if session.get("status") == "idle" else 0
-        if downloadable(found) or left <= 0:
-            return found
-        await asyncio.sleep(min(next(delays) * poll_slowdown(api), left))
+    """Outputs appear one by one for a few seconds after a session goes idle. Mounts are listed too."""
+    if session.get("status") == "idle":
+        # No listing says whether it is whole, so only the time can.
+        idle_for = max(api.server_time() - (parse_time(session.get("updated_at")) or 0), 0)
+        await asyncio.sleep(follower.PATIENCE.lag - idle_for)
+    return await session_files(api, str(session.get("id")), limit)
 
 
 def downloadable(found: list[JsonObject]) -> list[JsonObject]:

@@ -4,6 +4,7 @@ import asyncio
 import io
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from ant_cli.api.errors import ApiError
@@ -27,10 +28,12 @@ class Saver:
     ) -> None:
         self.file, self._path, self._warn, self._secrets = file, path, warn, secrets
         self._writer: ExportWriter | None = None
+        # Is given each batch of events before it is masked.
+        self.on_events: Callable[[list[Event]], object] | None = None
 
     def begin(self, state: SessionState) -> Callable[[list[Event]], None]:
         """Returns what to give each batch of events to."""
-        return self._started(state).add
+        return partial(self._add, self._started(state))
 
     def end(self) -> None:
         """For when the session has been followed to its end, which is also when its costs are final."""
@@ -44,7 +47,7 @@ class Saver:
                 state = await read_state(session)
                 writer = self._writer or self._started(state)
                 writer.start_over(state)
-                await read_history(session, state, writer.add)
+                await read_history(session, state, partial(self._add, writer))
         except TimeoutError:
             return self.give_up("the server took too long")
         except ApiError as error:
@@ -52,6 +55,11 @@ class Saver:
             if error.status != 404 or self._writer is None:
                 return self.give_up(str(error))
         return self.end()
+
+    def _add(self, writer: ExportWriter, events: list[Event]) -> None:
+        if self.on_events:
+            self.on_events(events)
+        writer.add(events)
 
     def _started(self, state: SessionState) -> ExportWriter:
         if self._path.is_file():

@@ -12,7 +12,7 @@ from ant_cli.editing.skill_files import bundle_for
 from ant_cli.kinds import VAULT, Kind
 from ant_cli.kinds.remote import Remote
 from ant_cli.problems import Failure, Location, failure, warning
-from ant_cli.project.discover import is_candidate, own_files, searched_folders, skill_folder, skipped_as_own
+from ant_cli.project.discover import folders_of_cases, is_candidate, own_files, skill_folder, skipped_as_own
 from ant_cli.project.documents import Document, is_data, is_markdown
 from ant_cli.project.inference import claims_to_be_resource, infer, is_documentation, is_eval_case
 from ant_cli.project.layout import Layout
@@ -83,7 +83,7 @@ def _referrer_changes(path: Path, repointer: Repointer, changes: Changes) -> lis
 
 def _case_changes(repointer: Repointer, resources: set[Path]) -> Iterator[FileChange]:
     files, name = repointer.files, os.fsencode(repointer.move.old.name)
-    for folder, names in searched_folders(files.layout.root):
+    for folder, names in folders_of_cases(files.layout.root, files.layout):
         for path in (folder / it for it in names if SKILL_FILE not in names):
             if path in resources or not (is_markdown(path) and is_candidate(path)):
                 continue

@@ -4,22 +4,25 @@ import json
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 from ant_cli.evals.evidence import Evidence, Thread
+from ant_cli.evals.patterns import is_found
 from ant_cli.evals.schemas import schema_fault
+from ant_cli.kinds.agent import BUILT_IN_TOOLS
 from ant_cli.problems import Location
 from ant_cli.project.resources import leaves
-from ant_cli.redaction import mask_text
+from ant_cli.redaction import MASK, mask_text
 from ant_cli.values import Json
 
 ROLES = ("advisor", "inline", "workflow")
 _EXCERPT = 100
 _MOST_NAMED = 5
+_IS_MASKED = "in which a secret is masked"
 
 
 class Finding(NamedTuple):
@@ -60,6 +63,10 @@ class Bounds:
     def __contains__(self, number: int) -> bool:
         return self.least <= number and (self.most is None or number <= self.most)
 
+    def is_settled_by(self, number: int) -> bool:
+        """Whether any greater number would get the same verdict."""
+        return number >= self.least if self.most is None else number > self.most
+
     def of(self, noun: str) -> str:
         if self.most is None:
             return f"at least {_count(self.least, noun)}"
@@ -73,7 +80,7 @@ class Bounds:
 class TextTests:
     contains: Sequence[str] = ()
     lacks: Sequence[str] = ()
-    matches: Sequence[re.Pattern[str]] = ()
+    matches: Sequence[str] = ()
     schema: Json = None
 
     @property
@@ -82,32 +89,35 @@ class TextTests:
             [
                 *([f"contains {', '.join(map(excerpt, self.contains))}"] if self.contains else []),
                 *([f"lacks {', '.join(map(excerpt, self.lacks))}"] if self.lacks else []),
-                *(f"matches /{pattern.pattern}/" for pattern in self.matches),
+                *(f"matches /{pattern}/" for pattern in self.matches),
                 *(["fits the schema"] if self.schema is not None else []),
             ]
         )
 
-    def faults(self, text: str) -> Iterator[tuple[str, str]]:
-        """What was expected and what was there, for each test that fails."""
+    def find(self, text: str, *, is_masked: bool) -> Finding:
+        """Where a text is masked, only what is found in the rest of it can be known."""
         text = _composed(text)
-        for wanted in map(_composed, self.contains):
-            if wanted not in text:
-                other_case = re.search(re.escape(wanted), text, re.IGNORECASE)
-                got = f"{excerpt(other_case[0])}, in another case" if other_case else excerpt(text)
-                yield excerpt(wanted), got
+        pieces = text.split(MASK) if is_masked else [text]
         for unwanted in map(_composed, self.lacks):
-            if unwanted in text:
-                yield f"no {excerpt(unwanted)}", excerpt(text, around=unwanted)
+            if any(unwanted in piece for piece in pieces):
+                return Finding(False, f"no {excerpt(unwanted)}", excerpt(text, around=unwanted))
+        missing = [it for it in map(_composed, self.contains) if not any(it in piece for piece in pieces)]
+        if len(pieces) > 1 and (missing or self.lacks or self.matches or self.schema):
+            return Finding(None, "", f"{excerpt(text)}, {_IS_MASKED}")
+        if missing:
+            other_case = re.search(re.escape(missing[0]), text, re.IGNORECASE)
+            got = f"{excerpt(other_case[0])}, in another case" if other_case else excerpt(text)
+            return Finding(False, excerpt(missing[0]), got)
         for pattern in self.matches:
-            if not pattern.search(text):
-                yield f"a match for /{pattern.pattern}/", excerpt(text)
-        if self.schema is not None:
-            try:
-                fault = schema_fault(self.schema, json.loads(text))
-            except (ValueError, RecursionError):
-                yield "JSON and nothing else", excerpt(text)
-            else:
-                yield from [("JSON that fits the schema", _shortened(fault))] if fault else []
+            if not is_found(_composed(pattern), text):
+                return Finding(False, f"a match for /{pattern}/", excerpt(text))
+        try:
+            fault = self.schema and schema_fault(self.schema, json.loads(text, parse_constant=_not_json))
+        except (ValueError, RecursionError, OverflowError):
+            return Finding(False, "JSON and nothing else", excerpt(text))
+        if fault:
+            return Finding(False, "JSON that fits the schema", _shortened(fault))
+        return Finding(True, "", excerpt(text))
 
 
 @dataclass(frozen=True)
@@ -119,8 +129,7 @@ class AnswerCheck:
         return f"answer {self.tests.label}"
 
     def find(self, evidence: Evidence) -> Finding:
-        fault = next(self.tests.faults(evidence.answer), None)
-        return Finding(False, *fault) if fault else Finding(True, "", excerpt(evidence.answer))
+        return self.tests.find(evidence.answer, is_masked=evidence.may_be_masked)
 
 
 @dataclass(frozen=True)
@@ -133,15 +142,35 @@ class FileCheck:
         return f"file {self.pattern} {self.tests.label or 'exists'}"
 
     def find(self, evidence: Evidence) -> Finding:
-        faults = []
-        for name, path in evidence.outputs.items():
-            if name == self.pattern or fnmatchcase(name, self.pattern):
-                text = path.read_text("utf-8-sig", "replace") if self.tests.label else ""
-                if not (fault := next(self.tests.faults(text), None)):
-                    return Finding(True, "", name)
-                faults.append(Finding(False, f"{fault[0]} in {name}", fault[1]))
-        others = f"only {_tally(evidence.outputs)}" if evidence.outputs else "no output"
-        return faults[0] if faults else Finding(False, f"the output {self.pattern}", others)
+        """No file of that name may have what `lacks` names, and one of them must pass the other tests."""
+        names = [name for name in evidence.outputs if name == self.pattern or fnmatchcase(name, self.pattern)]
+        banned, wanted = TextTests(lacks=self.tests.lacks), replace(self.tests, lacks=())
+        in_all = [_in_file(banned, name, evidence) for name in names]
+        in_one = [_in_file(wanted, name, evidence) for name in names]
+        if evidence.may_lack_outputs and self.pattern not in names:
+            unseen = Finding(None, "", "the run did not wait for its outputs, as its checks needed no more")
+            in_one.append(unseen)
+            in_all += [unseen] if banned.lacks else []
+        others = f"only {_tally(list(evidence.outputs))}" if evidence.outputs else "no output"
+        best = max(in_one, key=_merit, default=Finding(False, f"the output {self.pattern}", others))
+        return min([best, *in_all], key=_merit)
+
+
+def _in_file(tests: TextTests, name: str, evidence: Evidence) -> Finding:
+    if not tests.label:
+        return Finding(True, "", name)
+    text = evidence.read_output(name).decode("utf-8-sig", "replace")
+    found = tests.find(text, is_masked=evidence.may_be_masked)
+    if found.passed is False:
+        return found._replace(expected=f"{found.expected} in {name}")
+    # A spreadsheet or a PDF holds its words in a form that no search finds.
+    if tests.lacks and ("\0" in text or text.startswith("%PDF-")):
+        return Finding(None, "", f"{name} is not UTF-8 text; a `command` can look inside it")
+    return found._replace(got=name if found.passed else f"{name}: {found.got}")
+
+
+def _merit(finding: Finding) -> int:
+    return (False, None, True).index(finding.passed)
 
 
 @dataclass(frozen=True)
@@ -166,7 +195,7 @@ class ToolCheck:
     pattern: str
     who: Who | None
     bounds: Bounds
-    input_matches: re.Pattern[str] | None
+    input_matches: str | None
     location: Location
 
     @property
@@ -175,7 +204,7 @@ class ToolCheck:
 
     @property
     def _expected(self) -> str:
-        matching = f" matching /{self.input_matches.pattern}/" if self.input_matches else ""
+        matching = f" matching /{self.input_matches}/" if self.input_matches else ""
         return self.bounds.of("call") + matching
 
     def find(self, evidence: Evidence) -> Finding:
@@ -191,14 +220,24 @@ class ToolCheck:
             got = f"0; the calls were to {_tally(call.label for call in made)}" if made else "no call at all"
         callers = _tally(call.agent for call in shown)
         agent = self.who.name if self.who else callers or "any agent"
-        return Finding(len(counted) in self.bounds, self._expected, got, agent)
+        finding = Finding(len(counted) in self.bounds, self._expected, got, agent)
+        for error in evidence.server_errors:
+            if may_be_of_server(self.pattern, error.server) and not self.bounds.is_settled_by(len(counted)):
+                said = f"the MCP server {error.server} failed with {error.type}: {_shortened(error.message)}"
+                return Finding(None, self._expected, said, error.agent)
+        if self.input_matches and evidence.may_be_masked:
+            masked = [call for call in named if MASK in json.dumps(call.input)]
+            if masked and not self.bounds.is_settled_by(sum(call not in masked for call in counted)):
+                given = _shortened(json.dumps(masked[0].input, ensure_ascii=False))
+                return Finding(None, self._expected, f"a call with {given}, {_IS_MASKED}", agent)
+        return finding
 
     def _takes(self, given: Json) -> bool:
         if self.input_matches is None:
             return True
         # Each value too, so that a pattern need not know how JSON escapes a quote or a newline.
         texts = (json.dumps(given, ensure_ascii=False), *map(str, leaves(given)))
-        return any(map(self.input_matches.search, texts))
+        return any(is_found(_composed(self.input_matches), _composed(text)) for text in texts)
 
 
 @dataclass(frozen=True)
@@ -253,9 +292,8 @@ class CommandCheck:
         return f"command {self.written}"
 
 
-Check = (
-    AnswerCheck | FileCheck | ThreadCheck | ToolCheck | CostCheck | SecondsCheck | JudgeCheck | CommandCheck
-)
+PureCheck = AnswerCheck | FileCheck | ThreadCheck | ToolCheck | CostCheck | SecondsCheck
+Check = PureCheck | JudgeCheck | CommandCheck
 
 
 def terms_of(check: Check) -> Json:
@@ -263,6 +301,12 @@ def terms_of(check: Check) -> Json:
     if isinstance(check, AnswerCheck | FileCheck):
         return [check.label, *check.tests.contains, *check.tests.lacks, check.tests.schema]
     return [check.criteria, check.sees] if isinstance(check, JudgeCheck) else check.label
+
+
+def may_be_of_server(pattern: str, server: str) -> bool:
+    """Whether a tool's name, with or without its `SERVER.`, could be that of one of this MCP server's."""
+    prefix, dot, _ = pattern.partition(".")
+    return fnmatchcase(server.partition(".")[0], prefix) if dot else pattern not in BUILT_IN_TOOLS
 
 
 def dollars(cents: int) -> str:
@@ -278,6 +322,11 @@ def _shortened(text: str) -> str:
     # Masked before it is cut, or half of a token would get through.
     line = " ".join(mask_text(text[: _EXCERPT * 20]).split())
     return line if len(line) <= _EXCERPT else f"{line[: _EXCERPT - 1]}…"
+
+
+def _not_json(constant: str) -> NoReturn:
+    """Python reads NaN, which is within any bounds."""
+    raise ValueError(constant)
 
 
 def _composed(text: str) -> str:

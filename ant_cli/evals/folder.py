@@ -1,6 +1,7 @@
 """The results folder. What it says is written before it is acted on, so that a killed eval can be resumed."""
 
 import hashlib
+import io
 import itertools
 import json
 import re
@@ -80,6 +81,10 @@ class RunRecord:
     trouble: str = ""
     # It was graded, and another session would add nothing.
     is_final: bool = False
+    # Nothing that the agents said or wrote is stored masked.
+    is_verbatim: bool = False
+    # Its outputs were listed at once, and one can take seconds to appear.
+    may_lack_outputs: bool = False
 
     @property
     def most_cents(self) -> int:
@@ -122,7 +127,7 @@ class RunFolder:
             self.path.rename(next(name for name in names if not name.exists()))
 
     def rulings(self) -> JsonObject:
-        """The judge's, by a digest of each question."""
+        """The judge's, and those of checks that saw what is now masked, by a digest of each question."""
         path = self.path / "judge.json"
         return as_object(_read_json(path).get("rulings")) if path.exists() else {}
 
@@ -144,7 +149,10 @@ class RunFolder:
         return made
 
     @contextmanager
-    def opened_export(self) -> Iterator[ExportFile]:
+    def opened_export(self, unmasked: Mapping[Path, bytes] | None = None) -> Iterator[ExportFile]:
+        if unmasked and self.export in unmasked:
+            yield ExportFile(io.StringIO(unmasked[self.export].decode()), self.export)
+            return
         with self._reading_export(), self.export.open(encoding="utf-8-sig", errors="replace") as file:
             yield ExportFile(file, self.export)
 

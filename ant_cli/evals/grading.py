@@ -1,22 +1,38 @@
 """From a stored run to its verdict. No session is touched, so it can be done again and again."""
 
 import asyncio
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
+import hashlib
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+from functools import partial
 from itertools import zip_longest
 
 from ant_cli.driver.tools import run_command
 from ant_cli.evals.cases import Case
-from ant_cli.evals.checks import AnswerCheck, Check, CommandCheck, Finding, JudgeCheck, dollars, excerpt
+from ant_cli.evals.checks import (
+    AnswerCheck,
+    Check,
+    CommandCheck,
+    Finding,
+    JudgeCheck,
+    PureCheck,
+    dollars,
+    excerpt,
+    terms_of,
+)
 from ant_cli.evals.evidence import Evidence, facts_in, transcript_in
-from ant_cli.evals.folder import BASELINE, RUNS, Manifest, ResultsFolder, RunRecord
+from ant_cli.evals.folder import BASELINE, RUNS, Manifest, ResultsFolder, RunRecord, writing
 from ant_cli.evals.judge import Judge, question_for
+from ant_cli.evals.masking import unmasked_folder
 from ant_cli.evals.results import Attempts, CaseResult, CheckResult, RunResult, Verdict, compared, run_verdict
 from ant_cli.evals.running import Job
 from ant_cli.follow.ending import Ending
 from ant_cli.problems import Failure
+from ant_cli.project.hashing import body_hash
 from ant_cli.project.layout import Layout
-from ant_cli.redaction import mask_text
+from ant_cli.redaction import MASK, Secrets, mask_text, passwords_in
 
 # The check that every run has, and that is reported only when it does not pass.
 FINISHES = "the turn finishes"
@@ -24,10 +40,14 @@ _RUBRIC = "the rubric is met"
 # Each may hold a run's transcript in memory. And the judge must leave the client a slot for an interrupt.
 _AT_ONCE = 8
 _LONGEST_REASON = 400
+_HIDDEN = Finding(None, "", "a secret is masked in the stored run, so only a new one can tell")
+# How a shell, and then Python and Node, say that something is not installed.
+_NOT_RUN = (126, 127)
+_NO_MODULE = re.compile(r"^(ModuleNotFoundError: |Error: Cannot find module )", re.MULTILINE)
 
 
 class Grader:
-    def __init__(self, folder: ResultsFolder, judge: Judge | None, secrets: Collection[str] = ()) -> None:
+    def __init__(self, folder: ResultsFolder, judge: Judge | None, secrets: Secrets) -> None:
         """With no judge, its checks are skipped."""
         self._folder, self._judge, self._secrets = folder, judge, secrets
         self._slots = asyncio.Semaphore(_AT_ONCE)
@@ -39,12 +59,29 @@ class Grader:
             record = job.folder.read()
             if record is None or not record.ending:
                 return self.ungraded(job, (record and record.trouble) or why_unfinished)
+            unmasked = job.unmasked.copy()
+            job.unmasked.clear()
             try:
-                facts = job.folder.derived("evidence", facts_in)
+                # Not "evidence", which 0.2 keeps in another shape.
+                facts = job.folder.derived("facts", facts_in)
             except Failure as error:
                 return self.ungraded(job, error.problems[0].message)
-            evidence = Evidence.of(facts, record.agent_ids, job.folder.outputs)
-            checks = await self._checks(job, record, evidence)
+            read = partial(
+                Evidence.of,
+                agent_ids=record.agent_ids,
+                outputs_folder=job.folder.outputs,
+                may_lack_outputs=record.may_lack_outputs,
+            )
+            evidence, real, grader = read(facts, may_be_masked=not record.is_verbatim), None, self
+            if unmasked:
+                with job.folder.opened_export(unmasked) as export:
+                    real = read(facts_in(export), may_be_masked=False, unmasked=unmasked)
+                # A judge or a command can repeat a password without the URL that gives it away.
+                found = (
+                    it for data in unmasked.values() for it in passwords_in(data.decode(errors="replace"))
+                )
+                grader = Grader(self._folder, self._judge, self._secrets.including(*found))
+            checks = await grader._checks(job, record, evidence, real)
         with_threads = {thread.agent_id for thread in evidence.threads}
         return RunResult(
             run_verdict(checks),
@@ -65,10 +102,13 @@ class Grader:
         folder = self._folder.relative(job.folder) if job.folder.export.exists() else None
         return RunResult(Verdict.NONE, checks, record.session_id, record.cost_cents, folder=folder)
 
-    async def _checks(self, job: Job, record: RunRecord, evidence: Evidence) -> list[CheckResult]:
+    async def _checks(
+        self, job: Job, record: RunRecord, evidence: Evidence, real: Evidence | None
+    ) -> list[CheckResult]:
+        """`evidence` is what is stored. If it is masked, a run that has just ended has the `real` too."""
         if cut_short := _cut_short(job.case, record, evidence):
             return [self._reported(FINISHES, cut_short, evidence)]
-        results = [await self._check(check, job, evidence) for check in job.case.checks]
+        results = [await self._check(check, job, evidence, real) for check in job.case.checks]
         if job.case.rubric is not None:
             verdict = evidence.rubric_verdict
             got = f"{verdict}: {record.trouble}" if record.trouble else verdict or "a run that had no rubric"
@@ -76,17 +116,29 @@ class Grader:
             results.append(self._reported(_RUBRIC, met, evidence))
         return results
 
-    async def _check(self, check: Check, job: Job, evidence: Evidence) -> CheckResult:
+    async def _check(self, check: Check, job: Job, evidence: Evidence, real: Evidence | None) -> CheckResult:
+        """What only the real evidence can show is kept, for a regrade or a resume that no longer has it."""
         if isinstance(check, JudgeCheck):
-            return await self._judged(check, job, evidence)
-        if isinstance(check, CommandCheck):
-            return self._reported(check.label, await _run(check, job, evidence, self._secrets), evidence)
-        finding = check.find(evidence)
-        if isinstance(check, AnswerCheck) and not finding.passed and evidence.failed_custom_tools:
-            # The cause may be the case's own script.
-            after = f"{finding.got} after an error from {', '.join(evidence.failed_custom_tools)}"
-            finding = finding._replace(got=after)
-        return self._reported(check.label, finding, evidence)
+            result = await self._judged(check, job, real or evidence)
+        elif isinstance(check, CommandCheck):
+            result = self._reported(
+                check.label, await _run(check, job, real or evidence, self._secrets), evidence
+            )
+        else:
+            result = self._reported(check.label, await _find(check, evidence, real), evidence)
+        if real and result.passed is not None:
+            job.folder.keep_ruling(self._digest_of(check), asdict(result))
+        elif result.passed is None and not (real or result.skipped) and evidence.has_masked_work:
+            kept = job.folder.rulings().get(self._digest_of(check))
+            return CheckResult(**kept) if kept else result
+        return result
+
+    def _digest_of(self, check: Check) -> str:
+        """Of all that decides it, its script or its judge too."""
+        paths = [check.folder / word for word in check.argv] if isinstance(check, CommandCheck) else []
+        scripts = [hashlib.sha256(it.read_bytes()).hexdigest() for it in paths if os.path.isfile(it)]
+        model = self._judge.usage.model if self._judge and isinstance(check, JudgeCheck) else ""
+        return body_hash([terms_of(check), scripts, model])
 
     async def _judged(self, check: JudgeCheck, job: Job, evidence: Evidence) -> CheckResult:
         if self._judge is None:
@@ -94,8 +146,10 @@ class Grader:
             return CheckResult(self._line(check.label), None, why, skipped=True)
         transcript = []
         if check.sees == "transcript":
-            with job.folder.opened_export() as export:
+            with job.folder.opened_export(evidence.unmasked) as export:
                 transcript = list(transcript_in(export))
+        if evidence.may_be_masked and MASK in str([evidence.answer, transcript]):
+            return self._reported(check.label, _HIDDEN, evidence)
         question = question_for(check, evidence, transcript, self._judge.usage.model)
         ruling = await self._judge.rule(question, job.folder, self._line)
         reason = self._line(ruling.reason)[:_LONGEST_REASON]
@@ -113,7 +167,7 @@ class Grader:
         return CheckResult(self._line(label), finding.passed, self._line(why))
 
     def _line(self, text: str) -> str:
-        return " ".join(mask_text(text, self._secrets).split())
+        return " ".join(mask_text(text, self._secrets.values).split())
 
 
 def _cut_short(case: Case, record: RunRecord, evidence: Evidence) -> Finding | None:
@@ -123,6 +177,8 @@ def _cut_short(case: Case, record: RunRecord, evidence: Evidence) -> Finding | N
     if error := next((it for it in evidence.platform_errors if not it.is_retried), None):
         said = f"the platform failed with {error.type}: {error.message[:_LONGEST_REASON]}"
         return Finding(None, "", said, error.agent)
+    for name, told in evidence.broken_tools.items():
+        return Finding(None, "", f"the case's tool {name} could not run: {told[:_LONGEST_REASON]}")
     match record.ending:
         case Ending.OVER_BUDGET:
             spent = dollars(evidence.cents or 0)
@@ -155,21 +211,45 @@ def _timed_out(case: Case, evidence: Evidence) -> Finding | None:
     return Finding(False, f"an answer within {case.timeout:g} s", "a session still at work")
 
 
-async def _run(check: CommandCheck, job: Job, evidence: Evidence, secrets: Collection[str]) -> Finding:
-    argv, variables = [*check.argv, str(job.folder.path)], {"ANT_SESSION_ID": evidence.session_id}
-    finished = await run_command(argv, cwd=check.folder, variables=variables)
+async def _find(check: PureCheck, evidence: Evidence, real: Evidence | None) -> Finding:
+    try:
+        # In a thread, so that a slow pattern holds up no session and no signal.
+        finding = await asyncio.to_thread(check.find, evidence)
+        if finding.passed is None and real:
+            # Only the stored text is quoted, since half of a secret would get past the masking.
+            finding = (await asyncio.to_thread(check.find, real))._replace(got=finding.got)
+    except TimeoutError as error:
+        return Finding(None, "", str(error))
+    if isinstance(check, AnswerCheck) and not finding.passed and evidence.failed_custom_tools:
+        # The cause may be the case's own script.
+        return finding._replace(
+            got=f"{finding.got} after an error from {', '.join(evidence.failed_custom_tools)}"
+        )
+    return finding
+
+
+async def _run(check: CommandCheck, job: Job, evidence: Evidence, secrets: Secrets) -> Finding:
+    if evidence.has_masked_work:
+        return _HIDDEN
+    with writing(job.folder.path), unmasked_folder(job.folder, evidence.unmasked) as folder:
+        variables = {"ANT_SESSION_ID": evidence.session_id}
+        finished = await run_command([*check.argv, str(folder)], cwd=check.folder, variables=variables)
     # Masked before it is cut, or half of a secret would get through.
-    last_line = mask_text(finished.stderr or finished.stdout, secrets).strip().rpartition("\n")[2]
+    last_line = mask_text(finished.stderr or finished.stdout, secrets.values).strip().rpartition("\n")[2]
     said = f": {excerpt(last_line)}" if last_line else ""
     if finished.exit_code is None:
         return Finding(None, "", f"the command {finished.fault}{said}")
+    if finished.exit_code in _NOT_RUN or (finished.exit_code and _NO_MODULE.search(finished.stderr)):
+        return Finding(None, "", f"the command could not run, and {finished.fault}{said}")
     return Finding(finished.exit_code == 0, "exit 0", f"exit {finished.exit_code}{said}")
 
 
 def needs_new_session(case: Case, run: RunResult) -> bool:
-    """A judge or a command that failed can try again on the session that is stored."""
+    """A judge or a command that failed can try again on the session that is stored, unless it is masked."""
     return run.verdict is Verdict.NONE and any(
-        result.check == FINISHES or not isinstance(check, JudgeCheck | CommandCheck)
+        result.check == FINISHES
+        or result.why.startswith(_HIDDEN.got)
+        or not isinstance(check, JudgeCheck | CommandCheck)
         for result, check in zip_longest(run.checks, case.checks)
         if result in run.faults
     )

@@ -10,6 +10,7 @@ from ant_cli.evals.grading import Grader, needs_new_session
 from ant_cli.evals.judge import Judge, judge_checks
 from ant_cli.evals.results import STOPPED, Attempts, CaseResult, Results, Verdict, compared
 from ant_cli.evals.running import Job
+from ant_cli.redaction import Secrets
 
 _GONE = "the stored runs are gone or damaged"
 
@@ -20,7 +21,7 @@ async def owed_to_judge(jobs: Iterable[Job], folder: ResultsFolder, manifest: Ma
     for job in jobs:
         if not manifest.local and (checks := judge_checks(job.case)):
             # The run may lie in another eval's folder.
-            grader = Grader(ResultsFolder(job.folder.path.parent), judge)
+            grader = Grader(ResultsFolder(job.folder.path.parent), judge, Secrets())
             await grader.grade(replace(job, case=replace(job.case, checks=checks)), STOPPED)
     return math.ceil(judge.unasked_cents)
 

@@ -1,17 +1,17 @@
 """One run's session: started at most once, followed to its end, and stored."""
 
 import asyncio
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
 from ant_cli.api.client import Api
 from ant_cli.api.errors import ApiError
-from ant_cli.atomic import write_atomically
+from ant_cli.api.sessions import session_files
 from ant_cli.driver.answers import Rules, refuse
-from ant_cli.driver.outputs import download_outputs, list_outputs
+from ant_cli.driver.outputs import download_outputs, downloadable
 from ant_cli.driver.request import SessionRequest
 from ant_cli.driver.saving import saving
 from ant_cli.driver.session import Driver
@@ -19,12 +19,14 @@ from ant_cli.driver.start import find_tagged, new_tag
 from ant_cli.driver.tools import ToolCommand
 from ant_cli.evals.cases import Case
 from ant_cli.evals.folder import RunFolder, RunRecord, writing
+from ant_cli.evals.masking import mask_files, unmasked_export
 from ant_cli.follow import follower
 from ant_cli.follow.ending import Ending
+from ant_cli.follow.events import Event
 from ant_cli.follow.waiting import patiently
 from ant_cli.problems import Failure, Problem, Severity
-from ant_cli.redaction import MASK, SHORTEST_SECRET, Secrets, mask_credentials, mask_text
-from ant_cli.values import EnvValue, Json, JsonObject
+from ant_cli.redaction import Secrets, mask_text
+from ant_cli.values import Json, JsonObject
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +38,8 @@ class Job:
     folder: RunFolder
     # To look into a drop.
     is_extra: bool = False
+    # What its masked files really held, from the end of its session until it is graded.
+    unmasked: dict[Path, bytes] = field(default_factory=dict, repr=False)
 
 
 @dataclass(frozen=True)
@@ -47,9 +51,9 @@ class Subject:
 
 
 class Run:
-    def __init__(self, api: Api, job: Job, subject: Subject, secrets: Collection[str]) -> None:
+    def __init__(self, api: Api, job: Job, subject: Subject, secrets: Secrets) -> None:
         self._api, self._case, self._folder = api, job.case, job.folder
-        self._subject, self._secrets = subject, secrets
+        self._subject, self._secrets, self._unmasked = subject, secrets, job.unmasked
         self._record = job.folder.read() or RunRecord()
         self._driver: Driver | None = None
         # What the session that this run replaces cost.
@@ -92,15 +96,18 @@ class Run:
         if self._is_replacing:
             self._folder.set_aside()
             self._is_replacing = False
-        # In an agent's definition, even a value that is too short to search for is known by its place.
-        variables = [secret for secret in self._secrets if isinstance(secret, EnvValue)]
+        events: list[Event] = []
         try:
-            with saving(self._folder.export, warn, Secrets(variables, list(self._secrets))) as saver:
+            with saving(self._folder.export, warn, self._secrets) as saver:
+                assert saver
+                saver.on_events = events.extend
                 async with Driver(self._api, saver=saver, warn=warn) as self._driver:
                     await self._begin(self._driver)
                     turn = await self._driver.turn(self._rules(), timeout=self._case.timeout)
             if turn.ending is not Ending.DELETED:
                 await self._save_outputs(turn.state.session, turn.state.answer)
+            with writing(self._folder.export):
+                self._unmasked.update(unmasked_export(self._folder, events) if events else {})
             ending, trouble = turn.ending, turn.state.stop_detail
         except ApiError as error:
             doing = "follow" if self._record.session_id else "start"
@@ -110,11 +117,16 @@ class Run:
         finally:
             # Also after a cancel, which may have found a session whose create was in flight.
             session_id = (self._driver and self._driver.session_id) or self._record.session_id
-            said, cents, self._driver = mask_text(trouble, self._secrets), self.cents, None
+            said, cents, self._driver = mask_text(trouble, self._secrets.values), self.cents, None
             with writing(self._folder.path):
-                for path in filter(Path.is_file, (self._folder.answer, *self._folder.outputs.rglob("*"))):
-                    _mask_secrets_in(path, self._secrets)
-            self._keep(session_id=session_id, cost_cents=cents, ending=ending, trouble=said)
+                self._unmasked.update(mask_files(self._folder, self._secrets))
+            self._keep(
+                session_id=session_id,
+                cost_cents=cents,
+                ending=ending,
+                trouble=said,
+                is_verbatim=not self._unmasked,
+            )
 
     async def _begin(self, driver: Driver) -> None:
         if session_id := self._record.session_id or await _find_lost_session(self._api, self._record):
@@ -147,7 +159,13 @@ class Run:
 
     async def _save_outputs(self, session: JsonObject, answer: str) -> None:
         async def download() -> None:
-            found = await list_outputs(self._api, session)
+            listing = partial(session_files, self._api, str(session.get("id")), None)
+            found = downloadable(await listing())
+            if waits := self._case.needs_outputs_beyond([str(file.get("filename")) for file in found]):
+                # Outputs appear one by one for a few seconds after a session goes idle.
+                await asyncio.sleep(follower.PATIENCE.lag)
+                found = await listing()
+            self._record = replace(self._record, may_lack_outputs=not waits)
             await download_outputs(self._api, found, self._folder.outputs, force=True)
 
         with writing(self._folder.path):
@@ -185,12 +203,3 @@ async def _find_lost_session(api: Api, record: RunRecord) -> str | None:
         if session := await patiently(api, patience, look):
             return str(session["id"])
     return None
-
-
-def _mask_secrets_in(path: Path, secrets: Collection[str]) -> None:
-    """An agent can repeat whatever it is given. Any other byte stays as it is."""
-    text = masked = path.read_bytes().decode(errors="surrogateescape")
-    for secret in sorted(secrets, key=len, reverse=True):
-        masked = masked.replace(secret, MASK) if len(secret) >= SHORTEST_SECRET else masked
-    if (masked := mask_credentials(masked)) != text:
-        write_atomically(path, masked.encode(errors="surrogateescape"))

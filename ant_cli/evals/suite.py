@@ -4,16 +4,16 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from ant_cli.evals.cases import Case, read_cases
-from ant_cli.evals.checks import CostCheck, ThreadCheck, ToolCheck, Who
+from ant_cli.evals.checks import CostCheck, ThreadCheck, ToolCheck, Who, may_be_of_server
 from ant_cli.kinds import AGENT
 from ant_cli.kinds.agent import BUILT_IN_TOOLS
-from ant_cli.problems import Failure, Location, Problem, warning
-from ant_cli.project.discover import Files, expand, searched_folders
+from ant_cli.problems import Failure, Location, Problem, Severity, warning
+from ant_cli.project.discover import Files, expand, folders_of_cases
 from ant_cli.project.documents import is_markdown
 from ant_cli.project.inference import is_eval_case
 from ant_cli.project.layout import Layout
@@ -67,7 +67,7 @@ def read_suite(layout: Layout, cwd: Path, arguments: Sequence[str]) -> Suite:
 
 
 def find_case_files(top: Path, files: Files) -> Iterator[Path]:
-    for folder, names in searched_folders(top):
+    for folder, names in folders_of_cases(top, files.layout):
         if SKILL_FILE not in names:
             yield from (folder / name for name in names if is_case_file(folder / name, files))
 
@@ -116,21 +116,30 @@ def doubts_about(case: Case, resources: Mapping[str, Resource]) -> Iterator[Prob
         if name not in custom:
             remedy = did_you_mean(name, custom) or "take it out; only a custom tool is answered from here"
             yield warning(f"no agent in the team has a custom tool {quoted(name)}", remedy, tool.location)
-    # An MCP server's tools are not known until it is asked.
-    is_known = not any(tool.get("type") == "mcp_toolset" for tool in tools)
+    servers = [str(tool.get("mcp_server_name")) for tool in tools if tool.get("type") == "mcp_toolset"]
     known = [*custom, *BUILT_IN_TOOLS]
-    for pattern in case.allow if is_known else ():
-        yield from _unknown_tool(pattern, known, Location(case.path))
+    for pattern in case.allow:
+        yield from _unknown_tool(pattern, known, servers, Location(case.path))
     for check in case.checks:
+        doubts: list[Problem] = []
         if isinstance(check, ThreadCheck | ToolCheck | CostCheck) and check.who:
-            yield from _outsider(check.who, team)
-        if isinstance(check, ToolCheck) and is_known:
-            yield from _unknown_tool(check.pattern, known, check.location)
+            doubts += _outsider(check.who, team)
+        if isinstance(check, ToolCheck):
+            doubts += _unknown_tool(check.pattern, known, servers, check.location)
+        # A check that asks for what is not there fails for all to see. One that forbids it would pass.
+        is_seen = isinstance(check, ThreadCheck | ToolCheck) and check.bounds.least > 0
+        yield from (doubt if is_seen else replace(doubt, severity=Severity.ERROR) for doubt in doubts)
 
 
-def _unknown_tool(pattern: str, known: Sequence[str], location: Location) -> Iterator[Problem]:
-    if not any(fnmatchcase(name, pattern) for name in known):
-        remedy = did_you_mean(pattern, known) or "name a built-in tool or one of the team's own"
+def _unknown_tool(
+    pattern: str, known: Sequence[str], servers: Sequence[str], location: Location
+) -> Iterator[Problem]:
+    """An MCP server's tools are not known until it is asked."""
+    if not any(fnmatchcase(name, pattern) for name in known) and not any(
+        may_be_of_server(pattern, server) for server in servers
+    ):
+        near = did_you_mean(pattern, [*known, *(f"{it}.{pattern.partition('.')[2]}" for it in servers)])
+        remedy = near or "name a built-in tool or one of the team's own"
         yield warning(f"no agent in the team has a tool {quoted(pattern)}", remedy, location)
 
 

@@ -34,6 +34,7 @@ class StopDetails(Struct, frozen=True):
 class Error(Tagged, frozen=True):
     message: str = ""
     retry_status: Tagged = Tagged()
+    mcp_server_name: str = ""
 
     @property
     def is_retried(self) -> bool:

@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -13,7 +13,7 @@ from ant_cli.problems import Failure, Location, Problem, closest, failure, notic
 from ant_cli.project.documents import Document, is_data, is_markdown, read_document
 from ant_cli.project.inference import broken_file_resembles, claims_to_be_resource, infer, resembles
 from ant_cli.project.layout import LOCKFILE_NAME, TARGETS_FILE, Layout, absolute, is_url
-from ant_cli.project.places import RESULTS_MARKER, SKILL_FILE, infer_from_path
+from ant_cli.project.places import CASES_FOLDER, RESULTS_MARKER, SKILL_FILE, infer_from_path
 from ant_cli.project.text_files import read_text, unreadable
 from ant_cli.values import as_object
 
@@ -152,7 +152,9 @@ class Files:
                 yield from filter(self.is_resource, (folder / name for name in names))
 
 
-def searched_folders(top: Path) -> Iterator[tuple[Path, list[str]]]:
+def searched_folders(
+    top: Path, is_tooling: Callable[[Path], bool] = lambda folder: folder.name in TOOLING_FOLDERS
+) -> Iterator[tuple[Path, list[str]]]:
     """Each with its files' names. A search goes no further into a skill, nor into an eval's results."""
 
     def refuse(error: OSError) -> None:
@@ -160,9 +162,23 @@ def searched_folders(top: Path) -> Iterator[tuple[Path, list[str]]]:
 
     for name, folders, files in os.walk(top, onerror=refuse):
         is_end = SKILL_FILE in files or RESULTS_MARKER in files
-        folders[:] = sorted(f for f in folders if not (is_end or f.startswith(".") or f in TOOLING_FOLDERS))
+        folders[:] = sorted(
+            f for f in folders if not (is_end or f.startswith(".") or is_tooling(Path(name, f)))
+        )
         if RESULTS_MARKER not in files:
             yield Path(name), sorted(files)
+
+
+def folders_of_cases(top: Path, layout: Layout) -> Iterator[tuple[Path, list[str]]]:
+    """Among cases, `vendor` and `build` are topics like any other."""
+
+    def is_tooling(folder: Path) -> bool:
+        is_topic = folder.name in ("vendor", "build", "dist") and CASES_FOLDER in layout.key_for(
+            folder
+        ).split("/")
+        return folder.name in TOOLING_FOLDERS and not is_topic
+
+    return searched_folders(top, is_tooling)
 
 
 def untracked_keys(layout: Layout, loaded: Collection[str]) -> list[str]:

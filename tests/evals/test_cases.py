@@ -1,7 +1,10 @@
 """Reading cases and rows, and what `validate` says of them."""
 
+import json
+
 import pytest
 
+from ant_cli.evals.cases import stored_names
 from ant_cli.evals.suite import read_suite
 from ant_cli.project.layout import find_layout
 
@@ -54,6 +57,14 @@ MISTAKES = [
     ("checks: [tool: {name: bash, min: 0}]", "can never fail"),
     ("checks: [thread: {agent: ../agents/led.md}]", "did you mean ../agents/lead.md?"),
     ("checks: [judge: {criteria: Kind., sees: all}]", "`answer` or `transcript`"),
+    ("checks: [answer: {schema: {requried: [a]}}]", "did you mean `required`?"),
+    ("checks: [answer: {schema: {properties: {a: {items: {maximun: 1}}}}}]", "did you mean `maximum`?"),
+    ("checks: [answer: {schema: {format: datetime}}]", "did you mean `date-time`?"),
+    ("checks: [command: sh missing.sh]", "`missing.sh`, which was not found"),
+    ("checks: [tool: {name: lookpu, max: 0}]", "did you mean `lookup`?"),
+    ("checks: [tool: {name: bash, agent: ../agents/other.md, max: 0}]", "not in this case's team"),
+    ("checks: [cost: {max: 1, agent: ../agents/other.md}]", "not in this case's team"),
+    ("checks: [answer: {lacks: '{{item}}'}]", "no rows to fill {{item}} from"),
 ]
 
 
@@ -74,6 +85,8 @@ def test_every_mistake_is_one_error_at_its_line(files):
 
 
 BROKEN = [
+    (f"---\n{AGENT}---\nGo.", "has no checks"),
+    (f"---\n{AGENT}checks: [tool: {{name: lookpu, max: 0}}]\n---\nGo.", "did you mean `lookup`?"),
     (f"---\n{CHECKS}---\nGo.", "needs `agent`"),
     (f"---\n{AGENT}{CHECKS}---\n", "has no message"),
     (f"---\n{AGENT}{CHECKS}Go.", "never closed"),
@@ -89,16 +102,14 @@ def test_a_broken_case_is_not_passed_over(files):
 
 
 DOUBTFUL = [
-    ("checks: [tool: {name: lookpu, max: 0}]", "did you mean `lookup`?"),
-    ("checks: [tool: {name: bash, agent: ../agents/other.md, max: 0}]", "not in this case's team"),
+    ("checks: [tool: lookpu]", "did you mean `lookup`?"),
+    ("checks: [thread: ../agents/other.md]", "not in this case's team"),
     (f"{CHECKS}tools: {{lokup: {{result: x}}}}", "did you mean `lookup`?"),
-    ("runs: 1", "has no checks"),
     (f"{CHECKS}allow: [bsh]", "did you mean `bash`?"),
-    ("checks: [answer: {lacks: '{{item}}'}]", "has no rows, so its checks look for {{item}} itself"),
 ]
 
 
-def test_a_check_that_could_never_fail_gets_a_warning(files):
+def test_a_name_that_the_team_lacks_gets_a_warning_if_no_pass_can_come_of_it(files):
     for line, said in DOUBTFUL:
         files.write("evals/a.md", f"---\n{AGENT}$comment: Ignored.\n{line}\n---\nGo.\n")
         assert said in files.ant("validate").out
@@ -163,13 +174,104 @@ checks:
     text = 'a.(b "{{id}}"'
     assert (case.name, case.message) == ("a[0123]", f"0123 1.50 {text}")
     assert case.tools["lookup"].result == '{"note": "a.(b \\"{{id}}\\""}'
-    [pattern] = case.checks[0].tests.matches
-    assert pattern.search(text)
-    assert not pattern.search(text.replace(".", "x"))
+    tests = case.checks[0].tests
+    assert [tests.find(it, is_masked=False).passed for it in (text, text.replace(".", "x"))] == [True, False]
     assert (case.checks[1].argv, case.checks[2].most_cents) == (("echo", text), 150)
 
 
+def with_rows(project, rows, fields=CHECKS, message="Go."):
+    project.write("evals/r.jsonl", "\n".join(map(json.dumps, rows)))
+    project.write("evals/a.md", f"---\n{AGENT}rows: r.jsonl\n{fields}---\n{message}\n")
+
+
+def test_a_whole_placeholder_keeps_its_type_and_any_column_can_be_named(files):
+    row = {"no": ["a", 7, "{{n}}"], "n": 42, "x": {"team": "t", "y": [5]}, "x.y": "dotted", "Why/$ (é)?": "w"}
+    fields = """\
+tools: {lookup: {result: {total: "{{n}}", said: "{{n}}!"}}}
+checks: [answer: {lacks: ["{{no}}", z], contains: "{{x.team}}", schema: {const: "{{n}}", enum: "{{no}}"}}]
+"""
+    with_rows(files, [row], fields, '{{x.y}} {{x.y.0}} {{ Why/$ (é)? }} {{"{{"}}n}}')
+
+    [case] = read(files)
+
+    tests = case.checks[0].tests
+    assert (tests.lacks, tests.contains) == (("a", "7", "{{n}}", "z"), ("t",))
+    assert tests.schema == {"const": 42, "enum": row["no"]}
+    assert case.message == "dotted 5 w {{n}}"
+    assert case.tools["lookup"].result == '{"total": 42, "said": "42!"}'
+
+
+def test_what_an_optional_field_is_missing_from_is_left_out(files):
+    fields = """\
+checks:
+  - answer: {contains: x, lacks: "{{banned?}}"}
+  - answer: {lacks: "{{banned?}}"}
+  - tool: {name: lookup, max: "{{most?}}"}
+"""
+    rows = [{"banned": ["b"], "most": 0, "note": " Now."}, {"banned": []}, {"banned": None}, {"banned": ""}]
+    with_rows(files, rows, fields, "Go.{{note?}}")
+
+    whole, *others = read(files)
+
+    assert (whole.message, len(whole.checks), whole.checks[0].tests.lacks) == ("Go. Now.", 3, ("b",))
+    assert {(it.message, *(check.label for check in it.checks)) for it in others} == {
+        ("Go.", 'answer contains "x"')
+    }
+    with_rows(files, rows, 'checks: [answer: {lacks: "{{banned?}}"}]\n')
+    assert "r.jsonl:2: error: this row leaves nothing to check" in files.ant("validate", code=1).out
+
+
+def test_a_row_keeps_its_name_whatever_the_other_rows_are(files):
+    rows = [{"id": "one", "q": 1}, {"q": 2}, {"q": 3}]
+    with_rows(files, rows, message="{{q}}")
+    before = {case.message: case.name for case in read(files)}
+    with_rows(files, [{"q": 4}, *reversed(rows)], message="{{q}}")
+
+    assert before["1"] == "a[one]"
+    assert before.items() < {case.message: case.name for case in read(files)}.items()
+
+
+def test_numbered_rows_in_stored_results_are_matched_by_what_they_held(files):
+    with_rows(files, [{"q": "new"}, {"q": "old"}, {"q": "never run"}], message="{{q}}")
+    _, old, never_run = cases = read(files)
+
+    # The first is the digest that 0.2 stored for the message "old".
+    found = stored_names(
+        cases, {"a[1]": "f434060e2cedbb2fc616cdd923a16aba", "a[2]": "of a row that is gone", "a[3]": ""}
+    )
+
+    assert found == {old.name: "a[1]", never_run.name: "a[3]"}
+    assert old.fits("f434060e2cedbb2fc616cdd923a16aba")
+
+
+def test_an_edit_to_an_attached_file_is_an_edit_to_the_case(files):
+    files.write("evals/a.md", f"---\n{AGENT}{CHECKS}files: in.csv\n---\nGo.\n")
+    files.write("evals/in.csv", "1")
+    [before] = read(files)
+    files.write("evals/in.csv", "2")
+    [after] = read(files)
+
+    assert before.fits(before.input_digest)
+    assert not after.fits(before.input_digest)
+    assert not after.fits(before.digest)
+
+
+def test_any_topic_can_be_a_folder_of_cases(files):
+    for folder in ("evals/vendor", "evals/build", "evals/node_modules", "vendor/evals"):
+        files.write(f"{folder}/a.md", f"---\nagent: ../../agents/lead.md\n{CHECKS}---\nGo.\n")
+    assert [case.name for case in read(files)] == ["build/a", "vendor/a"]
+    assert "2 cases" in files.ant("validate").err
+
+
 BAD_ROWS = [
+    ("r.jsonl", '{"order": null}\n', "write {{order?}} if it is optional"),
+    (
+        "r.jsonl",
+        '{"id": 1}\n\n{"id": "1"}',
+        "r.jsonl:3: error: this row has the id 1, as does the one on line 1",
+    ),
+    ("r.jsonl", '{"order": 1}\n{"order": 1}', "r.jsonl:2: error: this row is the same as the one on line 1"),
+    ("r.yaml", "- order: !env HOME\n", "cannot use `!env`"),
     ("r.jsonl", '{"order": 1}\n{"ordr": 2}\n', "r.jsonl:2: error: the case uses {{order}}"),
     ("r.jsonl", '{"order": 1}\n{"order": 2},\n', "r.jsonl:2:13: error: invalid JSON"),
     ("r.jsonl", '{"order": 1}\n[2]\n', "r.jsonl:2: error: a row is a mapping"),

@@ -192,7 +192,7 @@ def test_what_is_kept_beside_an_export_is_made_again_if_it_is_damaged(evals):
     evals.case("a", agent="lead")
     first = evals.run("--out=r")
     assert evals.run("--regrade=r") == first
-    for name in ("evidence", "trace"):
+    for name in ("facts", "trace"):
         path = f"r/runs/a/1/{name}.json"
         evals.project.write(path, evals.project.read(path)[:-9])
 

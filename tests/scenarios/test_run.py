@@ -3,9 +3,11 @@
 import json
 import re
 import signal
+from dataclasses import replace
 
 import pytest
 
+from ant_cli.follow import follower
 from tests.support.terminal import Terminal
 from tests.support.workspace import ASKING, MODEL, OFF, ONE_CALL
 
@@ -265,7 +267,8 @@ def test_listings_page_to_the_end_or_to_the_limit(crew):
     assert crew.ant("sessions", "list", "--agent", "lead", "--format=json").json() == []
 
 
-def test_outputs_download_once_and_never_through_a_link(crew, tmp_path):
+def test_outputs_download_once_and_never_through_a_link(crew, tmp_path, monkeypatch):
+    monkeypatch.setattr(follower, "PATIENCE", replace(follower.PATIENCE, lag=0.5))
     crew.ant("run", "reader", "Go.")
     assert "turn-1.md" in crew.ant("sessions", "files", "last").out
     assert crew.ant("sessions", "files", "last", "--download", "out").out == "out/turn-1.md\n"

@@ -1,7 +1,7 @@
 """Reading the cases that a command is about, for `eval` and for `validate`."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from ant_cli.project.discover import Files, expand
 from ant_cli.project.layout import Layout
 from ant_cli.project.names import join_names
 from ant_cli.project.places import CASES_FOLDER
-from ant_cli.project.resources import Resource
+from ant_cli.redaction import Secrets
 
 
 def chosen_cases(context: Context, paths: Sequence[str], tags: Sequence[str], runs: int | None) -> list[Case]:
@@ -28,7 +28,10 @@ def chosen_cases(context: Context, paths: Sequence[str], tags: Sequence[str], ru
     if unknown := [tag for tag in tags if tag not in known]:
         remedy = f"the tags are {join_names(known)}" if known else "add `tags: [NAME]` to a case"
         raise failure(f"no case has the tag {join_names(unknown)}", remedy)
-    tagged = (case for case in suite.cases if not tags or not set(tags).isdisjoint(case.tags))
+    tagged = [case for case in suite.cases if not tags or not set(tags).isdisjoint(case.tags)]
+    if has_errors(doubts := _doubts(context, tagged)):
+        raise Failure(*doubts)
+    context.screen.problems(doubts)
     return [case.repeated(runs) if runs else case for case in tagged]
 
 
@@ -58,20 +61,17 @@ def validate_cases(context: Context, case_files: Sequence[Path]) -> tuple[int, l
     if not case_files:
         return 0, []
     suite = _read(context, list(map(str, case_files)))
-    resources = teams_of(context, suite.cases)
-    doubts = (doubt for case in suite.cases for doubt in doubts_about(case, resources))
-    return len(suite.cases), list(dict.fromkeys([*suite.problems, *doubts]))
+    return len(suite.cases), list(dict.fromkeys([*suite.problems, *_doubts(context, suite.cases)]))
 
 
-def teams_of(context: Context, cases: Sequence[Case]) -> Mapping[str, Resource]:
-    """The cases' agents and all that they refer to, sound or not."""
+def _doubts(context: Context, cases: Sequence[Case]) -> list[Problem]:
     agents = {str(context.layout.path_for(case.agent.key)) for case in cases}
-    return context.read(sorted(agents), with_tracked=False, offline=True)[1].resources
+    resources = context.read(sorted(agents), with_tracked=False, offline=True)[1].resources
+    return list(dict.fromkeys(doubt for case in cases for doubt in doubts_about(case, resources)))
 
 
-def secrets_of(cases: Sequence[Case], resources: Mapping[str, Resource]) -> set[str]:
-    variables = (it for resource in resources.values() for it in resource.variables if it.is_set)
-    return {*variables, *filter(None, (repo.token for case in cases for repo in case.repos))}
+def secrets_for(context: Context, cases: Sequence[Case]) -> Secrets:
+    return context.secrets.including(*(repo.token for case in cases for repo in case.repos))
 
 
 def _read(context: Context, paths: Sequence[str]) -> Suite:

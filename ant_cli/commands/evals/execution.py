@@ -10,7 +10,7 @@ from ant_cli.api.errors import ApiError, explained
 from ant_cli.commands.context import Connection
 from ant_cli.commands.drafts.discarding import discard_draft
 from ant_cli.commands.drafts.pushing import push_draft
-from ant_cli.commands.evals.cases import secrets_of
+from ant_cli.commands.evals.cases import secrets_for
 from ant_cli.commands.evals.stored import recorded_baseline
 from ant_cli.commands.evals.subjects import Subjects
 from ant_cli.commands.stopping import Stop
@@ -43,8 +43,9 @@ class Execution:
         self.stop.last_words = self._last_words
         self._connection, self._manifest, self._subjects = connection, manifest, subjects
         self._jobs, self._cases = list(jobs), list({job.case.name: job.case for job in jobs}.values())
-        self._secrets = secrets_of(self._cases, subjects.project.resources)
-        self._secrets.update(connection.api.credentials.secrets)
+        self._secrets = secrets_for(subjects.context, self._cases).including(
+            *connection.api.credentials.secrets
+        )
         self._judge = (
             None if connection.options.local else Judge(connection.api, manifest.judge_model, folder)
         )
@@ -95,7 +96,8 @@ class Execution:
         connection, subjects, manifest = self._connection, self._subjects, self._manifest
         deployed, stray_cents = subjects.deployed(manifest.deployed_versions), await self._end_strays()
         if DEPLOYED in (manifest.subject, manifest.against):
-            self._secrets.update(await subjects.deployed_secrets(connection))
+            self._secrets = self._secrets.including(*await subjects.deployed_secrets(connection))
+            self._grader = Grader(self._folder, self._judge, self._secrets)
         own = await self._push(is_new=not is_resumed) if manifest.draft else deployed
 
         def add(jobs: Sequence[Job]) -> None:

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from ant_cli.commands.context import Connection, Context
 from ant_cli.commands.evals import stored
-from ant_cli.commands.evals.cases import secrets_of, teams_of
+from ant_cli.commands.evals.cases import secrets_for
 from ant_cli.commands.evals.flags import EvalFlags
 from ant_cli.commands.exits import ExitCode
 from ant_cli.evals.cases import Case
@@ -82,8 +82,9 @@ def _graded(
     judge = Judge(connection.api if connection else None, manifest.judge_model, folder)
     judge.cap_cents = cap_cents
     # What is stored holds none, but a check's command or the server may repeat one.
-    secrets = secrets_of(cases, teams_of(context, cases))
-    secrets.update(connection.api.credentials.secrets if connection else ())
+    secrets = secrets_for(context, cases).including(
+        *(connection.api.credentials.secrets if connection else ())
+    )
     # No model wrote the emulator's answers, so none is paid to read them.
     grader = Grader(folder, None if manifest.local else judge, secrets)
     grading = _grade(context, grader, _jobs(folder, manifest, cases))

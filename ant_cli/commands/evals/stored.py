@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 from ant_cli.commands.context import Context
 from ant_cli.commands.evals.cases import chosen_cases
 from ant_cli.commands.exits import ExitCode
-from ant_cli.evals.cases import Case
+from ant_cli.evals.cases import Case, stored_names
 from ant_cli.evals.folder import BASELINE, DEPLOYED, REPORT, RUNS, Manifest, ResultsFolder, writing
 from ant_cli.evals.grading import case_results
 from ant_cli.evals.results import Attempts, JudgeUsage, Results, RunResult, Verdict
@@ -76,25 +76,33 @@ def stored_cases(
     """Today's version of the cases that the eval began with."""
     root = context.layout.root
     todays = chosen_cases(context, paths or [str(absolute(root, key)) for key in manifest.paths], tags, None)
+    records = {name: folder.run(RUNS, name, 1).read() for name in manifest.runs}
+    digests = {name: record.input_digest if record else "" for name, record in records.items()}
+    renamed = stored_names(todays, digests)
+    todays = [replace(case, name=renamed.get(case.name, case.name)) for case in todays]
     cases = [case.repeated(manifest.runs[case.name]) for case in todays if case.name in manifest.runs]
     if not cases:
         remedy = f"it has {join_names(manifest.runs)}; run this from the project that it was made in"
         raise failure("this eval has none of today's cases", remedy, Location(folder.path))
-    records = ((case, folder.run(RUNS, case.name, 1).read()) for case in cases)
-    edited = [case.name for case, it in records if it and it.input_digest not in ("", case.input_digest)]
+    edited = [case.name for case in cases if not case.fits(digests[case.name])]
     if edited:
-        said = f"the stored runs were given another message, canned result or rubric: {join_names(edited)}"
+        said = (
+            f"the stored runs were given another message, file, canned result or rubric: {join_names(edited)}"
+        )
         context.screen.problems([warning(said, "a new eval runs them as they are now")])
     return cases
 
 
 def read_earlier(context: Context, against: str, cases: Sequence[Case]) -> Results:
     earlier = folder_at(against).results()
+    renamed = stored_names(cases, {case.name: case.digest for case in earlier.cases})
+    todays = {stored: name for name, stored in renamed.items()}
+    earlier = replace(earlier, cases=[replace(it, name=todays.get(it.name, it.name)) for it in earlier.cases])
     digests = {case.name: case.digest for case in earlier.cases}
     if digests.keys().isdisjoint(case.name for case in cases):
         remedy = f"it has {join_names(digests)}; a case is named after its path"
         raise failure(f"{against} has none of these cases, so there is nothing to compare", remedy)
-    if edited := [case.name for case in cases if digests.get(case.name) not in (None, "", case.digest)]:
+    if edited := [case.name for case in cases if not case.fits(digests.get(case.name, ""))]:
         remedy = f"`{context.options.command('eval', '--regrade', against)}` gives it today's checks"
         context.screen.problems([warning(f"edited since {against} was graded: {join_names(edited)}", remedy)])
     if earlier.local != context.options.local:

@@ -14,7 +14,6 @@ from ant_cli.commands.options import PlanFlags
 from ant_cli.driver.request import Memory, Message, Repository, SessionRequest, Uploads
 from ant_cli.evals.cases import Case
 from ant_cli.evals.running import Subject
-from ant_cli.evals.suite import doubts_about
 from ant_cli.kinds import AGENT, kind_of_id
 from ant_cli.kinds.remote import EVAL_MARK
 from ant_cli.problems import Failure, Location, Problem, failure
@@ -153,7 +152,6 @@ def find_subjects(context: Context, cases: Sequence[Case], draft: str | None) ->
         return subjects
     lock, project = load_files(context, *keys)
     checked_copies(lock, project, draft)
-    context.screen.problems(doubt for case in cases for doubt in doubts_about(case, project.resources))
     return Subjects(context, lock, project, defaults)
 
 

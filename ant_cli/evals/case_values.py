@@ -6,11 +6,12 @@ import shlex
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 
-from ant_cli.evals.rows import Row
+from ant_cli.evals.patterns import fault_in_pattern
+from ant_cli.evals.rows import Cell, Row, fill, whole_placeholder
 from ant_cli.kinds import Kind
 from ant_cli.problems import Failure, Location, Problem, failure
 from ant_cli.project.discover import Files, expand
@@ -22,6 +23,7 @@ from ant_cli.validation.findings import did_you_mean, one_of, quoted
 from ant_cli.values import EnvValue, Json, describe_type
 
 Read = TypeVar("Read")
+_SCRIPT = re.compile(r"[^-\s]\S*\.(py|sh|js|mjs|ts|rb|pl)")
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,8 @@ class Source:
     files: Files
     problems: list[Problem]
     row: Row | None = None
+    # Of the files that it attaches, so that each is read once for all the rows.
+    digests: dict[Path, str] = field(default_factory=dict)
 
     @contextmanager
     def collecting(self) -> Iterator[None]:
@@ -44,19 +48,33 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Written:
+class CaseValue:
     value: Json
     name: str
     location: Location
     source: Source
+    # Set on each item of a list that a placeholder stands for.
+    item: Cell | None = None
 
     def wrong(self, message: str, remedy: str) -> Failure:
         row = self.source.row
         where = f" (in row {row.label})" if row and "{{" in str(self.value) else ""
         return failure(f"{self._called} {message}{where}", remedy, self.location)
 
+    @property
+    def is_absent(self) -> bool:
+        """Whether it is just an optional placeholder, for which this row has nothing."""
+        row, name = self.source.row, whole_placeholder(self.value)
+        return bool(row and name and name.endswith("?") and not row.cell(name))
+
+    @property
+    def cell(self) -> Cell | None:
+        """The row's value, with its type, if this is one placeholder and nothing else."""
+        row, name = self.source.row, whole_placeholder(self.value)
+        return self.item or (row.cell(name) if row and name else None)
+
     def filled(self, text: str, escape: Callable[[str], str] = str) -> str:
-        return self.source.row.fill(text, escape) if self.source.row else text
+        return fill(text, self.source.row, escape)
 
     def template(self) -> str:
         value = self.value
@@ -71,20 +89,30 @@ class Written:
             raise self.wrong(f"is read by YAML as the number {value}", "put quotes around it")
         return str(value)
 
-    def text(self, escape: Callable[[str], str] = str) -> str:
-        if not (text := self.filled(self.template(), escape)).strip():
+    def prose(self, escape: Callable[[str], str] = str) -> str:
+        """A row's list or mapping is written as JSON."""
+        text = escape(self.item.text) if self.item else self.filled(self.template(), escape)
+        if not text.strip():
             raise self.wrong("is blank", "give it a value, or take it out")
         return text
 
+    def text(self, escape: Callable[[str], str] = str) -> str:
+        if (cell := self.cell) and (cell.value is None or isinstance(cell.value, dict | list)):
+            remedy = "name a text within it, as in {{expected.team}}"
+            raise self.wrong(f"should be text, and is {describe_type(cell.value)}", remedy)
+        return self.prose(escape)
+
     def data(self) -> Json:
-        """Any value, with the row's values in its texts."""
+        """Any value, with the row's values in it."""
         if isinstance(self.value, dict):
-            return {name: member.data() for name, member in self.members().items()}
+            return {self.filled(name): member.data() for name, member in self.members().items()}
         if isinstance(self.value, list):
-            return [item.data() for item in self.items()]
-        if isinstance(self.value, str):
-            return self.filled(self.template(), re.escape if self.name == "pattern" else str)
-        return self.value
+            return [item.data() for item in self.written_items()]
+        if not isinstance(self.value, str):
+            return self.value
+        if self.name == "pattern":
+            return self.filled(self.template(), re.escape)
+        return cell.data if (cell := self.cell) else self.filled(self.template())
 
     def choice(self, *choices: str) -> str:
         if (text := self.text()) not in choices:
@@ -92,16 +120,15 @@ class Written:
         return text
 
     def flag(self) -> bool:
-        if not isinstance(self.value, bool):
+        if not isinstance(flag := self.data(), bool):
             raise self.wrong("must be true or false", "write one of them, with no quotes")
-        return self.value
+        return flag
 
-    def pattern(self) -> re.Pattern[str]:
-        try:
-            return re.compile(self.text(re.escape))
-        except (re.error, OverflowError, RecursionError) as error:
+    def pattern(self) -> str:
+        if fault := fault_in_pattern(pattern := self.text(re.escape)):
             remedy = "put \\ before any of ( ) [ ] * + ? that stands for itself"
-            raise self.wrong(f"is not a regular expression: {error}", remedy) from None
+            raise self.wrong(f"is not a regular expression: {fault}", remedy)
+        return pattern
 
     def count(self, least: int = 0, most: int = 999_999) -> int:
         digits = self._amount()
@@ -133,8 +160,8 @@ class Written:
     def command(self) -> tuple[str, ...]:
         """Split before the row's values go in, so that each stays within its argument."""
         try:
-            is_list = isinstance(self.value, list)
-            words = [item.template() for item in self.items()] if is_list else shlex.split(self.template())
+            words = [item.template() for item in self.written_items()]
+            words = words if isinstance(self.value, list) else shlex.split(self.template())
         except ValueError:
             raise self.wrong("has a quote that is never closed", "close it") from None
         argv = tuple(map(self.filled, words))
@@ -146,27 +173,47 @@ class Written:
                 raise self.wrong("is not executable", "`chmod +x` it, or put python3 or sh before it")
             remedy = "name a program on PATH, or a path from this file, as in ./check.py; there is no shell"
             raise self.wrong(f"names {quoted(argv[0])}, which was not found", remedy)
+        # Python says that a script is missing with an exit code that could be the script's own.
+        is_interpreted = "/" not in words[0] and len(words) > 1 and _SCRIPT.fullmatch(words[1])
+        if is_interpreted and not os.path.isfile(absolute(self.source.path.parent, argv[1])):
+            raise self.wrong(f"names {quoted(argv[1])}, which was not found", "give its path from this file")
         return (program, *argv[1:])
 
-    def items(self) -> list["Written"]:
+    def written_items(self) -> list["CaseValue"]:
         """One value stands for a list of it."""
-        if isinstance(self.value, LocatedList):
-            return [replace(self, value=value, location=at) for value, at in self.value.located()]
-        return [] if self.value is None else [self]
+        if not isinstance(self.value, LocatedList):
+            return [] if self.value is None else [self]
+        items = (replace(self, value=value, location=at) for value, at in self.value.located())
+        return [item for item in items if not item.is_absent]
 
-    def members(self, known: Sequence[str] = ()) -> dict[str, "Written"]:
+    def items(self) -> Sequence["CaseValue"]:
+        """A row's list gives each of its items."""
+        found = []
+        for item in self.written_items():
+            if (cell := item.cell) and isinstance(cell.value, list):
+                found += [replace(item, item=inner) for inner in cell.members.values()]
+            else:
+                found.append(item)
+        return found
+
+    def written_members(self, known: Sequence[str] = ()) -> dict[str, "CaseValue"]:
         if not isinstance(self.value, LocatedMapping):
             remedy = "write `key: value` lines under it, or `{key: value}`"
             if known:
                 remedy = f"write `{{{known[0]}: …}}`; its keys are {one_of(known)}"
             raise self.wrong(f"should be a mapping, and is {describe_type(self.value)}", remedy)
-        return {name: Written(value, name, at, self.source) for name, value, at in self.value.located()}
+        return {name: CaseValue(value, name, at, self.source) for name, value, at in self.value.located()}
+
+    def members(self) -> dict[str, "CaseValue"]:
+        return {name: member for name, member in self.written_members().items() if not member.is_absent}
 
     def fields(self, *known: str, short: str = "") -> "Fields":
         """A value that is no mapping stands for the `short` field."""
         if short and not isinstance(self.value, dict):
             return Fields(self, {short: self})
-        members = {name: member for name, member in self.members(known).items() if not is_annotation(name)}
+        members = {
+            name: member for name, member in self.written_members(known).items() if not is_annotation(name)
+        }
         strangers = [
             Problem(
                 f"{quoted(name)} is not a key of {self._called}",
@@ -177,6 +224,7 @@ class Written:
             if name not in known
         ]
         self.source.problems.extend(strangers)
+        members = {name: member for name, member in members.items() if not member.is_absent}
         return Fields(self, members, has_strangers=bool(strangers))
 
     @property
@@ -197,27 +245,28 @@ class Written:
 
 @dataclass(frozen=True)
 class Fields:
-    holder: Written
-    members: dict[str, Written]
+    holder: CaseValue
+    members: dict[str, CaseValue]
     has_strangers: bool = False
 
     def __contains__(self, name: str) -> bool:
         return name in self.members
 
-    def require(self, *alternatives: str, example: str) -> Written:
+    def require(self, *alternatives: str, example: str) -> CaseValue:
         if found := next((self.members[name] for name in alternatives if name in self), None):
             return found
         # A misspelt key has been reported, and is probably the one that is missing.
         raise Failure() if self.has_strangers else self.holder.wrong(f"needs {one_of(alternatives)}", example)
 
-    def get(self, name: str, read: Callable[[Written], Read], default: Read) -> Read:
+    def get(self, name: str, read: Callable[[CaseValue], Read], default: Read) -> Read:
         with self.holder.source.collecting():
             return read(self.members[name]) if name in self else default
         return default
 
-    def each(self, name: str, read: Callable[[Written], Read]) -> Sequence[Read]:
+    def each(self, name: str, read: Callable[[CaseValue], Read]) -> Sequence[Read]:
         found = []
-        for item in self.members[name].items() if name in self else ():
+        items: Sequence[CaseValue] = self.get(name, CaseValue.items, ())
+        for item in items:
             with self.holder.source.collecting():
                 found.append(read(item))
         return tuple(found)
