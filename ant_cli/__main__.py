@@ -5,7 +5,7 @@ import io
 import sys
 import warnings
 from contextlib import suppress
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from ant_cli import __version__
 
@@ -34,19 +34,20 @@ def _quick_answer(arguments: list[str]) -> str | None:
     if arguments == ["--version"]:
         return f"ant {__version__}"
     if len(arguments) == 2 and arguments[0] == "id" and not arguments[1].startswith("-"):
-        from ant_cli.commands.ids import tracked_id
-        from ant_cli.commands.options import Options
+        from pathlib import Path
+
         from ant_cli.problems import Failure
+        from ant_cli.project.layout import find_layout
+        from ant_cli.project.lockfile import read_lockfile
+        from ant_cli.project.names import tracked_id
 
         with suppress(Failure):
-            return tracked_id(Options(), arguments[1])
+            layout = find_layout(Path.cwd())
+            return tracked_id(arguments[1], layout, read_lockfile(layout.lockfile).entries)
     return None
 
 
 def _run_command() -> int:
-    # httpx would load its own command line, with pygments; it does without if this is missing.
-    modules: dict[str, Any] = sys.modules
-    modules.setdefault("httpx._main", None)
     # anyio says this of any connection that is cancelled while it opens, as when a tail ends.
     warnings.filterwarnings("ignore", "coroutine 'connect_tcp", RuntimeWarning)
 

@@ -58,3 +58,17 @@ def has_errors(problems: Iterable[Problem]) -> bool:
 
 def closest(word: str, candidates: Iterable[str]) -> str | None:
     return next(iter(get_close_matches(word, list(candidates), n=1)), None)
+
+
+def in_reading_order(problems: Iterable[Problem]) -> list[Problem]:
+    return sorted(dict.fromkeys(problems), key=_reading_order)
+
+
+def _reading_order(problem: Problem) -> tuple[bool, str, int]:
+    """Errors come last, where the eye lands."""
+    where = problem.location
+    return (
+        problem.severity is Severity.ERROR,
+        str(where.file) if where else "",
+        (where.line or 0) if where else 0,
+    )

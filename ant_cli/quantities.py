@@ -43,3 +43,11 @@ def parse_deadline(text: str, now: float) -> float:
     if moment <= now:
         raise failure(f"{text} has passed", "give a time to come, or a length of time such as 1h")
     return moment
+
+
+def money(cents: int | None) -> str:
+    return "" if cents is None else f"${cents / 100:,.2f}"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

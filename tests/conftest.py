@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from ant_cli.emulator import Store, create_app, serve
-from ant_cli.follow.ending import Patience
+from ant_cli.sessions.follow.ending import Patience
 from tests.support.network import Network
 from tests.support.workspace import Workspace
 
@@ -56,7 +56,7 @@ def _isolated(monkeypatch, tmp_path):
     monkeypatch.setenv("ANTHROPIC_CONFIG_DIR", str(tmp_path / "config"))
     monkeypatch.setenv("ANT_EMULATOR_PACE", "0")
     monkeypatch.setattr("ant_cli.reconcile.read.lookups.LOOKS_AFTER", (0,))
-    monkeypatch.setattr("ant_cli.follow.follower.PATIENCE", IMPATIENT)
+    monkeypatch.setattr("ant_cli.sessions.follow.follower.PATIENCE", IMPATIENT)
 
 
 @pytest.fixture

@@ -103,7 +103,7 @@ class Api:
         self._server_date = "", 0.0
         self._has_sent = asyncio.Event()
         headers = {"anthropic-version": API_VERSION, **credentials.headers}
-        self._lanes = Lanes(credentials.base_url, headers)
+        self._lanes = Lanes(credentials.base_url, headers, credentials.environment)
 
     async def close(self) -> None:
         await self._lanes.close()

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from urllib.parse import urlsplit
 
 from ant_cli.api.tokens import Federation, Profile, Tokens, active_profile, named_profile, user_tokens
@@ -29,6 +29,8 @@ class Credentials:
     headers: Mapping[str, str] = field(repr=False)
     # Where the key comes from, if it is not among the headers.
     tokens: Tokens | None = None
+    # For the proxy and the certificates to trust.
+    environment: Mapping[str, str] = field(default_factory=dict, repr=False)
 
     @property
     def secrets(self) -> list[str]:
@@ -45,6 +47,12 @@ def find_credentials(
     workspace_id: str | None = None,
 ) -> Credentials:
     """The first of: --profile, a key, ANTHROPIC_PROFILE, federation, the active profile."""
+    return replace(_first_found(environment, base_url, profile_name, workspace_id), environment=environment)
+
+
+def _first_found(
+    environment: Mapping[str, str], base_url: str | None, profile_name: str | None, workspace_id: str | None
+) -> Credentials:
     base_url = base_url or environment.get("ANTHROPIC_BASE_URL", "").strip()
     custom = _custom_headers(environment.get(_CUSTOM_HEADERS, ""))
     if workspace_id:

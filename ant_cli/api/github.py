@@ -70,7 +70,7 @@ class GitHub:
         try:
             # A client for each hop: archives are on another host, which may need another proxy.
             for _ in range(_MOST_REDIRECTS):
-                with make_client(httpx.Client, base_url, headers) as client:
+                with make_client(httpx.Client, base_url, headers, self._environment) as client:
                     request = request or client.build_request("GET", path)
                     with closing(send_blocking(client, request)) as response:
                         if response.next_request is None:

@@ -82,7 +82,7 @@ def _config_folder(environment: Mapping[str, str]) -> Path:
         return Path(folder)
     if os.name == "nt" and (roaming := environment.get("APPDATA")):
         return Path(roaming, "Anthropic")
-    return Path.home() / ".config" / "anthropic"
+    return Path(environment.get("HOME") or Path.home()) / ".config" / "anthropic"
 
 
 def _read_json(path: Path, forbidden_bits: int, verb: str, mode: str) -> JsonObject:
@@ -209,7 +209,9 @@ class Federation:
         remedy = "set ANTHROPIC_IDENTITY_TOKEN_FILE, or in GitHub Actions give the job `id-token: write`"
         if not (url and _is_sendable(bearer)):
             raise failure("federation is set up, but there is no identity token", remedy)
-        async with make_client(httpx.AsyncClient, url, {"authorization": f"Bearer {bearer}"}) as github:
+        async with make_client(
+            httpx.AsyncClient, url, {"authorization": f"Bearer {bearer}"}, self.environment
+        ) as github:
             request = github.build_request("GET", httpx.URL(url).copy_add_param("audience", _AUDIENCE))
             return str(
                 (await _answer(github, request, "value", "an identity token from GitHub", remedy))["value"]

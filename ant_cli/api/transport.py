@@ -1,11 +1,11 @@
 """Connections, for the API's client and for GitHub's."""
 
 import asyncio
-import os
 import socket
 import ssl
 import sys
 import threading
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
@@ -13,7 +13,7 @@ from importlib import import_module
 from ipaddress import ip_address, ip_network
 from typing import Any, TypeVar
 from urllib.parse import quote, urlsplit
-from urllib.request import getproxies, proxy_bypass
+from urllib.request import getproxies, proxy_bypass, proxy_bypass_environment  # type: ignore[attr-defined]
 
 import httpx
 from socksio import SOCKSError
@@ -44,15 +44,15 @@ class Lanes:
     costs more than the request does.
     """
 
-    def __init__(self, base_url: str, headers: dict[str, str]) -> None:
-        self._base_url, self._headers = base_url, headers
+    def __init__(self, base_url: str, headers: dict[str, str], environment: Mapping[str, str]) -> None:
+        self._settings = base_url, headers, environment
         self._all: list[httpx.AsyncClient] = []
         self._free: list[httpx.AsyncClient] = []
 
     def take(self) -> httpx.AsyncClient:
         if self._free:
             return self._free.pop()
-        self._all.append(lane := make_client(httpx.AsyncClient, self._base_url, self._headers))
+        self._all.append(lane := make_client(httpx.AsyncClient, *self._settings))
         return lane
 
     def give_back(self, lane: httpx.AsyncClient) -> None:
@@ -63,18 +63,20 @@ class Lanes:
             await lane.aclose()
 
 
-def make_client(client_type: type[Client], base_url: str, headers: dict[str, str]) -> Client:
+def make_client(
+    client_type: type[Client], base_url: str, headers: dict[str, str], environment: Mapping[str, str]
+) -> Client:
     """A client for one host, since the choice of a proxy is made here."""
     try:
         # A proxy cannot reach this machine's loopback. Plain HTTP needs no certificates, which load slowly.
         local = base_url.startswith("http:") and is_loopback(base_url)
-        tls = _trusting_nobody() if local else _tls()
+        tls = _trusting_nobody() if local else _tls(environment)
         return client_type(
             base_url=base_url,
             headers={"user-agent": USER_AGENT, **headers},
             timeout=TIMEOUT,
             trust_env=False,
-            proxy=None if local else _proxy(base_url, tls),
+            proxy=None if local else _proxy(base_url, tls, environment),
             verify=tls,
         )
     except (ValueError, httpx.InvalidURL) as error:
@@ -127,8 +129,8 @@ def send_blocking(http: httpx.Client, request: httpx.Request) -> httpx.Response:
     return http.send(request, stream=True)
 
 
-def _proxy(url: str, tls: ssl.SSLContext) -> httpx.Proxy | None:
-    if not (proxy := proxy_for(url)):
+def _proxy(url: str, tls: ssl.SSLContext, environment: Mapping[str, str]) -> httpx.Proxy | None:
+    if not (proxy := proxy_for(url, environment)):
         return None
     # The library's complaint is left out, since it may quote the proxy's password.
     with suppress(ValueError, httpx.InvalidURL):
@@ -141,9 +143,9 @@ def _proxy(url: str, tls: ssl.SSLContext) -> httpx.Proxy | None:
     )
 
 
-def _tls() -> ssl.SSLContext:
+def _tls(environment: Mapping[str, str]) -> ssl.SSLContext:
     try:
-        return _trusting(os.environ.get("SSL_CERT_FILE") or None, os.environ.get("SSL_CERT_DIR") or None)
+        return _trusting(environment.get("SSL_CERT_FILE") or None, environment.get("SSL_CERT_DIR") or None)
     except OSError as error:
         remedy = "set SSL_CERT_FILE to a PEM file of certificates, or unset it to use the system's"
         raise failure(f"the trusted certificates cannot be read: {error.strerror}", remedy) from None
@@ -220,11 +222,18 @@ def describe(error: Exception) -> str:
     return str(error) or "the connection broke"
 
 
-def proxy_for(url: str) -> str | None:
+def proxy_for(url: str, environment: Mapping[str, str]) -> str | None:
     """httpx would make a route of every entry in NO_PROXY, and fail on any that it cannot parse."""
-    address, proxies = urlsplit(url), getproxies()
+    # Sorted, since a name in lower case counts for more than one in capitals.
+    named = {name.lower(): environment[name] for name in sorted(environment)}
+    proxies = {
+        name.removesuffix("_proxy"): it for name, it in named.items() if name.endswith("_proxy") and it
+    }
+    address, is_system_wide = urlsplit(url), not proxies and sys.platform in ("darwin", "win32")
+    if is_system_wide and not proxy_bypass(address.netloc):
+        proxies = getproxies()
     proxy = proxies.get(address.scheme) or proxies.get("all")
-    if not proxy or proxy_bypass(address.netloc):
+    if not proxy or proxy_bypass_environment(address.netloc, proxies):
         return None
     if any(_covers(entry.strip(), address.hostname or "") for entry in proxies.get("no", "").split(",")):
         return None

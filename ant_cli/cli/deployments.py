@@ -1,15 +1,17 @@
 """`ant deployments`."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import click
 
 from ant_cli.cli import flags
 from ant_cli.cli.invocation import Invocation
 from ant_cli.cli.parsing import LISTING, OBJECT, Group, switch
-from ant_cli.commands.exits import ExitCode
-from ant_cli.commands.stored import deployments
+from ant_cli.ops import deployments
 from ant_cli.problems import failure
+from ant_cli.views.deployments import RUN_HEADINGS, run_row, show_deployments
+from ant_cli.views.tables import show_as_they_come
 
 commands = Group("deployments")
 
@@ -19,23 +21,26 @@ _deployment = flags.tracked("deployment", "deployment")
 @commands.command("list", example="ant deployments list", formats=LISTING)
 @flags.archived
 @flags.limit
-def list_deployments(cli: Invocation, archived: bool, limit: int | None) -> ExitCode:
+async def list_deployments(cli: Invocation, archived: bool, limit: int | None) -> None:
     """List deployments, with their status and next run."""
-    return deployments.list_deployments(cli.options, archived, limit)
+    found, screen = await deployments.list_deployments(cli.checkout, archived, limit), cli.screen
+    screen.listing(
+        found, "deployments", lambda: show_deployments(screen.out, found, cli.checkout.tracked.keys_by_id)
+    )
 
 
 @commands.command(example="ant deployments pause weekly", formats=OBJECT)
 @_deployment
-def pause(cli: Invocation, deployment: str) -> ExitCode:
+async def pause(cli: Invocation, deployment: str) -> None:
     """Stop a deployment's scheduled runs. Applying does not undo this."""
-    return deployments.switch(cli.options, deployment, "pause")
+    await _switch(cli, deployment, "pause")
 
 
 @commands.command(example="ant deployments unpause weekly", formats=OBJECT)
 @_deployment
-def unpause(cli: Invocation, deployment: str) -> ExitCode:
+async def unpause(cli: Invocation, deployment: str) -> None:
     """Let a deployment's scheduled runs go on."""
-    return deployments.switch(cli.options, deployment, "unpause")
+    await _switch(cli, deployment, "unpause")
 
 
 @commands.command(example="ant deployments runs weekly --state failed", formats=LISTING)
@@ -46,7 +51,7 @@ def unpause(cli: Invocation, deployment: str) -> ExitCode:
 @flags.limit
 # Declared so that whoever brings it from `sessions list` is pointed to --state.
 @click.option("--status", hidden=True)
-def runs(
+async def runs(
     cli: Invocation,
     deployment: str | None,
     failed: bool,
@@ -54,8 +59,18 @@ def runs(
     since: str | None,
     limit: int | None,
     status: str | None,
-) -> ExitCode:
+) -> None:
     """List runs, each with its session and how that ended, or its error."""
     if status is not None:
         raise failure("a run has no status", f"use `--state {status or 'STATE'}` to choose by how it ended")
-    return deployments.runs(cli.options, deployment, failed, states, since, limit)
+    found = deployments.list_runs(cli.checkout, deployment, failed, states, since, limit)
+    noun, as_row = (
+        "such runs" if states or since else "runs",
+        partial(run_row, names=cli.checkout.tracked.keys_by_id),
+    )
+    await show_as_they_come(cli.screen, found, noun, RUN_HEADINGS, as_row, lambda run: run)
+
+
+async def _switch(cli: Invocation, name: str, verb: str) -> None:
+    stored = await deployments.switch(cli.checkout, name, verb)
+    cli.screen.report(stored, f"{name} is {stored.get('status')}.")

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import click
 
+from ant_cli.api.credentials import EMULATOR_KEY
+from ant_cli.cli.exits import on_interrupt
 from ant_cli.cli.parsing import Group, choice, option, switch
-from ant_cli.commands.exits import on_interrupt
-from ant_cli.commands.local import running_emulator
-from ant_cli.commands.options import MAX_PACE
+from ant_cli.ops.local import MAX_PACE, running_emulator
 from ant_cli.views.screen import Screen
 
 commands = Group("emulator")
@@ -52,5 +52,5 @@ def serve(port: int, database: str | None, pace: float, frames: str, rate_limits
     )
     with on_interrupt(stop.set), emulator as (_, base_url):
         screen.err.say(f"The emulator is listening on {base_url}. Ctrl-C stops it. To use it:")
-        click.echo(f"export ANTHROPIC_BASE_URL={base_url} ANTHROPIC_API_KEY=emulator")
+        click.echo(f"export ANTHROPIC_BASE_URL={base_url} ANTHROPIC_API_KEY={EMULATOR_KEY}")
         stop.wait()

@@ -1,22 +1,37 @@
 """`ant eval`."""
 
+from functools import partial
+
 from ant_cli.cli import flags
+from ant_cli.cli.exits import ExitCode, Stop
 from ant_cli.cli.invocation import Invocation
 from ant_cli.cli.parsing import Group, bundle, number, option, switch
-from ant_cli.commands.evals import evaluate as steps
-from ant_cli.commands.evals.flags import (
+from ant_cli.evals.folder import REPORT
+from ant_cli.evals.results import Verdict
+from ant_cli.ops.evals.evaluate import EvalStarted, PreparedEval, prepare_eval
+from ant_cli.ops.evals.execution import RoundStarted, RunGraded, RunStarted
+from ant_cli.ops.evals.folders import Evaluated
+from ant_cli.ops.evals.options import (
     DEFAULT_JUDGE_MODEL,
     DEFAULT_SESSIONS_AT_ONCE,
     MAX_SESSIONS_AT_ONCE,
-    EvalFlags,
+    EvalOptions,
 )
-from ant_cli.commands.exits import ExitCode
+from ant_cli.ops.evals.regrade import PreparedRegrade, prepare_regrade
+from ant_cli.quantities import count, money
+from ant_cli.views.evals.ceiling import show_ceiling, show_dry_run
+from ant_cli.views.evals.live import LiveProgress
+from ant_cli.views.evals.page import report_page
+from ant_cli.views.evals.reports import show_results
+from ant_cli.views.plans.reports import change_lines
 
 commands = Group()
 
+_EXITS = {Verdict.PASS: ExitCode.DONE, Verdict.FAIL: ExitCode.UNSATISFIED, Verdict.NONE: ExitCode.TURN_FAILED}
+
 _eval_flags = bundle(
     "options",
-    EvalFlags,
+    EvalOptions,
     flags.paths("Cases, or folders of them. By default evals/."),
     option(
         "--against", metavar="deployed|DIR", help="Compare with what is applied, or with an earlier eval."
@@ -32,8 +47,6 @@ _eval_flags = bundle(
     option("--max-cost", metavar="DOLLARS", help="The most to spend, on sessions and the judge."),
     option("--judge-model", metavar="ID", help=f"For `judge` checks. By default {DEFAULT_JUDGE_MODEL}."),
     option("--out", metavar="DIR", help="A new folder for the results, in place of .ant/evals/."),
-    switch("--dry-run", help="Check the cases and show the most that they can cost."),
-    flags.yes,
 )
 
 
@@ -41,6 +54,72 @@ _eval_flags = bundle(
     "eval", example="ant eval --against deployed --max-cost 5", formats=("text", "json", "markdown", "junit")
 )
 @_eval_flags
-def evaluate(cli: Invocation, options: EvalFlags) -> ExitCode:
+@switch("--dry-run", help="Check the cases and show the most that they can cost.")
+@flags.yes
+def evaluate(cli: Invocation, options: EvalOptions, dry_run: bool) -> ExitCode:
     """The files are tried as a draft, so nothing that is deployed changes. A case can run local commands."""
-    return steps.evaluate(cli.options, options)
+    if options.regrade:
+        return _regrade(cli, cli.run(prepare_regrade(cli.checkout, options.regrade, options)), dry_run)
+    prepared = cli.run(prepare_eval(cli.checkout, options))
+    if dry_run:
+        show_dry_run(cli.screen, prepared.ceiling)
+        return ExitCode.DONE
+    prepared.check_size()
+    # Missing credentials come before the question.
+    cli.checkout.connect()
+    show_ceiling(cli.screen.err, prepared.ceiling)
+    if prepared.ceiling.cents and not cli.options.local:
+        cli.confirm(f"Spend up to {money(prepared.ceiling.cents)}?")
+    return _run(cli, prepared)
+
+
+def _run(cli: Invocation, prepared: PreparedEval) -> ExitCode:
+    stop, ended = Stop(), list[Evaluated]()
+    live = LiveProgress(cli.screen.err, [case.name for case in prepared.cases], lambda: bool(stop.code))
+
+    def begin(started: EvalStarted) -> None:
+        stop.last_words = started.last_words
+        # Now, since a command that is killed cannot say what to resume.
+        cli.screen.err.say(f"Results go to {cli.checkout.layout.relative(started.folder.path)}", "dim")
+
+    async def until_signalled() -> None:
+        async with live.shown(), stop.work():
+            await prepared.run(partial(change_lines, verbose=False))
+
+    cli.on(EvalStarted, begin)
+    cli.on(RoundStarted, live.expect)
+    cli.on(RunStarted, live.started)
+    cli.on(RunGraded, live.finished)
+    cli.on(Evaluated, ended.append)
+    with stop.listening():
+        try:
+            cli.run(until_signalled())
+        finally:
+            code = _report(cli, ended[0]) if ended else ExitCode.ERROR
+    return stop.code or code
+
+
+def _regrade(cli: Invocation, prepared: PreparedRegrade, dry_run: bool) -> ExitCode:
+    screen, most = cli.screen, prepared.cents
+    price = f"The judge, {prepared.manifest.judge_model}, costs at most {money(most)}." if most else ""
+    if dry_run:
+        said = f"This would grade {count(len(prepared.cases), 'case')} again, and start no session. {price}"
+        data = {"format_version": 1, "dry_run": True, "max_cost_cents": most}
+        screen.show(data, lambda: screen.out.say(said.strip()))
+        return ExitCode.DONE
+    if prepared.judge_api:
+        screen.err.say(price, "bold")
+        cli.confirm(f"Spend up to {money(most)}?")
+    return _report(cli, cli.run(prepared.run()))
+
+
+def _report(cli: Invocation, evaluated: Evaluated) -> ExitCode:
+    results, folder = evaluated.results, evaluated.folder
+    try:
+        folder.save_report(report_page(results, evaluated.cases, folder))
+    finally:
+        show_results(cli.screen, results)
+    cli.screen.err.say(f"Report: {cli.checkout.layout.relative(folder.path / REPORT)}")
+    cli.screen.problems(evaluated.notes)
+    is_unearned = evaluated.is_stale and results.verdict is Verdict.PASS
+    return ExitCode.TURN_FAILED if is_unearned else _EXITS[results.verdict]

@@ -9,9 +9,9 @@ import click
 
 from ant_cli import __version__
 from ant_cli.cli.completion import completion_script, install_completion
+from ant_cli.cli.exits import ExitCode
+from ant_cli.cli.official import hand_off, official_command
 from ant_cli.cli.parsing import GLOBAL_FLAGS, Group, usage_message
-from ant_cli.commands.exits import ExitCode
-from ant_cli.commands.official import hand_off, official_command
 from ant_cli.problems import Failure, Problem, failure
 from ant_cli.views.output import guarded_output
 
@@ -27,7 +27,7 @@ _SECTIONS = {
         "schema": ("offline", "Print a JSON Schema, for an editor to check files with."),
     },
     "Try": {
-        "run": ("run", "Start a session, follow it on stderr, and print its answer."),
+        "run": ("sessions.run", "Start a session, follow it on stderr, and print its answer."),
         "eval": ("evals", "Run test cases against your agents, and check what they did."),
         "drafts": ("drafts", "Store your edits as copies, to try or preview them."),
         "emulator": ("emulator", "Run a local stand-in for the API."),
@@ -40,9 +40,9 @@ _SECTIONS = {
         "destroy": ("deploy", "Remove everything that a target, or a lockfile, tracks."),
     },
     "Operate": {
-        "sessions": ("sessions", "Start, follow and steer sessions."),
-        "threads": ("threads", "Look at and steer the threads of a session."),
-        "usage": ("usage", "Show the sessions, tokens and cost of each agent, or each day."),
+        "sessions": ("sessions.sessions", "Start, follow and steer sessions."),
+        "threads": ("sessions.threads", "Look at and steer the threads of a session."),
+        "usage": ("sessions.usage", "Show the sessions, tokens and cost of each agent, or each day."),
         "deployments": ("deployments", "List, pause and check on deployments."),
         "agents": ("agents", "Look at stored agents and their history."),
         "memories": ("memories", "Read, seed and back up a memory store."),

@@ -1,14 +1,14 @@
 """How commands and flags are declared, on top of Click."""
 
 import functools
+import inspect
 from collections.abc import Callable, Iterable, Sequence
 from difflib import get_close_matches
 from typing import Any
 
 import click
 
-from ant_cli.cli.invocation import Invocation
-from ant_cli.commands.options import BLANK_REMEDY, Options
+from ant_cli.ops.options import BLANK_REMEDY, Options
 from ant_cli.problems import failure
 
 Flag = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -53,7 +53,7 @@ def bundle(name: str, make: Callable[..., object], *flags: Flag) -> Flag:
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(function)
-        def bundled(cli: Invocation, **values: Any) -> Any:
+        def bundled(cli: object, **values: Any) -> Any:
             own = {member: values.pop(member) for member in members}
             return function(cli, **values, **{name: make(**own)})
 
@@ -105,14 +105,20 @@ class Command(click.Command):
         self.params += [format_flag, *GLOBAL_FLAGS]
 
     def invoke(self, ctx: click.Context) -> Any:
+        # Not before, since the help has no use for the client.
+        from ant_cli.cli.invocation import Invocation
+
         before, own = ctx.find_root().params, dict(ctx.params)
-        names = ("format", *(str(flag.name) for flag in GLOBAL_FLAGS))
-        options = Options(**{name: value for name in names if (value := own.pop(name) or before[name])})
-        options.check()
-        if options.format not in self._formats:
+        shared = {
+            name: own.pop(name) or before[name] for name in ("format", *(it.name for it in GLOBAL_FLAGS))
+        }
+        output_format, debug = shared.pop("format") or "text", shared.pop("debug")
+        if output_format not in self._formats:
             raise failure(f"`{ctx.command_path}` has no such format", f"use {', '.join(self._formats)}")
         assert self.callback
-        return self.callback(Invocation(options), **own)
+        with Invocation(Options(**shared), output_format, debug=debug, yes=own.pop("yes", False)) as cli:
+            result = self.callback(cli, **own)
+            return cli.run(result) if inspect.iscoroutine(result) else result
 
 
 class Group(click.Group):

@@ -1,5 +1,6 @@
 """`ant vaults`."""
 
+import getpass
 from collections.abc import Sequence
 
 import click
@@ -7,10 +8,11 @@ import click
 from ant_cli.cli import flags
 from ant_cli.cli.invocation import Invocation
 from ant_cli.cli.parsing import LISTING, OBJECT, Group, argument, bundle, choice, option, switch
-from ant_cli.commands.exits import ExitCode
-from ant_cli.commands.stored import vaults
-from ant_cli.commands.stored.oauth import OAuthFlags
+from ant_cli.cli.stdin import piped_text, stdin_is_terminal
+from ant_cli.ops import vaults
+from ant_cli.ops.oauth import OAuthOptions
 from ant_cli.problems import failure
+from ant_cli.views.vaults import credential_subject, show_credentials
 
 commands = Group("vaults")
 
@@ -21,7 +23,7 @@ _mcp_server = option(
 _variable = option("--variable", metavar="NAME", help="A secret that sessions get as this variable.")
 _oauth_flags = bundle(
     "oauth",
-    OAuthFlags,
+    OAuthOptions,
     switch("--oauth", help="The secret is an OAuth access token. The flags below imply it."),
     option(
         "--expires",
@@ -45,9 +47,12 @@ _oauth_flags = bundle(
 @commands.command(example="ant vaults credentials github", formats=LISTING)
 @_vault
 @flags.limit
-def credentials(cli: Invocation, vault: str, limit: int | None) -> ExitCode:
+async def credentials(cli: Invocation, vault: str, limit: int | None) -> None:
     """List a vault's credentials. Their secrets cannot be read."""
-    return vaults.list_credentials(cli.options, vault, limit)
+    found, screen = await vaults.list_credentials(cli.checkout, vault, limit), cli.screen
+    screen.listing(
+        found, "credentials", lambda: show_credentials(screen.out, cli.checkout.secrets.mask(found))
+    )
 
 
 @commands.command(
@@ -73,15 +78,18 @@ def set_credential(
     hosts: Sequence[str],
     from_env: str | None,
     name: str | None,
-    oauth: OAuthFlags,
-) -> ExitCode:
+    oauth: OAuthOptions,
+) -> None:
     """Create a credential, or replace its secret."""
     if click.get_current_context().args:
         remedy = "pipe it in, type it at the prompt or use --from-env; your shell's history may now hold it"
         raise failure("a secret is never taken as an argument", remedy)
-    return vaults.set_credential(
-        cli.options, vault, vaults.Wanted(mcp_server, variable, hosts, name, oauth), from_env
-    )
+    wanted = vaults.Wanted(mcp_server, variable, hosts, name, oauth)
+    credential = cli.run(vaults.prepare_credential(cli.checkout, vault, wanted))
+    secret = vaults.secret_in_variable(cli.checkout, "--from-env", from_env) if from_env else _typed_secret()
+    saved = cli.run(vaults.store_credential(cli.checkout, credential, secret))
+    did = "Replaced the secret of" if credential.id else "Created"
+    cli.screen.report(saved, f"{did} {saved.get('id')} in {vault}.")
 
 
 @commands.command(example="ant vaults remove-credential github --mcp-server github", formats=OBJECT)
@@ -96,7 +104,22 @@ def remove_credential(
     credential: str | None,
     mcp_server: str | None,
     variable: str | None,
-    yes: bool,
-) -> ExitCode:
+) -> None:
     """Take a credential out of use, and destroy its secret."""
-    return vaults.remove_credential(cli.options, vault, credential, mcp_server, variable, yes)
+    found = cli.run(vaults.find_credential(cli.checkout, vault, credential, mcp_server, variable))
+    described = f"{found.id} ({credential_subject(cli.checkout.secrets.mask(found.body))}) from {vault}"
+    cli.confirm(f"Remove {described}, and destroy its secret?")
+    removed = cli.run(vaults.remove_credential(cli.checkout, found))
+    cli.screen.report(removed, f"Removed {described}. The secret stays valid until its issuer revokes it.")
+
+
+def _typed_secret() -> str:
+    if stdin_is_terminal():
+        secret, source = getpass.getpass("Secret (not shown): "), "nothing was typed"
+    else:
+        secret, source = piped_text(), "stdin is empty"
+    if not secret.strip():
+        raise failure(
+            f"there is no secret: {source}", "pipe it in, type it at the prompt, or use --from-env NAME"
+        )
+    return secret.strip()

@@ -3,14 +3,12 @@
 import hashlib
 import json
 import math
-import os
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ant_cli.driver.request import MAX_RUBRIC_CHARACTERS
 from ant_cli.evals.case_values import CaseValue, Fields, Source
 from ant_cli.evals.check_syntax import read_agent, read_check
 from ant_cli.evals.checks import Check, CommandCheck, FileCheck, Who, terms_of
@@ -21,6 +19,7 @@ from ant_cli.project.discover import Files
 from ant_cli.project.hashing import body_hash
 from ant_cli.project.places import CASES_FOLDER
 from ant_cli.project.text_files import read_text, unreadable
+from ant_cli.sessions.driver.request import MAX_RUBRIC_CHARACTERS
 
 DEFAULT_RUNS = 3
 MAX_RUNS = 1000
@@ -50,10 +49,7 @@ class Repo:
     ref: str
     token_variable: str | None
     location: Location
-
-    @property
-    def token(self) -> str:
-        return os.environ.get(self.token_variable or "", "")
+    token: str = field(default="", repr=False)
 
 
 @dataclass(frozen=True)
@@ -91,6 +87,8 @@ class Case:
     setup_digest: str
     # Its name by its row's place in the file, which is all that some stored results have.
     numbered_name: str
+    # What its commands inherit.
+    environ: Mapping[str, str] = field(default_factory=dict, repr=False)
 
     @property
     def input_digest(self) -> str:

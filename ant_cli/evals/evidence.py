@@ -9,7 +9,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from ant_cli.follow.events import (
+from ant_cli.redaction import MASK
+from ant_cli.sessions.follow.events import (
     AgentMessage,
     DefineOutcome,
     Event,
@@ -20,11 +21,10 @@ from ant_cli.follow.events import (
     UserMessage,
     WithContent,
 )
-from ant_cli.follow.usage import sum_known
-from ant_cli.redaction import MASK
-from ant_cli.trace.export import ExportFile
-from ant_cli.trace.spans import Activity, Outcome, Recorder
-from ant_cli.trace.timeline import Trace, build_trace
+from ant_cli.sessions.follow.usage import sum_known
+from ant_cli.sessions.trace.export import ExportFile
+from ant_cli.sessions.trace.spans import Activity, Outcome, Recorder
+from ant_cli.sessions.trace.timeline import Trace, build_trace
 from ant_cli.values import Json, JsonObject
 
 _OF_THE_PLATFORM = ("model_", "billing_", "unknown_")

@@ -20,7 +20,7 @@ from ant_cli.problems import Location, failure
 from ant_cli.project.hashing import body_hash
 from ant_cli.project.places import RESULTS_MARKER
 from ant_cli.project.text_files import read_text
-from ant_cli.trace.export import ExportFile
+from ant_cli.sessions.trace.export import ExportFile
 from ant_cli.values import Json, JsonObject, as_object
 
 RESULTS, REPORT = "results.json", "report.html"
@@ -223,8 +223,13 @@ class ResultsFolder:
                 shutil.copytree(earlier.path / RUNS, self.baseline.path, symlinks=True, dirs_exist_ok=True)
         _write_json(self.baseline.path / RESULTS, results.as_json())
 
-    def finish(self, results: Results, report: str) -> None:
+    def finish(self, results: Results) -> None:
         _write_json(self.path / RESULTS, results.as_json())
+        # It would be of the results before these.
+        with writing(self.path / REPORT):
+            (self.path / REPORT).unlink(missing_ok=True)
+
+    def save_report(self, report: str) -> None:
         with writing(self.path / REPORT):
             write_atomically(self.path / REPORT, report.encode())
 

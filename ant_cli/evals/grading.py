@@ -9,7 +9,6 @@ from dataclasses import asdict, replace
 from functools import partial
 from itertools import zip_longest
 
-from ant_cli.driver.tools import run_command
 from ant_cli.evals.cases import Case
 from ant_cli.evals.checks import (
     AnswerCheck,
@@ -28,11 +27,12 @@ from ant_cli.evals.judge import Judge, question_for
 from ant_cli.evals.masking import unmasked_folder
 from ant_cli.evals.results import Attempts, CaseResult, CheckResult, RunResult, Verdict, compared, run_verdict
 from ant_cli.evals.running import Job
-from ant_cli.follow.ending import Ending
 from ant_cli.problems import Failure
 from ant_cli.project.hashing import body_hash
 from ant_cli.project.layout import Layout
 from ant_cli.redaction import MASK, Secrets, mask_text, passwords_in
+from ant_cli.sessions.driver.tools import run_command
+from ant_cli.sessions.follow.ending import Ending
 
 # The check that every run has, and that is reported only when it does not pass.
 FINISHES = "the turn finishes"
@@ -233,7 +233,9 @@ async def _run(check: CommandCheck, job: Job, evidence: Evidence, secrets: Secre
         return _HIDDEN
     with writing(job.folder.path), unmasked_folder(job.folder, evidence.unmasked) as folder:
         variables = {"ANT_SESSION_ID": evidence.session_id}
-        finished = await run_command([*check.argv, str(folder)], cwd=check.folder, variables=variables)
+        finished = await run_command(
+            [*check.argv, str(folder)], cwd=check.folder, environ=job.case.environ, variables=variables
+        )
     # Masked before it is cut, or half of a secret would get through.
     last_line = mask_text(finished.stderr or finished.stdout, secrets.values).strip().rpartition("\n")[2]
     said = f": {excerpt(last_line)}" if last_line else ""

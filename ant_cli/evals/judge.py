@@ -14,10 +14,10 @@ from ant_cli.evals.checks import JudgeCheck
 from ant_cli.evals.evidence import Evidence
 from ant_cli.evals.folder import ResultsFolder, RunFolder
 from ant_cli.evals.results import JudgeUsage
-from ant_cli.follow.usage import Usage
 from ant_cli.problems import failure
 from ant_cli.project.hashing import body_hash
 from ant_cli.project.names import join_names
+from ant_cli.sessions.follow.usage import Usage
 from ant_cli.values import JsonObject, as_list, as_object, value_at
 
 # About 100,000 tokens, which every current model takes.

@@ -8,8 +8,8 @@ from tempfile import TemporaryDirectory
 
 from ant_cli.atomic import write_atomically
 from ant_cli.evals.folder import RunFolder
-from ant_cli.follow.events import Event
 from ant_cli.redaction import MASK, REPEAT_SETTINGS, Secrets, mask_credentials
+from ant_cli.sessions.follow.events import Event
 from ant_cli.values import as_object, json_lines, parse_json
 
 # What each file would hold without masking. It has only those that differ.

@@ -10,22 +10,22 @@ from pathlib import Path
 from ant_cli.api.client import Api
 from ant_cli.api.errors import ApiError
 from ant_cli.api.sessions import session_files
-from ant_cli.driver.answers import Rules, refuse
-from ant_cli.driver.outputs import download_outputs, downloadable
-from ant_cli.driver.request import SessionRequest
-from ant_cli.driver.saving import saving
-from ant_cli.driver.session import Driver
-from ant_cli.driver.start import find_tagged, new_tag
-from ant_cli.driver.tools import ToolCommand
 from ant_cli.evals.cases import Case
 from ant_cli.evals.folder import RunFolder, RunRecord, writing
 from ant_cli.evals.masking import mask_files, unmasked_export
-from ant_cli.follow import follower
-from ant_cli.follow.ending import Ending
-from ant_cli.follow.events import Event
-from ant_cli.follow.waiting import patiently
 from ant_cli.problems import Failure, Problem, Severity
 from ant_cli.redaction import Secrets, mask_text
+from ant_cli.sessions.driver.answers import Rules, refuse
+from ant_cli.sessions.driver.outputs import download_outputs, downloadable
+from ant_cli.sessions.driver.request import SessionRequest
+from ant_cli.sessions.driver.saving import saving
+from ant_cli.sessions.driver.session import Driver
+from ant_cli.sessions.driver.start import find_tagged, new_tag
+from ant_cli.sessions.driver.tools import ToolCommand
+from ant_cli.sessions.follow import follower
+from ant_cli.sessions.follow.ending import Ending
+from ant_cli.sessions.follow.events import Event
+from ant_cli.sessions.follow.waiting import patiently
 from ant_cli.values import Json, JsonObject
 
 
@@ -151,7 +151,9 @@ class Run:
 
     def _rules(self) -> Rules:
         tools: dict[str, ToolCommand | str] = {
-            name: ToolCommand(tool.argv, cwd=self._case.path.parent) if tool.argv else tool.result
+            name: ToolCommand(tool.argv, cwd=self._case.path.parent, environ=self._case.environ)
+            if tool.argv
+            else tool.result
             for name, tool in self._case.tools.items()
         }
         # A command's error is a result like any other, which a case may be there to test.

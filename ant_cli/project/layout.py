@@ -19,6 +19,15 @@ LOCAL_DATABASE = Path(STATE_FOLDER, "emulator.sqlite3")
 class Layout:
     root: Path
     lockfile: Path
+    # What the paths that a user gives are relative to.
+    cwd: Path
+
+    def named(self, text: str | Path) -> Path:
+        return absolute(self.cwd, text)
+
+    def relative(self, path: Path | str) -> str:
+        """As the user would name it."""
+        return os.path.relpath(self.named(path), self.cwd)
 
     def key_for(self, path: Path) -> str:
         return self._spelled(self.reached(path))
@@ -31,7 +40,7 @@ class Layout:
         return relative if relative.startswith("../") else f"./{relative}"
 
     def tracking(self, keys: Iterable[str]) -> "Layout":
-        return _TrackingLayout(self.root, self.lockfile, set(keys))
+        return _TrackingLayout(self.root, self.lockfile, self.cwd, set(keys))
 
     def path_for(self, key: str) -> Path:
         return absolute(self.root, key)
@@ -108,13 +117,13 @@ def find_layout(
     if lock_file is not None:
         named = absolute(start, lock_file)
         lockfile = _reached_from(start, named.parent) / named.name
-        return Layout(lockfile.parent, lockfile)
+        return Layout(lockfile.parent, lockfile, start)
     markers = (LOCKFILE_NAME, *([LOCAL_LOCKFILE] if local else []), *([TARGETS_FILE] if target else []))
     marked = (
         folder for folder in _upwards(start) if any(os.path.exists(folder / str(name)) for name in markers)
     )
     root = next(marked, start)
-    return Layout(root, of_target(root / (LOCAL_LOCKFILE if local else LOCKFILE_NAME), target))
+    return Layout(root, of_target(root / (LOCAL_LOCKFILE if local else LOCKFILE_NAME), target), start)
 
 
 def of_target(path: Path, target: str | None) -> Path:

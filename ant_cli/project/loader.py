@@ -54,11 +54,10 @@ class Project:
 
 def read_project(
     layout: Layout,
-    cwd: Path,
     arguments: Iterable[str],
     tracked: Iterable[str],
     fetch_skill: FetchSkill,
-    environ: Mapping[str, str] = os.environ,
+    environ: Mapping[str, str],
     variations: Sequence[Variation] = (),
 ) -> Project:
     """As much as can be loaded, whatever is wrong with the rest."""
@@ -71,7 +70,7 @@ def read_project(
         elif key.startswith("../") and not os.path.isdir(path.parent):
             out_of_reach.add(key)
     for argument in arguments:
-        loader.want_argument(cwd, argument)
+        loader.want_argument(layout.cwd, argument)
     loader.load_wanted(variations)
 
     circles = list(cycles(loader.resources))

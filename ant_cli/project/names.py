@@ -4,13 +4,12 @@ import os
 import posixpath
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from functools import cached_property
 from pathlib import Path
 
 from ant_cli.kinds import AGENT, ENVIRONMENT, Kind, kind_of_id
-from ant_cli.problems import Failure, closest, failure
-from ant_cli.project.layout import STATE_FOLDER, Layout, absolute, is_url
-from ant_cli.project.lockfile import Entry, read_lockfile
+from ant_cli.problems import Failure, Location, closest, failure
+from ant_cli.project.layout import STATE_FOLDER, Layout, is_url
+from ant_cli.project.lockfile import Entry
 from ant_cli.project.places import SKILL_FILE, infer_from_path
 from ant_cli.values import value_at
 
@@ -21,14 +20,19 @@ class Tracked:
     """The lockfile, read only when a name needs it."""
 
     def __init__(
-        self, layout: Layout, suffix: str = "", stand_ins: Callable[[], Mapping[str, str]] = dict
+        self,
+        layout: Layout,
+        entries: Callable[[], dict[str, Entry]],
+        suffix: str,
+        stand_ins: Callable[[], Mapping[str, str]],
     ) -> None:
         """`suffix` is what a target adds to names. `stand_ins` gives the keys to take for certain ids."""
         self._layout, self._suffix, self._stand_ins = layout, suffix, stand_ins
+        self._entries = entries
 
-    @cached_property
+    @property
     def entries(self) -> dict[str, Entry]:
-        return read_lockfile(self._layout.lockfile).entries
+        return self._entries()
 
     @property
     def keys_by_id(self) -> dict[str, str]:
@@ -54,7 +58,7 @@ class Tracked:
 
     def name_on_server(self, text: str) -> str | None:
         """That of the agent whose file `text` names. Its copies in drafts have it before their suffix."""
-        path = absolute(Path.cwd(), text)
+        path = self._layout.named(text)
         with suppress(Failure):
             path = self._layout.path_for(self._agent_key(text))
         declared = _declared_name(path, AGENT) if os.path.isfile(path) else None
@@ -85,7 +89,7 @@ def find_key(text: str, layout: Layout, entries: Mapping[str, Entry], *kinds: Ki
     """The tracked key that `text` names, among these kinds or all of them."""
     noun = " or ".join(kind.label for kind in kinds) or "resource"
     candidates = {key: entry for key, entry in entries.items() if not kinds or entry.kind in kinds}
-    path, layout = absolute(Path.cwd(), text), layout.tracking(entries)
+    path, layout = layout.named(text), layout.tracking(entries)
     for key in (layout.key_for(path.parent if path.name == SKILL_FILE else path), text, f"./{text}"):
         if key in candidates:
             return key
@@ -111,6 +115,14 @@ def find_key(text: str, layout: Layout, entries: Mapping[str, Entry], *kinds: Ki
 def find_id(text: str, layout: Layout, entries: Mapping[str, Entry], kind: Kind) -> str:
     """An id stands for itself, tracked or not."""
     return text if kind_of_id(text) is kind else entries[find_key(text, layout, entries, kind)].id
+
+
+def tracked_id(text: str, layout: Layout, entries: Mapping[str, Entry]) -> str:
+    """For a script to use as it is."""
+    key = find_key(text, layout, entries)
+    if not entries[key].id.isprintable():
+        raise failure(f"the id of {key} is not an id", "restore the lockfile", Location(layout.lockfile))
+    return entries[key].id
 
 
 def environment_of(agent: str | None, entries: Mapping[str, Entry]) -> str:

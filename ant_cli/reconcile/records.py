@@ -50,6 +50,16 @@ def edited_keys(resources: Mapping[str, Resource], entries: Mapping[str, Entry])
     }
 
 
+def likely_written(resources: Mapping[str, Resource], entries: Mapping[str, Entry]) -> set[str]:
+    """Without the server, the lockfile's hashes are the best guide to what an apply would write."""
+    written = edited_keys(resources, entries)
+    # What pins a new version is written too. Dependencies come first, so one pass finds it all.
+    for key, resource in resources.items():
+        if any(reference.form.versioned and reference.key in written for reference in resource.references):
+            written.add(key)
+    return written
+
+
 def entry_for(remote: Remote, file_hash: str, previous: Entry | None) -> Entry:
     entry = Entry(remote.kind, remote.id, remote.version, file_hash)
     if previous:

@@ -6,10 +6,11 @@ mistake a second time.
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
+from dataclasses import replace
 
 from ant_cli.kinds import AGENT, DEPLOYMENT, ENVIRONMENT, SKILL, VAULT
-from ant_cli.problems import Problem
+from ant_cli.problems import Problem, Severity
 from ant_cli.project.bodies import denied_names, names_tools, split_names, tools_remedy
 from ant_cli.project.resources import Resource
 from ant_cli.validation.deployments import check_deployment, check_environment
@@ -93,3 +94,26 @@ def _subagent_file(resource: Resource) -> Finding | None:
         return None
     message = "this looks like a Claude Code subagent, not a Managed Agent"
     return refusal((name,), message, f"leave the file out; or, to make it a Managed Agent, {fix}")
+
+
+class Faults:
+    """What each finding weighs: a fault in what is not being written is only a warning."""
+
+    def __init__(
+        self, resources: Mapping[str, Resource], *, enabled: bool = True, every_notice: bool = False
+    ) -> None:
+        """A plan gives a notice only about what it writes, so as not to repeat it on every run."""
+        self._every_notice = every_notice
+        self._by_key = validate(resources) if enabled else {}
+
+    def if_written(self, written: Container[str]) -> list[Problem]:
+        weighed = (
+            replace(problem, severity=Severity.WARNING)
+            if problem.severity is Severity.ERROR and key not in written
+            else problem
+            for key, problems in self._by_key.items()
+            for problem in problems
+            if problem.severity is not Severity.NOTICE or key in written or self._every_notice
+        )
+        # A fault in a shared include is found once for each agent that includes it.
+        return list(dict.fromkeys(weighed))

@@ -7,8 +7,8 @@ from rich.text import Text
 from ant_cli.reconcile.diff.history import Revision, between, stored_settings
 from ant_cli.reconcile.diff.masking import Concealer
 from ant_cli.values import JsonObject, is_empty, value_at
-from ant_cli.views.details import Details
-from ant_cli.views.plan import field_hints, row, widening_line
+from ant_cli.views.plans.details import Details
+from ant_cli.views.plans.terminal import field_hints, row, widening_line
 from ant_cli.views.screen import Stream
 from ant_cli.views.tables import show_fields, show_table
 from ant_cli.views.text import local_time
@@ -45,28 +45,23 @@ def show_agent(out: Stream, agent: JsonObject, names: Mapping[str, str]) -> None
     out.lines([Text(), *Details({}, names, verbose=True, colour=out.has_colour).fields(stated)])
 
 
-def show_versions(out: Stream, newest_first: list[JsonObject], limit: int | None, applied: str) -> None:
+def show_versions(
+    out: Stream, newest_first: list[JsonObject], limit: int | None, applied: Mapping[str, str]
+) -> None:
     rows = (
         (
             f"v{new.get('version')}",
             local_time(new.get("updated_at")),
             " ".join(field_hints(between(old, new, {}, Concealer()).edits)) if old else "created",
-            ("in the lockfile" if str(new.get("version")) == applied else "", "green"),
+            ("in the lockfile" if str(new.get("version")) == applied.get(new["id"]) else "", "green"),
         )
         for new, old in zip(newest_first[:limit], [*newest_first[1:], None], strict=False)
     )
     show_table(out, ("version", "saved", "changes", "applied"), rows)
 
 
-def show_revision(
-    out: Stream,
-    agent_id: str,
-    span: tuple[int, int],
-    revision: Revision,
-    names: Mapping[str, str],
-    *,
-    verbose: bool,
-) -> None:
+def show_revision(out: Stream, revision: Revision, names: Mapping[str, str], *, verbose: bool) -> None:
+    agent_id, span = revision.agent_id, revision.versions
     hints = f"[{' '.join(field_hints(revision.edits))}]" if revision.edits else "no differences"
     heading = row("~", "yellow", names.get(agent_id, agent_id), 0, f"v{span[0]} → v{span[1]}", hints)
     details = Details({}, names, verbose, out.has_colour).edits(revision.edits)

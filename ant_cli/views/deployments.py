@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from ant_cli.values import Json, JsonObject, as_list, as_object, value_at
 from ant_cli.views.screen import Stream
-from ant_cli.views.sessions import standing
+from ant_cli.views.sessions.listings import state_cell
 from ant_cli.views.tables import Cell, show_table
 from ant_cli.views.text import local_time
 
@@ -31,7 +31,7 @@ def run_row(run: JsonObject, names: Mapping[str, str]) -> list[Cell]:
         local_time(run.get("created_at")),
         names.get(str(run.get("deployment_id")), str(run.get("deployment_id"))),
         str(value_at(run, "trigger_context", "type")),
-        standing(run["ant"]["state"]),
+        state_cell(run["ant"]["state"]),
         str(run["session_id"]) if run.get("session_id") else (_error(run.get("error")), "red"),
     ]
 

@@ -1,8 +1,9 @@
 """Drafts, and the copies that they are made of."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from ant_cli.kinds.remote import Remote, draft_suffix, without_draft_suffix
+from ant_cli.ops.drafts import Draft
 from ant_cli.project.names import join_names
 from ant_cli.project.resources import Pin
 from ant_cli.reconcile.drafts import StoredDraft
@@ -12,7 +13,8 @@ from ant_cli.views.tables import show_table
 from ant_cli.views.text import local_time
 
 
-def show_copied(screen: Screen, name: str, copied: Sequence[str], written: Sequence[str]) -> None:
+def show_copied(screen: Screen, draft: Draft) -> None:
+    name, copied, written = draft.name, draft.copied, draft.written
     reused = [key for key in copied if key not in written]
     parts = (
         f"{verb} {join_names(keys)}"
@@ -24,14 +26,13 @@ def show_copied(screen: Screen, name: str, copied: Sequence[str], written: Seque
     screen.err.say(said, "cyan")
 
 
-def show_pushed(
-    screen: Screen, name: str, agent: Pin, environment_id: str | None, copies: Mapping[str, Pin]
-) -> None:
+def show_pushed(screen: Screen, draft: Draft, agent: Pin, environment_id: str | None) -> None:
+    copies = {key: draft.pins[key] for key in draft.copied}
     if screen.wants_text and any(pin.id == environment_id for pin in copies.values()):
         screen.err.say(f"Start its sessions in the environment {environment_id}.")
     data = {
         "format_version": 1,
-        "name": name,
+        "name": draft.name,
         "id": agent.id,
         "version": agent.version,
         "environment_id": environment_id,

@@ -8,16 +8,18 @@ from pathlib import Path
 from rich.text import Text
 
 from ant_cli.editing.changes import Changes, FileChange
+from ant_cli.editing.drift import Conflict
 from ant_cli.problems import Failure
 from ant_cli.project.documents import is_data, is_markdown, parse_document
 from ant_cli.project.layout import Layout
 from ant_cli.project.text_files import decode
+from ant_cli.quantities import count
 from ant_cli.reconcile.diff.compare import Edit
 from ant_cli.redaction import mask_text, secrets_in
-from ant_cli.views.details import masked_sides
+from ant_cli.views.plans.details import masked_sides
+from ant_cli.views.plans.word_diff import word_diff
 from ant_cli.views.screen import Screen, Stream
-from ant_cli.views.text import count, display_path, inline, printable
-from ant_cli.views.word_diff import word_diff
+from ant_cli.views.text import display_path, inline, printable
 
 _STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
@@ -52,9 +54,10 @@ def show_new_project(screen: Screen, written: Sequence[Path], paths: str) -> Non
     screen.err.say(f"Next: `ant apply {paths}`. Add --local to try it on the emulator, which needs no key.")
 
 
-def show_edits(out: Stream, heading: str, edits: Sequence[Edit]) -> None:
-    if lines := [Text("  ") + line for edit in edits for line in _edit_lines(edit, out.has_colour)]:
-        out.lines([Text(printable(heading), "bold"), *lines, Text()])
+def show_conflict(out: Stream, conflict: Conflict) -> None:
+    for heading, edits in conflict.sides.items():
+        if lines := [Text("  ") + line for edit in edits for line in _edit_lines(edit, out.has_colour)]:
+            out.lines([Text(printable(f"{conflict.resource.key}, {heading}:"), "bold"), *lines, Text()])
 
 
 def _edit_lines(edit: Edit, colour: bool) -> Iterator[Text]:

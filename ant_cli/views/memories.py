@@ -7,7 +7,7 @@ from rich.text import Text
 
 from ant_cli.reconcile.memories import MemoryPlan, Transfer
 from ant_cli.values import JsonObject, number
-from ant_cli.views.plan import MARKS, key_width, row
+from ant_cli.views.plans.terminal import MARKS, key_width, row
 from ant_cli.views.screen import Stream
 from ant_cli.views.tables import show_table
 from ant_cli.views.text import harmless, local_time, printable

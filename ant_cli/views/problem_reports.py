@@ -7,10 +7,11 @@ from pathlib import Path
 
 from rich.text import Text
 
-from ant_cli.problems import Problem, Severity
+from ant_cli.problems import Problem, Severity, in_reading_order
+from ant_cli.quantities import count
 from ant_cli.values import JsonObject
-from ant_cli.views.screen import Screen, in_reading_order, problem_lines
-from ant_cli.views.text import count, display_path, printable
+from ant_cli.views.screen import Screen, problem_lines
+from ant_cli.views.text import display_path, printable
 
 _COMMAND_TEXT = str.maketrans({"%": "%25", "\n": "%0A"})
 _COMMAND_PROPERTY = str.maketrans({"%": "%25", ":": "%3A", ",": "%2C"})

@@ -1,26 +1,33 @@
 """The two output streams: results on stdout, and everything said about them on stderr."""
 
 import json
-import sys
+import time
 from collections.abc import Callable, Iterable
 
 from rich.console import Console
 from rich.text import Text
 
-from ant_cli.problems import Location, Problem, Severity, failure
+from ant_cli.ops.checkout import Counted
+from ant_cli.problems import Location, Problem, Severity, in_reading_order
+from ant_cli.quantities import count
 from ant_cli.redaction import Secrets
 from ant_cli.values import Json, JsonObject, json_lines
 from ant_cli.views.output import Output
-from ant_cli.views.text import count, display_path, printable
+from ant_cli.views.text import display_path, printable
 
 _SEVERITY_STYLES = {Severity.ERROR: "bold red", Severity.WARNING: "bold yellow", Severity.NOTICE: "bold cyan"}
 # One character for one, so that styles keep their places.
 _ASCII = str.maketrans("→←✗✓…·│├┤└─━●◆▸▇▒≥×", "><x*~-|||`-=**>#=>x")
+# Until the first report of progress, and between reports.
+_SECONDS_AT_A_TERMINAL = 0.4
+_SECONDS_IN_A_LOG = 10
+_CLEAR_LINE = "\r\x1b[K"
 
 
 class Stream(Console):
     def __init__(self, *, stderr: bool) -> None:
         super().__init__(stderr=stderr, markup=False, emoji=False, highlight=False)
+        self.before_writing: Callable[[], None] = lambda: None
 
     @property
     def has_colour(self) -> bool:
@@ -34,6 +41,7 @@ class Stream(Console):
         if not self.is_terminal:
             # Rendering is slow, and there is nothing to render.
             return self.write(self.fitted("".join(f"{part.plain}\n" for part in parts)))
+        self.before_writing()
         text = Text("\n").join(parts)
         text.plain = self.fitted(text.plain)
         self.print(text, soft_wrap=True)
@@ -43,10 +51,12 @@ class Stream(Console):
         self.lines([Text(printable(text), style)])
 
     def prompt(self, question: str) -> None:
+        self.before_writing()
         self.print(Text(f"{printable(question)} ", "bold"), end="", soft_wrap=True)
 
     def write(self, text: str) -> None:
         """Text that is already safe and needs no styling, flushed at once."""
+        self.before_writing()
         self.file.write(text)
         self._flush()
 
@@ -78,6 +88,32 @@ class Stream(Console):
         return [line[:start] + parts[0], *(Text(" " * (indent + 2)) + part for part in parts[1:])]
 
 
+class Progress:
+    """A running count of long work: at a terminal one line that is rewritten, in a log one now and then."""
+
+    def __init__(self, err: Stream) -> None:
+        self._err, self._shown_at, self._is_drawn = err, 0.0, False
+
+    def show(self, counted: Counted) -> None:
+        now, is_redrawn = time.monotonic(), self._err.is_interactive
+        if not counted.done:
+            self._shown_at = now
+        if now - self._shown_at < (_SECONDS_AT_A_TERMINAL if is_redrawn else _SECONDS_IN_A_LOG):
+            return
+        amount = count(counted.done, counted.noun)
+        if counted.total is not None:
+            amount = f"{counted.done:,} of {count(counted.total, counted.noun)}"
+        line = self._err.fitted(f"{counted.verb} {amount}…")
+        self._is_drawn = False
+        self._err.write(f"{_CLEAR_LINE}{line}" if is_redrawn else f"{line}\n")
+        self._shown_at, self._is_drawn = now, is_redrawn
+
+    def erase(self) -> None:
+        if self._is_drawn:
+            self._is_drawn = False
+            self._err.write(_CLEAR_LINE)
+
+
 class Screen:
     def __init__(self, output_format: str = "text", secrets: Callable[[], Secrets] = Secrets) -> None:
         """`secrets` reads the project, so it is called only if a result could hold one."""
@@ -85,6 +121,8 @@ class Screen:
         self.format = output_format
         self.out = Stream(stderr=False)
         self.err = Stream(stderr=True)
+        self.progress = Progress(self.err)
+        self.out.before_writing = self.err.before_writing = self.progress.erase
 
     @property
     def wants_text(self) -> bool:
@@ -107,28 +145,6 @@ class Screen:
         """An action's result: a sentence for a person, or the API's object for a program."""
         self.show(response, lambda: self.err.say(words))
 
-    @property
-    def can_ask(self) -> bool:
-        return bool(sys.stdin and sys.stdin.isatty() and sys.stdout.isatty())
-
-    def ask(self, question: str) -> str | None:
-        """The answer in lower case, or None at the end of input."""
-        try:
-            self.out.prompt(question)
-            return input().strip().lower()
-        except EOFError:
-            self.out.say()
-            return None
-
-    def confirm(self, question: str, word: str = "") -> None:
-        """Returns only if the user agrees, or types the `word` that the question asks for."""
-        if not self.can_ask:
-            raise failure(f"there is no terminal to ask at: {question}", "add --yes to go ahead")
-        if self.ask(question if word else f"{question} [y/N]") not in (
-            (word.lower(),) if word else ("y", "yes")
-        ):
-            raise failure("nothing was done")
-
     def problems(self, problems: Iterable[Problem]) -> None:
         ordered = in_reading_order(problems)
         lines = [line for problem in ordered for line in problem_lines(problem)]
@@ -141,20 +157,6 @@ class Screen:
 def _format_location(location: Location) -> str:
     return ":".join(
         str(part) for part in (display_path(location.file), location.line, location.column) if part
-    )
-
-
-def in_reading_order(problems: Iterable[Problem]) -> list[Problem]:
-    return sorted(dict.fromkeys(problems), key=_reading_order)
-
-
-def _reading_order(problem: Problem) -> tuple[bool, str, int]:
-    """Errors come last, where the eye lands."""
-    where = problem.location
-    return (
-        problem.severity is Severity.ERROR,
-        str(where.file) if where else "",
-        (where.line or 0) if where else 0,
     )
 
 

@@ -1,7 +1,9 @@
 """Aligned columns, trees and lists of fields."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import aclosing
+from functools import partial
 from typing import TypeVar
 
 from rich.cells import cell_len
@@ -13,6 +15,7 @@ from ant_cli.views.text import printable
 
 # Text, or text and its style.
 Cell = str | tuple[str, str]
+Item = TypeVar("Item")
 Node = TypeVar("Node")
 _FOLD = "    "
 
@@ -51,24 +54,28 @@ class Table:
         self._out.lines(filter(None, lines))
 
 
-class GrowingListing:
-    """Printed as its items come, in every format but JSON, whose array is either whole or absent."""
-
-    def __init__(self, screen: Screen, headings: Sequence[str]) -> None:
-        self._screen, self._table = screen, Table(screen.out, headings)
-        self._held: list[JsonObject] = []
-        self._is_empty = True
-
-    def add(self, items: Iterable[JsonObject], rows: Iterable[Sequence[Cell]]) -> None:
-        self._is_empty = False
-        if self._screen.format == "json":
-            self._held.extend(items)
-        else:
-            self._screen.show(list(items), lambda: self._table.add(rows))
-
-    def end(self, noun: str) -> None:
-        if self._held or self._is_empty:
-            self._screen.listing(self._held, noun, lambda: None)
+async def show_as_they_come(
+    screen: Screen,
+    batches: AsyncGenerator[list[Item], None],
+    noun: str,
+    headings: Sequence[str],
+    as_row: Callable[[Item], Sequence[Cell]],
+    as_json: Callable[[Item], JsonObject],
+) -> None:
+    """In every format but JSON, whose array is either whole or absent."""
+    table, is_empty = Table(screen.out, headings), True
+    held: list[JsonObject] = []
+    async with aclosing(batches):
+        async for batch in batches:
+            is_empty = False
+            if screen.format == "json":
+                held += map(as_json, batch)
+            else:
+                screen.show([*map(as_json, batch)], partial(table.add, map(as_row, batch)))
+            if screen.out.quiet:
+                return
+    if held or is_empty:
+        screen.listing(held, noun, lambda: None)
 
 
 def _bands(widths: Mapping[int, int], room: float) -> list[list[int]]:

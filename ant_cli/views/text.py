@@ -37,10 +37,6 @@ def version_label(version: str) -> str:
     return f"v{version}" if version.isdecimal() else version
 
 
-def money(cents: int | None) -> str:
-    return "" if cents is None else f"${cents / 100:,.2f}"
-
-
 def duration(seconds: float) -> str:
     if seconds < 59.95:
         return f"{seconds:.1f}s"
@@ -63,10 +59,6 @@ def cut_to(label: str, width: int) -> str:
         return set_cell_size(label, width)
     end = "".join(_NUMBER_AT_END.findall(label))[-width // 2 :]
     return f"{set_cell_size(label, width - len(end) - 1)}…{end}"
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def display_path(path: Path) -> str:

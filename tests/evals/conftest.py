@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from ant_cli.follow import follower
+from ant_cli.sessions.follow import follower
 from tests.support.gateway import reply
 from tests.support.workspace import ASKING, OFF, TOOLSET, roster
 

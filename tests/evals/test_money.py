@@ -6,7 +6,6 @@ import signal
 
 import pytest
 
-from ant_cli.views.screen import Screen
 from tests.support.terminal import Terminal, wait_until
 
 SLOW = "Go. [emulate: slow]"
@@ -197,7 +196,9 @@ def test_the_sessions_of_a_deleted_case_are_ended_and_counted(evals):
 
 def test_a_folder_that_was_filled_after_the_question_is_refused(evals, monkeypatch):
     evals.case("a")
-    monkeypatch.setattr(Screen, "confirm", lambda *_: evals.project.write("r/ant-eval.json", "{}"))
+    monkeypatch.setattr(
+        "ant_cli.cli.invocation.Invocation.confirm", lambda *_: evals.project.write("r/ant-eval.json", "{}")
+    )
     assert "holds an earlier eval" in evals.project.ant("eval", "--out=r", code=1).err
     assert (evals.creates, evals.project.read("r/ant-eval.json")) == ([], "{}")
 

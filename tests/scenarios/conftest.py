@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from ant_cli.follow import follower
+from ant_cli.sessions.follow import follower
 from tests.support.wire import SESSION, Wire
 from tests.support.workspace import ASKING, OFF, TOOLSET, roster
 

@@ -3,7 +3,7 @@
 import asyncio
 
 from ant_cli.api.sessions import SessionApi
-from ant_cli.follow.follower import Scope, follow, read_state
+from ant_cli.sessions.follow.follower import Scope, follow, read_state
 from tests.support.driving import with_api
 from tests.support.wire import SESSION
 

@@ -58,10 +58,9 @@ def authority(tmp_path):
         ("<local>,,[,a b,*", "example.com", True),
     ],
 )
-def test_no_proxy_takes_names_and_ranges(monkeypatch, no_proxy, host, direct):
-    monkeypatch.setenv("ALL_PROXY", "127.0.0.1:3128")
-    monkeypatch.setenv("NO_PROXY", no_proxy)
-    assert proxy_for(f"https://{host}/v1") == (None if direct else "http://127.0.0.1:3128")
+def test_no_proxy_takes_names_and_ranges(no_proxy, host, direct):
+    environment = {"ALL_PROXY": "127.0.0.1:3128", "NO_PROXY": no_proxy}
+    assert proxy_for(f"https://{host}/v1", environment) == (None if direct else "http://127.0.0.1:3128")
 
 
 @pytest.mark.parametrize(("scheme", "speaks"), [("http", "http"), ("socks5", "socks"), ("socks5h", "socks")])
@@ -148,7 +147,10 @@ def test_a_missing_certificate_file_is_named(project, gateway, monkeypatch):
 def test_a_silent_socks_proxy_does_not_hang_a_download(gateway, monkeypatch):
     port = gateway("http").port
     monkeypatch.setattr(transport, "CONNECT_SECONDS", 0.05)
-    monkeypatch.setenv("HTTPS_PROXY", f"socks5h://127.0.0.1:{port}")
+    environment = {
+        "ANT_GITHUB_API_URL": f"https://localhost:{port}",
+        "HTTPS_PROXY": f"socks5h://127.0.0.1:{port}",
+    }
     with pytest.raises(Failure) as caught:
-        GitHub({"ANT_GITHUB_API_URL": f"https://localhost:{port}"}).commit("o", "r", "main")
+        GitHub(environment).commit("o", "r", "main")
     assert "the proxy did not answer" in caught.value.problems[0].message

@@ -12,7 +12,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 
 from ant_cli.api import tokens
-from ant_cli.commands.options import Options
+from ant_cli.ops.options import Options
 from ant_cli.problems import Failure, failure
 
 

@@ -337,7 +337,7 @@ def test_a_copy_gives_way_to_a_new_one_only_if_nothing_else_uses_it(team):
 
 
 def test_a_discard_waits_for_a_push_of_the_same_draft(team, monkeypatch):
-    monkeypatch.setattr("ant_cli.commands.drafts.pushing._LONGEST_WAIT_SECONDS", 0)
+    monkeypatch.setattr("ant_cli.ops.drafts._LONGEST_WAIT_SECONDS", 0)
     edit_skill(team)
     push(team)
     [index] = team.root.glob(".ant/draft-*.json")

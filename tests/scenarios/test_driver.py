@@ -2,9 +2,9 @@
 
 import asyncio
 
-from ant_cli.driver.answers import result
-from ant_cli.driver.request import Message, SessionRequest
-from ant_cli.driver.session import run_session
+from ant_cli.sessions.driver.answers import result
+from ant_cli.sessions.driver.request import Message, SessionRequest
+from ant_cli.sessions.driver.session import run_session
 from tests.support.driving import with_api
 
 

@@ -167,7 +167,7 @@ def test_a_session_that_is_used_while_the_question_is_open_is_left_alone(crew, m
     session, moment = start(crew, "reader"), format_time(time.time())
     message = {"type": "user.message", "content": [{"type": "text", "text": ONE_CALL}]}
     monkeypatch.setattr(
-        "ant_cli.views.screen.Screen.confirm",
+        "ant_cli.cli.invocation.Invocation.confirm",
         lambda *_: crew.call("POST", f"/v1/sessions/{session}/events", {"events": [message]}),
     )
     assert "Archived 0 sessions" in crew.ant("sessions", "archive", f"--older-than={moment}").err

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from ant_cli.commands.official import OUR_COMMANDS, official_command
+from ant_cli.cli.official import OUR_COMMANDS, official_command
 from scripts.generate_reference import commands
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="the stand-ins are shell scripts")

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from ant_cli.follow import follower
+from ant_cli.sessions.follow import follower
 from tests.support.terminal import Terminal
 from tests.support.workspace import ASKING, MODEL, OFF, ONE_CALL
 

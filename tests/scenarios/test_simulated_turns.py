@@ -9,12 +9,12 @@ from contextlib import suppress
 import pytest
 
 from ant_cli.api.errors import ApiError
-from ant_cli.driver.answers import confirmation, result
-from ant_cli.driver.request import Message, SessionRequest
-from ant_cli.driver.session import Driver, run_session
-from ant_cli.follow.calls import Need
-from ant_cli.follow.ending import Ending, Patience
 from ant_cli.problems import Failure
+from ant_cli.sessions.driver.answers import confirmation, result
+from ant_cli.sessions.driver.request import Message, SessionRequest
+from ant_cli.sessions.driver.session import Driver, run_session
+from ant_cli.sessions.follow.calls import Need
+from ant_cli.sessions.follow.ending import Ending, Patience
 from tests.support.simulation import Server, Session, now
 
 REQUEST = SessionRequest(agent_id="agent_1", environment_id="env_1", message=Message("Go."))
@@ -23,7 +23,7 @@ BILLING = {"type": "billing_error", "message": "No credit.", "retry_status": {"t
 
 @pytest.fixture
 def simulate(monkeypatch):
-    monkeypatch.setattr("ant_cli.follow.follower.PATIENCE", Patience())
+    monkeypatch.setattr("ant_cli.sessions.follow.follower.PATIENCE", Patience())
     # The client's retries have jitter.
     monkeypatch.setattr("ant_cli.api.client.random", random.Random(0))
     return lambda server, steps: server.simulate(monkeypatch, steps)

@@ -7,7 +7,7 @@ import pytest
 # Any of these costs more than a tenth of a small apply, or belongs to another command.
 NOT_FOR_AN_APPLY = {
     *("pydantic", "pygments", "starlette", "uvicorn", "sqlite3", "msgspec", "rich.progress", "rich.table"),
-    *(f"ant_cli.{name}" for name in ("emulator", "follow", "driver", "trace", "editing", "evals")),
+    *(f"ant_cli.{name}" for name in ("emulator", "sessions", "editing", "evals")),
 }
 
 

@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from ant_cli.driver.outputs import safe_names
+from ant_cli.sessions.driver.outputs import safe_names
 from tests.support.terminal import wait_until
 from tests.support.workspace import ONE_CALL, REPOSITORY, TOOLSET
 

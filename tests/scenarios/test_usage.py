@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from ant_cli.trace.spending import Grouping, Spending
+from ant_cli.sessions.trace.spending import Grouping, Spending
 from tests.support.workspace import MODEL, OFF, ONE_CALL, TOOLSET, roster
 
 

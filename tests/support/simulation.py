@@ -193,7 +193,7 @@ class Server(httpx.AsyncBaseTransport):
         """Runs `steps(api)` with the real client in front of this server."""
         monkeypatch.setattr(
             "ant_cli.api.transport.make_client",
-            lambda client, base_url, headers: _Client(base_url, self),
+            lambda client, base_url, *settings: _Client(base_url, self),
         )
 
         async def connected():

@@ -1,5 +1,6 @@
 """A project folder and its server, as a user has them."""
 
+import asyncio
 import io
 import json
 import os
@@ -94,11 +95,15 @@ class Workspace:
         """Runs the command in this process, with no terminal."""
         out, err = io.StringIO(), io.StringIO()
         real_stdin, sys.stdin = sys.stdin, io.TextIOWrapper(io.BytesIO(stdin.encode()))
+        # Playwright leaves its own loop marked as running between its calls.
+        browser_loop = asyncio._get_running_loop()
+        asyncio._set_running_loop(None)
         try:
             with chdir(self.root / cwd), redirect_stdout(out), redirect_stderr(err):
                 result = Result(main(arguments), out.getvalue(), err.getvalue())
         finally:
             sys.stdin = real_stdin
+            asyncio._set_running_loop(browser_loop)
         assert code in (None, result.code), result.text
         return result
 

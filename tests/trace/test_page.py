@@ -6,7 +6,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from ant_cli.trace.export import ExportFile
+from ant_cli.sessions.trace.export import ExportFile
 from ant_cli.views.trace.page import render_page
 from ant_cli.views.trace.page_data import export_page_data
 from tests.support.recording import Recording

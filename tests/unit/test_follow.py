@@ -5,15 +5,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ant_cli.api.sessions import FrameDecoder
-from ant_cli.driver.outputs import safe_names
-from ant_cli.follow.calls import Need
-from ant_cli.follow.duplicates import Cursor
-from ant_cli.follow.events import TYPES, decode
-from ant_cli.follow.state import SessionState
 from ant_cli.problems import Failure
 from ant_cli.quantities import parse_cents
+from ant_cli.sessions.driver.outputs import safe_names
+from ant_cli.sessions.follow.calls import Need
+from ant_cli.sessions.follow.duplicates import Cursor
+from ant_cli.sessions.follow.events import TYPES, decode
+from ant_cli.sessions.follow.state import SessionState
 from ant_cli.values import EnvValue, json_lines, parse_json
-from ant_cli.views.event_words import words_for
+from ant_cli.views.sessions.event_words import words_for
 
 WIRE = (
     ': connected\n\nevent: ping\ndata: {"type": "ping"}\n\n'

@@ -26,7 +26,7 @@ def test_a_file_gets_the_official_body_and_hash(case, tmp_path):
     pins = {key: recorded_pin(Entry(kind_of_id(pin["id"]), **pin)) for key, pin in case["pins"].items()}
     layout = find_layout(tmp_path, lock_file="claude-lock.json")
 
-    project = read_project(layout, tmp_path, [case["key"]], [], fetch_skill=None)
+    project = read_project(layout, [case["key"]], [], fetch_skill=None, environ={})
     assert not has_errors(project.problems)
     resource = project.resources[case["key"]]
 

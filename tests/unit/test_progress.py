@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from ant_cli.views.progress import Progress
+from ant_cli.ops.checkout import Counted
 from ant_cli.views.screen import Screen
 
 CLEAR = "\r\x1b[K"
@@ -18,11 +18,12 @@ def counted(monkeypatch):
         written, clock = io.StringIO(), SimpleNamespace(now=0)
         written.isatty = lambda: at_terminal
         monkeypatch.setattr("sys.stderr", written)
-        monkeypatch.setattr("ant_cli.views.progress.time", SimpleNamespace(monotonic=lambda: clock.now))
-        with Progress(Screen().err, "Read", "session", total) as progress:
-            for _ in range(3):
-                clock.now += seconds_each
-                progress.advance()
+        monkeypatch.setattr("ant_cli.views.screen.time", SimpleNamespace(monotonic=lambda: clock.now))
+        screen = Screen()
+        for done in range(4):
+            screen.progress.show(Counted("Read", "session", done, total))
+            clock.now += seconds_each
+        screen.progress.erase()
         return written.getvalue()
 
     return counted

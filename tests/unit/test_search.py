@@ -1,4 +1,4 @@
-from ant_cli.follow.filters import Search
+from ant_cli.sessions.follow.filters import Search
 
 ERROR = {"type": "model_overloaded_error", "message": "Try later.", "retry_status": {"type": "exhausted"}}
 

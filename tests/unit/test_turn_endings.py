@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from ant_cli.follow.ending import Ending, recorded_ending
-from ant_cli.follow.events import TYPES, Unknown, decode
-from ant_cli.follow.state import SessionState
+from ant_cli.sessions.follow.ending import Ending, recorded_ending
+from ant_cli.sessions.follow.events import TYPES, Unknown, decode
+from ant_cli.sessions.follow.state import SessionState
 
 ASKED = {"type": "user.message", "content": [{"type": "text", "text": "Go."}]}
 REQUEST = {"type": "span.model_request_start"}

@@ -39,7 +39,7 @@ def test_a_file_and_its_includes_are_bound_from_the_environment_that_is_given(tm
     monkeypatch.setenv("MODEL", "ambient")
     (tmp_path / "agent.yaml").write_text("model: !env MODEL\nmcp_servers: [./docs.yaml]")
     (tmp_path / "docs.yaml").write_text("url: !env URL")
-    layout = Layout(tmp_path, tmp_path / "claude-lock.json")
+    layout = Layout(tmp_path, tmp_path / "claude-lock.json", tmp_path)
 
     project = read_project(layout, tmp_path, ["agent.yaml"], [], None, {"MODEL": "given", "URL": "u"})
 

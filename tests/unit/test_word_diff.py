@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ant_cli.views.word_diff import diff_pieces, word_diff
+from ant_cli.views.plans.word_diff import diff_pieces, word_diff
 
 TEXTS = st.lists(st.sampled_from(["a", "bb", " ", " ", "\n", ".", "灯"])).map("".join)
 

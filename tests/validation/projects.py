@@ -1,6 +1,7 @@
 """Small projects, each a mapping of file names to their content."""
 
 import json
+import os
 import textwrap
 
 from ant_cli.problems import Failure, has_errors
@@ -58,7 +59,7 @@ def load(root, files):
             textwrap.dedent(content) if isinstance(content, str) else json.dumps(content)
         )
     named = [name for name in files if not name.startswith("tools/")] or [".", *map(str, root.glob("*.md"))]
-    project = read_project(Layout(root, root / "claude-lock.json"), root, named, [], None)
+    project = read_project(Layout(root, root / "claude-lock.json", root), named, [], None, os.environ)
     if has_errors(project.problems):
         raise Failure(*project.problems)
     return project.resources

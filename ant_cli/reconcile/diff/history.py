@@ -14,6 +14,8 @@ from ant_cli.values import JsonObject, as_object
 
 @dataclass(frozen=True)
 class Revision:
+    agent_id: str
+    versions: tuple[int, int]
     edits: Sequence[Edit]
     widenings: list[str]
 
@@ -25,4 +27,9 @@ def stored_settings(agent: JsonObject) -> JsonObject:
 def between(old: JsonObject, new: JsonObject, names: Mapping[str, str], concealer: Concealer) -> Revision:
     before, after = stored_settings(old), stored_settings(new)
     edits = [edit for edit in compare(AGENT, after, before, {}) if edit.unset is not Unset.KEPT]
-    return Revision(concealer.edits(edits), widenings(AGENT, Settings(before, after, new, names, concealer)))
+    return Revision(
+        new["id"],
+        (old["version"], new["version"]),
+        concealer.edits(edits),
+        widenings(AGENT, Settings(before, after, new, names, concealer)),
+    )

@@ -37,7 +37,7 @@ class FoundDraft:
 def index_layout(layout: Layout, name: str) -> Layout:
     """The index has a lockfile's format, so that an apply's writer and journal can keep it."""
     digest = body_hash([name, layout.lockfile.name])[:8]
-    return Layout(layout.root, layout.root / STATE_FOLDER / f"draft-{name}-{digest}.json")
+    return replace(layout, lockfile=layout.root / STATE_FOLDER / f"draft-{name}-{digest}.json")
 
 
 def read_index(layout: Layout) -> Lockfile:
@@ -48,7 +48,7 @@ def read_index(layout: Layout) -> Lockfile:
 
 def copied_files(layout: Layout) -> set[str]:
     """The paths of the files that this checkout has copied into any draft."""
-    indexes = (Layout(layout.root, path) for path in (layout.root / STATE_FOLDER).glob("draft-*.json"))
+    indexes = (replace(layout, lockfile=path) for path in (layout.root / STATE_FOLDER).glob("draft-*.json"))
     paths = (layout.path_for(key) for index in indexes for key in read_index(index).entries)
     return {str(path) for path in paths if os.path.isfile(path)}
 

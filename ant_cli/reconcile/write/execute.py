@@ -67,7 +67,7 @@ Write = Create | Update | Remove
 
 
 class Execution:
-    def __init__(self, plan: Plan, api: Api, ledger: Ledger, report: Callable[[Outcome], None]) -> None:
+    def __init__(self, plan: Plan, api: Api, ledger: Ledger, report: Callable[[Outcome], object]) -> None:
         self.interrupted = False
         self._plan = plan
         self._api = api

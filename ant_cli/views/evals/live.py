@@ -11,12 +11,13 @@ from rich.live import Live
 from rich.text import Text
 
 from ant_cli.evals.folder import BASELINE, RUNS
-from ant_cli.evals.results import RunResult, Verdict
+from ant_cli.evals.results import Verdict
 from ant_cli.evals.running import Job, Run
-from ant_cli.problems import Problem
+from ant_cli.ops.evals.execution import RoundStarted, RunGraded, RunStarted
+from ant_cli.quantities import count, money
 from ant_cli.views.evals.words import MARKS
-from ant_cli.views.screen import Screen
-from ant_cli.views.text import count, cut_to, duration, money, printable
+from ant_cli.views.screen import Stream
+from ant_cli.views.text import cut_to, duration, printable
 
 _SECONDS_BETWEEN_REDRAWS = 0.2
 _SECONDS_BETWEEN_LINES = 30
@@ -27,34 +28,30 @@ _WORKING, _WAITING = ("●", "cyan"), ("·", "dim")
 
 
 class LiveProgress:
-    def __init__(self, screen: Screen, runs: Mapping[Job, Run], is_stopping: Callable[[], bool]) -> None:
-        self._screen, self._err, self._runs, self._is_stopping = screen, screen.err, runs, is_stopping
-        self._jobs: dict[str, dict[Job, None]] = {job.case.name: {} for job in runs}
-        self._width = min(max(cell_len(printable(name)) for name in self._jobs), _WIDEST_NAME)
+    def __init__(self, err: Stream, names: Sequence[str], is_stopping: Callable[[], bool]) -> None:
+        self._err, self._is_stopping = err, is_stopping
+        self._runs: Mapping[Job, Run] = {}
+        self._jobs: dict[str, dict[Job, None]] = {name: {} for name in names}
+        self._width = min(max(cell_len(printable(name)) for name in names), _WIDEST_NAME)
         self._working: set[Job] = set()
         self._verdicts: dict[Job, Verdict] = {}
-        self._warned: set[str] = set()
         self._began = time.monotonic()
 
-    def expect(self, jobs: Sequence[Job]) -> None:
-        for job in jobs:
+    def expect(self, started: RoundStarted) -> None:
+        self._runs = started.runs
+        for job in started.jobs:
             self._jobs[job.case.name][job] = None
             self._verdicts.pop(job, None)
 
-    def started(self, job: Job) -> None:
-        self._working.add(job)
+    def started(self, started: RunStarted) -> None:
+        self._working.add(started.job)
 
-    def finished(self, job: Job, result: RunResult) -> None:
+    def finished(self, graded: RunGraded) -> None:
+        job, result = graded.job, graded.result
         self._working.discard(job)
         self._verdicts[job] = result.verdict
         if not self._err.is_interactive and all(it in self._verdicts for it in self._jobs[job.case.name]):
             self._err.lines([self._row(job.case.name)])
-
-    def warn(self, problem: Problem) -> None:
-        """Once, however many sessions meet it."""
-        if problem.message not in self._warned:
-            self._warned.add(problem.message)
-            self._screen.problems([problem])
 
     @asynccontextmanager
     async def shown(self) -> AsyncIterator[None]:

@@ -8,10 +8,11 @@ from ant_cli.evals.cases import Case
 from ant_cli.evals.folder import ResultsFolder, RunFolder
 from ant_cli.evals.results import Attempts, CaseResult, Results, RunResult, Tally, Verdict
 from ant_cli.problems import Failure
-from ant_cli.trace.export import ExportFile
+from ant_cli.quantities import money
+from ant_cli.sessions.trace.export import ExportFile
 from ant_cli.values import Json, JsonObject
 from ant_cli.views.evals import words
-from ant_cli.views.text import local_time, money, printable
+from ant_cli.views.text import local_time, printable
 from ant_cli.views.trace.page import render_page
 from ant_cli.views.trace.page_data import export_page_data
 from ant_cli.views.trace.transcripts import excerpt

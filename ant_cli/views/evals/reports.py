@@ -8,12 +8,13 @@ from rich.text import Text
 
 from ant_cli.evals.gate import Shift
 from ant_cli.evals.results import CaseResult, Results, Verdict
+from ant_cli.quantities import count
 from ant_cli.views.evals import words
 from ant_cli.views.evals.words import MARKS
-from ant_cli.views.plan_reports import MOST_COMMENT_CHARACTERS, fenced, fitting
+from ant_cli.views.plans.reports import MOST_COMMENT_CHARACTERS, fenced, fitting
 from ant_cli.views.screen import Screen, Stream
 from ant_cli.views.tables import Cell, show_fields, show_table
-from ant_cli.views.text import count, printable, shorten
+from ant_cli.views.text import printable, shorten
 
 _MOST_CHANGE_LINES = 40
 _LONGEST_NAME = 120

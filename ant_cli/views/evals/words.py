@@ -17,7 +17,8 @@ from ant_cli.evals.results import (
     Verdict,
 )
 from ant_cli.project.names import join_names
-from ant_cli.views.text import count, duration
+from ant_cli.quantities import count
+from ant_cli.views.text import duration
 
 MARKS = {Verdict.PASS: ("✓", "green"), Verdict.FAIL: ("✗", "red"), Verdict.NONE: ("?", "yellow")}
 VERDICTS = {Verdict.PASS: "passed", Verdict.FAIL: "failed", Verdict.NONE: "no verdict"}

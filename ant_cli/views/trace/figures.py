@@ -3,9 +3,9 @@
 from datetime import UTC, datetime, timedelta
 
 from ant_cli.redaction import mask_text
-from ant_cli.trace.lanes import Lane, Pause, Totals, Wait
-from ant_cli.trace.spans import Activity, Period, ReportedError, Span
-from ant_cli.trace.timeline import Trace, by_agent
+from ant_cli.sessions.trace.lanes import Lane, Pause, Totals, Wait
+from ant_cli.sessions.trace.spans import Activity, Period, ReportedError, Span
+from ant_cli.sessions.trace.timeline import Trace, by_agent
 from ant_cli.values import JsonObject
 from ant_cli.views.trace import words
 

@@ -1,10 +1,10 @@
 """What the page's script draws a trace from."""
 
-from ant_cli.follow.events import Event
-from ant_cli.trace.export import ExportFile
-from ant_cli.trace.lanes import Lane, Pause, Totals
-from ant_cli.trace.spans import Activity, Period, Recorder, Span
-from ant_cli.trace.timeline import Axis, Trace, build_trace
+from ant_cli.sessions.follow.events import Event
+from ant_cli.sessions.trace.export import ExportFile
+from ant_cli.sessions.trace.lanes import Lane, Pause, Totals
+from ant_cli.sessions.trace.spans import Activity, Period, Recorder, Span
+from ant_cli.sessions.trace.timeline import Axis, Trace, build_trace
 from ant_cli.values import Json, JsonObject
 from ant_cli.views.text import printable
 from ant_cli.views.trace import words

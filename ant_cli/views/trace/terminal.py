@@ -11,12 +11,13 @@ from textwrap import wrap
 from rich.cells import cell_len
 from rich.text import Text
 
+from ant_cli.quantities import count
 from ant_cli.redaction import mask_text
-from ant_cli.trace.lanes import Lane
-from ant_cli.trace.spans import Activity, Outcome, Period
-from ant_cli.trace.timeline import Axis, Group, Trace, by_agent
+from ant_cli.sessions.trace.lanes import Lane
+from ant_cli.sessions.trace.spans import Activity, Outcome, Period
+from ant_cli.sessions.trace.timeline import Axis, Group, Trace, by_agent
 from ant_cli.views.screen import Stream
-from ant_cli.views.text import count, cut_to, printable
+from ant_cli.views.text import cut_to, printable
 from ant_cli.views.trace import words
 from ant_cli.views.trace.words import Row, brief_time, tick_label
 

@@ -5,12 +5,13 @@ from collections import defaultdict, deque
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ant_cli.follow.events import Event, ToolConfirmation, ToolResult, ToolUse
-from ant_cli.follow.state import SessionState
+from ant_cli.quantities import count
 from ant_cli.redaction import mask_text, mask_value
+from ant_cli.sessions.follow.events import Event, ToolConfirmation, ToolResult, ToolUse
+from ant_cli.sessions.follow.state import SessionState
 from ant_cli.values import Json, as_object
-from ant_cli.views.event_words import USER, words_for
-from ant_cli.views.text import count, harmless
+from ant_cli.views.sessions.event_words import USER, words_for
+from ant_cli.views.text import harmless
 
 MOST_CHARACTERS = 20_000
 

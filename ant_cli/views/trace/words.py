@@ -6,14 +6,15 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from ant_cli.follow.ending import Ending
+from ant_cli.quantities import count, money
 from ant_cli.redaction import mask_text
-from ant_cli.trace.lanes import Lane, Pause, Totals, Wait
-from ant_cli.trace.spans import Activity, Outcome, Span
-from ant_cli.trace.timeline import Trace
-from ant_cli.views.event_words import call_input
-from ant_cli.views.sessions import ENDINGS, thread_standing
-from ant_cli.views.text import count, duration, money
+from ant_cli.sessions.follow.ending import Ending
+from ant_cli.sessions.trace.lanes import Lane, Pause, Totals, Wait
+from ant_cli.sessions.trace.spans import Activity, Outcome, Span
+from ant_cli.sessions.trace.timeline import Trace
+from ant_cli.views.sessions.event_words import call_input
+from ant_cli.views.sessions.listings import ENDINGS, thread_state_cell
+from ant_cli.views.text import duration
 
 UNKNOWN = "?"
 AGENT_HEADINGS = ("agent", "time", "calls", "errors", "input", "output", "cache read", "cache write", "cost")
@@ -47,7 +48,7 @@ def status(trace: Trace) -> tuple[str, str]:
 
 
 def lane_status(trace: Trace, lane: Lane) -> tuple[str, str]:
-    return status(trace) if lane is trace.lanes[0] else thread_standing(lane.thread)
+    return status(trace) if lane is trace.lanes[0] else thread_state_cell(lane.thread)
 
 
 def reason(trace: Trace) -> str:

@@ -1,0 +1,1 @@
+"""The commands about sessions: `run`, `sessions`, `threads` and `usage`."""

@@ -1,1 +1,0 @@
-"""What each command does, step by step. Flags are declared in `cli`, which imports these on demand."""

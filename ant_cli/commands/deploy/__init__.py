@@ -1,1 +1,0 @@
-"""From files to the server: `validate`, `status`, `plan` and `apply`."""

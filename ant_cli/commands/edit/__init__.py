@@ -1,1 +1,0 @@
-"""The commands that write resource files: `import`, `pull`, `mv` and `migrate`."""

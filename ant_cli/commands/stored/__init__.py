@@ -1,1 +1,0 @@
-"""Looking after what the server stores and no file declares."""

@@ -1,0 +1,1 @@
+"""Preparing, running and regrading evals."""

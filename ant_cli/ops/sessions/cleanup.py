@@ -1,0 +1,88 @@
+"""Archiving and deleting: one session or thread, or all the sessions that match some filters."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+
+from ant_cli.api.errors import ApiError
+from ant_cli.api.sessions import SessionApi
+from ant_cli.ops.checkout import Checkout
+from ant_cli.ops.sessions.finding import Filters, Found, find_sessions, last_state
+from ant_cli.ops.sessions.lookup import about_session, current_state, find_thread, open_session
+from ant_cli.problems import Failure, Problem, notice
+from ant_cli.project.names import join_names
+from ant_cli.sessions.follow import follower
+from ant_cli.sessions.follow.threads import WORKING
+from ant_cli.values import JsonObject
+
+_ARCHIVE_TRIES = 4
+
+
+async def named_sessions(checkout: Checkout, names: Sequence[str]) -> list[Found]:
+    async def read(session: SessionApi) -> Found:
+        with about_session(checkout, f"read {session.id}"):
+            return Found(await last_state(session, await session.read()))
+
+    sessions = {session.id: session for session in (open_session(checkout, name) for name in names)}
+    found = await asyncio.gather(*map(read, sessions.values()))
+    return [each for each in found if not each.state.session.get("archived_at")]
+
+
+async def matching_sessions(checkout: Checkout, filters: Filters) -> list[Found]:
+    batches = find_sessions(checkout, filters, None, with_calls=False)
+    found = [each async for batch in batches for each in batch if not each.state.session.get("archived_at")]
+    if working := [each.state.session["id"] for each in found if each.state.session.get("status") in WORKING]:
+        checkout.warn(notice(f"still working, and so left alone: {join_names(working)}"))
+    return [each for each in found if each.state.session["id"] not in working]
+
+
+async def archive_all(checkout: Checkout, ids: Sequence[str]) -> tuple[list[JsonObject], list[Problem]]:
+    """Those that were archived, and why any other was not."""
+    advance = checkout.counter("Archived", "session", len(ids))
+    problems: list[Problem] = []
+
+    async def attempt(session: SessionApi) -> JsonObject | None:
+        try:
+            with about_session(checkout, f"archive {session.id}", _must_be_idle(checkout, session)):
+                return await _once_status_settles(session.archive)
+        except Failure as error:
+            problems.extend(error.problems)
+            return None
+        finally:
+            advance(1)
+
+    results = await asyncio.gather(*(attempt(SessionApi(checkout.api, each)) for each in ids))
+    return list(filter(None, results)), problems
+
+
+async def archive(checkout: Checkout, session_name: str, thread_name: str | None) -> JsonObject:
+    session, thread = open_session(checkout, session_name), None
+    if thread_name is not None:
+        thread = find_thread(checkout, await current_state(checkout, session, history=False), thread_name).id
+    with about_session(checkout, f"archive {thread or session.id}", _must_be_idle(checkout, session)):
+        return await _once_status_settles(lambda: session.archive(thread))
+
+
+async def delete(checkout: Checkout, session_id: str) -> JsonObject:
+    session = SessionApi(checkout.api, session_id)
+    with about_session(checkout, f"delete {session.id}", _must_be_idle(checkout, session)):
+        return await _once_status_settles(session.delete)
+
+
+async def _once_status_settles(action: Callable[[], Awaitable[JsonObject]]) -> JsonObject:
+    """The status can still say `running` just after the idle event, and is then a reason to refuse."""
+    for attempt in range(1, _ARCHIVE_TRIES):
+        try:
+            return await action()
+        except ApiError as error:
+            if error.status != 400 or error.code:
+                raise
+        await asyncio.sleep(follower.PATIENCE.first_retry * attempt)
+    return await action()
+
+
+def _must_be_idle(checkout: Checkout, session: SessionApi) -> dict[int | str, str]:
+    stop = checkout.options.command("sessions", "interrupt", session.id)
+    return {
+        400: f"it must be idle first: wait, or `{stop}`",
+        "workflow_run_open": "wait for the workflow run to end, or ask the agent to stop it",
+    }

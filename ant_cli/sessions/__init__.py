@@ -1,0 +1,1 @@
+"""Sessions below the operations: following one, driving one, and tracing what it did."""

@@ -1,0 +1,1 @@
+"""Sessions, their events and their costs."""
