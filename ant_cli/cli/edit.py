@@ -6,7 +6,7 @@ from ant_cli.cli import flags
 from ant_cli.cli.invocation import Invocation
 from ant_cli.cli.parsing import Group, argument, switch
 from ant_cli.editing.changes import Changes
-from ant_cli.editing.drift import Conflict
+from ant_cli.editing.pulls import Conflict
 from ant_cli.ops import edit, importing
 from ant_cli.ops import pull as pulling
 from ant_cli.quantities import count

@@ -12,10 +12,10 @@ from ant_cli.ops.plan import CheckedFiles, Planned
 from ant_cli.problems import failure, notice
 from ant_cli.quantities import count
 from ant_cli.reconcile.changes import Create
-from ant_cli.reconcile.plan.adoption import Duplicates
+from ant_cli.reconcile.execute import Applied, Failed, NotNeeded, Skipped
+from ant_cli.reconcile.plan.claims import Duplicates
 from ant_cli.reconcile.plan.planner import Plan
 from ant_cli.reconcile.read.survey import Survey
-from ant_cli.reconcile.write.outcomes import Applied, Failed, NotNeeded, Skipped
 from ant_cli.views.plans.apply import live_outcomes, show_totals
 from ant_cli.views.plans.terminal import show_plan
 

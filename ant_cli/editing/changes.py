@@ -1,18 +1,25 @@
-"""What a command would do to the files, as values."""
+"""What a command would do to the files, as values, and reading the files as they would then be."""
 
 import codecs
+import os
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from pathlib import Path
 
 from ant_cli.editing.rewrite import rewrite
-from ant_cli.problems import Problem
-from ant_cli.project.lockfile import Entry
+from ant_cli.problems import Failure, Problem
+from ant_cli.project.discover import Files, is_candidate, own_files
+from ant_cli.project.documents import Document, parse_document
+from ant_cli.project.layout import CASES_FOLDER, LOCAL_LOCKFILE, Layout, is_url
+from ant_cli.project.loader import file_resource
+from ant_cli.project.lockfile import Entry, read_lockfile
+from ant_cli.project.resources import Resource
 from ant_cli.project.text_files import decode, unreadable
-from ant_cli.values import Json
+from ant_cli.values import EnvValue, Json
 
 _LINE = re.compile(r"([^\r\n]*)(\r\n?|\n|\Z)")
 
@@ -83,3 +90,46 @@ def _endings(old: Sequence[tuple[str, str]], lines: Sequence[str]) -> list[str]:
         for was, now, size in matcher.get_matching_blocks():
             endings[now : now + size] = [ending or usual for _, ending in old[was : was + size]]
     return endings
+
+
+class EditedFiles(Files):
+    """The project's files, with these changes in place of what is on disk."""
+
+    def __init__(
+        self, layout: Layout, changes: Iterable[FileChange] = (), variables: Iterable[EnvValue] = ()
+    ) -> None:
+        super().__init__(layout)
+        self._edited = {change.path: change.after for change in changes}
+        self._environ = {variable.name: str(variable) for variable in variables if variable.is_set}
+
+    def document(self, path: Path) -> Document:
+        content = self._edited.get(path)
+        return super().document(path) if content is None else parse_document(decode(content, path), path)
+
+    def resource(self, path: Path) -> Resource:
+        """What cannot be resolved is left out, since it does not bear on an edit to something else."""
+        return file_resource(path, self.layout, self, self._environ, problems=[])
+
+
+def files_under(folder: Path, layout: Layout) -> Iterator[Path]:
+    return filter(is_candidate, Files(layout, loose_agents=True).walk(folder))
+
+
+def among_project_files(layout: Layout, paths: Iterable[Path]) -> list[Path]:
+    """Those that a lockfile of the project tracks, what those include, its targets and its cases."""
+    lockfiles = filter(
+        os.path.exists, (layout.lockfile, layout.root / LOCAL_LOCKFILE, *layout.other_lockfiles())
+    )
+    tracked = {layout.path_for(key) for path in lockfiles for key in read_lockfile(path).entries}
+    ours, files = {*tracked, *own_files(layout), layout.root / CASES_FOLDER}, EditedFiles(layout)
+    for path in filter(is_candidate, tracked):
+        with suppress(Failure):
+            ours.update(at.file for at in files.resource(path).include_locations)
+    real = {path.resolve() for path in ours}
+    return [path for path in paths if not real.isdisjoint((path.resolve(), *path.resolve().parents))]
+
+
+def project_files(layout: Layout, tracked: Iterable[str]) -> list[Path]:
+    """Every file that is a resource or could be applied as one."""
+    paths = (layout.path_for(key) for key in tracked if not is_url(key))
+    return sorted({*filter(is_candidate, paths), *files_under(layout.root, layout)})

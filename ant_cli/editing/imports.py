@@ -18,10 +18,9 @@ from ant_cli.kinds.types import Site
 from ant_cli.problems import Failure, Location, Problem, notice, warning
 from ant_cli.project.discover import TOOLING_FOLDERS, Files, is_glob, would_match
 from ant_cli.project.hashing import body_hash
-from ant_cli.project.layout import Layout, absolute, is_url
+from ant_cli.project.layout import SKILL_FILE, Layout, absolute, is_url
 from ant_cli.project.lockfile import Entry
 from ant_cli.project.names import join_names
-from ant_cli.project.places import SKILL_FILE
 from ant_cli.project.references import by_path, path_to, written_path
 from ant_cli.project.resources import leaves
 from ant_cli.reconcile.diff.defaults import body_without_defaults

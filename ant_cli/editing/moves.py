@@ -5,8 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ant_cli.editing.changes import Changes, FileChange, Move, read_source
-from ant_cli.editing.edited_files import EditedFiles, project_files
+from ant_cli.editing.changes import Changes, EditedFiles, FileChange, Move, project_files, read_source
 from ant_cli.editing.repointing import Repointer, moved_in_lockfiles, moved_in_targets
 from ant_cli.editing.skill_files import bundle_for
 from ant_cli.kinds import VAULT, Kind
@@ -15,9 +14,8 @@ from ant_cli.problems import Failure, Location, failure, warning
 from ant_cli.project.discover import folders_of_cases, is_candidate, own_files, skill_folder, skipped_as_own
 from ant_cli.project.documents import Document, is_data, is_markdown
 from ant_cli.project.inference import claims_to_be_resource, infer, is_documentation, is_eval_case
-from ant_cli.project.layout import Layout
+from ant_cli.project.layout import CASES_FOLDER, SKILL_FILE, Layout, infer_from_path
 from ant_cli.project.lockfile import Entry
-from ant_cli.project.places import CASES_FOLDER, SKILL_FILE, infer_from_path
 from ant_cli.project.skills import read_skill
 from ant_cli.project.targets import Target
 from ant_cli.reconcile.content.files import bundle_in, hashes

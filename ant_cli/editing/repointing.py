@@ -10,8 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ant_cli.editing.changes import FileChange, Move, read_source
-from ant_cli.editing.edited_files import EditedFiles
+from ant_cli.editing.changes import EditedFiles, FileChange, Move, read_source
 from ant_cli.editing.rewrite import rename_key, rewrite, same
 from ant_cli.kinds import KINDS, Kind
 from ant_cli.kinds.agent import AGENT, AGENT_FORM
@@ -19,10 +18,9 @@ from ant_cli.kinds.types import ReferenceForm, Site
 from ant_cli.problems import Failure, Location, Problem, failure, notice
 from ant_cli.project.discover import expand, is_candidate, is_glob, skill_folder, would_match
 from ant_cli.project.documents import is_data, parse_document
-from ant_cli.project.layout import TARGETS_FILE, Layout, absolute
+from ant_cli.project.layout import SKILL_FILE, TARGETS_FILE, Layout, absolute
 from ant_cli.project.lockfile import format_lockfile, parse_lockfile
 from ant_cli.project.overrides import InTarget
-from ant_cli.project.places import SKILL_FILE
 from ant_cli.project.references import is_path, relative_path, written_path
 from ant_cli.project.targets import Override, Selector, Target
 from ant_cli.values import Json, JsonObject, as_object, value_at, with_value

@@ -8,8 +8,7 @@ from ant_cli.editing.rewrite import rewrite
 from ant_cli.kinds.remote import Remote
 from ant_cli.problems import Location, failure
 from ant_cli.project.documents import parse_document
-from ant_cli.project.layout import LOCKFILE_NAME
-from ant_cli.project.places import SKILL_FILE
+from ant_cli.project.layout import LOCKFILE_NAME, SKILL_FILE
 from ant_cli.project.resources import Bundle
 from ant_cli.project.skills import SkillFiles, is_bundled, skill_resource
 from ant_cli.reconcile.content.files import bundle_in

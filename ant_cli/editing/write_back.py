@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ant_cli.editing.edited_files import EditedFiles
+from ant_cli.editing.changes import EditedFiles
 from ant_cli.editing.emit import as_prose
 from ant_cli.editing.rewrite import same
 from ant_cli.kinds.types import Site

@@ -17,7 +17,7 @@ from ant_cli.kinds import ENVIRONMENT, MEMORY_STORE, VAULT, Kind, kind_of_id
 from ant_cli.problems import Location, Problem, failure, has_errors, warning
 from ant_cli.project.discover import Files
 from ant_cli.project.hashing import body_hash
-from ant_cli.project.places import CASES_FOLDER
+from ant_cli.project.layout import CASES_FOLDER
 from ant_cli.project.text_files import read_text, unreadable
 from ant_cli.sessions.driver.request import MAX_RUBRIC_CHARACTERS
 

@@ -18,7 +18,7 @@ from ant_cli.evals.cases import DEFAULT_BUDGET_CENTS
 from ant_cli.evals.results import FORMAT_VERSION, Results
 from ant_cli.problems import Location, failure
 from ant_cli.project.hashing import body_hash
-from ant_cli.project.places import RESULTS_MARKER
+from ant_cli.project.layout import RESULTS_MARKER
 from ant_cli.project.text_files import read_text
 from ant_cli.sessions.trace.export import ExportFile
 from ant_cli.values import Json, JsonObject, as_object

@@ -16,8 +16,7 @@ from ant_cli.problems import Failure, Location, Problem, Severity, warning
 from ant_cli.project.discover import Files, expand, folders_of_cases
 from ant_cli.project.documents import is_markdown
 from ant_cli.project.inference import is_eval_case
-from ant_cli.project.layout import Layout
-from ant_cli.project.places import CASES_FOLDER, SKILL_FILE, infer_from_path, is_in_kind_folder
+from ant_cli.project.layout import CASES_FOLDER, SKILL_FILE, Layout, infer_from_path, is_in_kind_folder
 from ant_cli.project.resources import Resource
 from ant_cli.project.text_files import read_text
 from ant_cli.validation.findings import did_you_mean, quoted

@@ -5,7 +5,7 @@ from ant_cli.api.errors import explained
 from ant_cli.kinds import AGENT
 from ant_cli.ops.checkout import Checkout
 from ant_cli.problems import failure
-from ant_cli.reconcile.diff.history import Revision, between, stored_settings
+from ant_cli.reconcile.content.fields import Revision, between, stored_settings
 from ant_cli.reconcile.diff.masking import Concealer
 from ant_cli.redaction import Secrets
 from ant_cli.values import JsonObject

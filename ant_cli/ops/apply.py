@@ -9,13 +9,11 @@ from ant_cli.ops.plan import Planned
 from ant_cli.problems import Failure, Location, Severity, failure, notice
 from ant_cli.project.loader import Project
 from ant_cli.reconcile.changes import Change
+from ant_cli.reconcile.execute import Execution, Ledger, Outcome, problems_of
 from ant_cli.reconcile.journal import read_intents
 from ant_cli.reconcile.plan.planner import Plan, plan_removal
-from ant_cli.reconcile.read.origin import origin_to_record
-from ant_cli.reconcile.read.survey import survey
+from ant_cli.reconcile.read.survey import origin_to_record, survey
 from ant_cli.reconcile.records import refreshed_entry
-from ant_cli.reconcile.write.execute import Execution, Ledger, problems_of
-from ant_cli.reconcile.write.outcomes import Outcome
 
 _STOPPING = notice("stopping once the writes in flight land; interrupt again to stop now")
 

@@ -40,13 +40,12 @@ from ant_cli.reconcile.drafts import (
     stored_drafts,
     with_kept_settings,
 )
+from ant_cli.reconcile.execute import Applied, Ledger, execute_quietly
 from ant_cli.reconcile.plan.planner import Plan
 from ant_cli.reconcile.read.drafts import find_copies, index_layout, read_index
-from ant_cli.reconcile.read.lookups import read_kinds, read_pinners, read_tracked
+from ant_cli.reconcile.read.lookups import read_kinds, read_referrers, read_tracked
 from ant_cli.reconcile.read.survey import read_at_origin
 from ant_cli.reconcile.records import recorded_pin
-from ant_cli.reconcile.write.execute import Ledger, execute_quietly
-from ant_cli.reconcile.write.outcomes import Applied
 from ant_cli.values import JsonObject, parse_time
 
 _LONGEST_WAIT_SECONDS = 120
@@ -132,8 +131,8 @@ async def _retire(checkout: Checkout, copies: Collection[Remote]) -> None:
     """With a discard's guards, since archiving an agent also archives the deployments that run it."""
     api, tracked_ids = checkout.api, ids_in_lockfiles(checkout)
     with explained("replace a copy that no update can make equal to its file"):
-        pinners = await read_pinners(api, {copy.kind for copy in copies})
-        users = [remote for remote in pinners if not remote.draft or remote.id in tracked_ids]
+        referrers = await read_referrers(api, {copy.kind for copy in copies})
+        users = [remote for remote in referrers if not remote.draft or remote.id in tracked_ids]
         if blocks := plan_discard(checkout.layout, copies, users).blocks:
             said = "a copy has to be replaced, since no update can take back a setting that it has"
             raise Failure(Problem(said, "use another --draft-name"), *blocks)

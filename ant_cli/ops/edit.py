@@ -4,8 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from ant_cli.editing.changes import Changes, FileChange, Move, read_source
-from ant_cli.editing.edited_files import files_under, project_files
+from ant_cli.editing.changes import Changes, FileChange, Move, files_under, project_files, read_source
 from ant_cli.editing.migration import migrated
 from ant_cli.editing.moves import plan_move
 from ant_cli.kinds import AGENT
@@ -21,9 +20,8 @@ from ant_cli.project.discover import (
     skill_folder,
     skipped_as_own,
 )
-from ant_cli.project.layout import LOCKFILE_NAME, Layout, is_url
+from ant_cli.project.layout import LOCKFILE_NAME, SKILL_FILE, Layout, infer_from_path, is_url
 from ant_cli.project.names import find_key
-from ant_cli.project.places import SKILL_FILE, infer_from_path
 from ant_cli.project.targets import read_targets
 
 _NOT_A_PROJECT = "github-actions"

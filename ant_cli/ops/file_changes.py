@@ -13,7 +13,7 @@ from ant_cli.ops.checkout import Checkout
 from ant_cli.problems import Failure, Location, failure
 from ant_cli.project.lockfile import Lockfile, Origin, format_lockfile
 from ant_cli.project.targets import bypassed_target
-from ant_cli.reconcile.read.origin import origin_to_record
+from ant_cli.reconcile.read.survey import origin_to_record
 
 
 def check_may_edit(checkout: Checkout, command: str, *, from_server: bool = False) -> None:

@@ -19,14 +19,23 @@ from typing import Self
 
 from ant_cli.api.errors import ApiError, explained
 from ant_cli.api.memories import FULL_PAGE, MemoryApi
-from ant_cli.editing.edited_files import among_project_files
+from ant_cli.editing.changes import among_project_files
 from ant_cli.kinds import MEMORY_STORE
 from ant_cli.ops.checkout import Checkout
 from ant_cli.problems import Failure, Location, Problem, closest, failure, notice, warning
 from ant_cli.project.discover import has_lockfile_name
-from ant_cli.project.memory_folder import MemoryFolder, is_left_out, path_fault
+from ant_cli.project.memory_folder import (
+    MAX_MEMORIES,
+    MemoryFolder,
+    MemoryPlan,
+    Transfer,
+    conflict_with,
+    is_left_out,
+    path_fault,
+    plan_pull,
+    plan_push,
+)
 from ant_cli.project.names import join_names
-from ant_cli.reconcile.memories import MAX_MEMORIES, MemoryPlan, Transfer, conflict_with, plan_pull, plan_push
 from ant_cli.values import JsonObject
 
 

@@ -15,7 +15,7 @@ from ant_cli.project.names import join_names
 from ant_cli.project.resources import Resource
 from ant_cli.reconcile.changes import Create, Update
 from ant_cli.reconcile.journal import read_intents
-from ant_cli.reconcile.plan.adoption import Duplicates
+from ant_cli.reconcile.plan.claims import Duplicates
 from ant_cli.reconcile.plan.planner import Plan, make_plan
 from ant_cli.reconcile.read.survey import Survey, survey
 from ant_cli.reconcile.records import likely_written

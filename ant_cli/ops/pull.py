@@ -9,8 +9,7 @@ from ant_cli.api.client import Api
 from ant_cli.api.endpoints import endpoint
 from ant_cli.api.errors import explained
 from ant_cli.editing.changes import Changes
-from ant_cli.editing.drift import Drift
-from ant_cli.editing.pulls import Pull, plan_pull
+from ant_cli.editing.pulls import Drift, Pull, plan_pull
 from ant_cli.ops.checkout import Checkout
 from ant_cli.ops.file_changes import check_may_edit, write_changes
 from ant_cli.problems import Failure, Problem, failure, warning

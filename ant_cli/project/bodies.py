@@ -16,8 +16,7 @@ from ant_cli.kinds.agent import BUILT_IN_TOOLS, BUILT_IN_TOOLSET
 from ant_cli.problems import Failure, Location, Problem, failure, notice
 from ant_cli.project.discover import Files, expand, is_glob
 from ant_cli.project.documents import VAULT_ANNOTATIONS, Document, is_annotation, is_data, without_annotations
-from ant_cli.project.layout import is_url
-from ant_cli.project.places import Inferred
+from ant_cli.project.layout import Inferred, is_url
 from ant_cli.project.yaml.located import LocatedList, LocatedMapping
 from ant_cli.values import EnvValue, Json, JsonObject, describe_type
 

@@ -12,8 +12,17 @@ from ant_cli.kinds import AGENT, KINDS, SKILL, Kind
 from ant_cli.problems import Failure, Location, Problem, closest, failure, notice
 from ant_cli.project.documents import Document, is_data, is_markdown, read_document
 from ant_cli.project.inference import broken_file_resembles, claims_to_be_resource, infer, resembles
-from ant_cli.project.layout import LOCKFILE_NAME, TARGETS_FILE, Layout, absolute, is_url
-from ant_cli.project.places import CASES_FOLDER, RESULTS_MARKER, SKILL_FILE, infer_from_path
+from ant_cli.project.layout import (
+    CASES_FOLDER,
+    LOCKFILE_NAME,
+    RESULTS_MARKER,
+    SKILL_FILE,
+    TARGETS_FILE,
+    Layout,
+    absolute,
+    infer_from_path,
+    is_url,
+)
 from ant_cli.project.text_files import read_text, unreadable
 from ant_cli.values import as_object
 

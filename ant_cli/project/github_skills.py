@@ -11,8 +11,8 @@ from typing import Protocol
 from urllib.parse import unquote
 
 from ant_cli.problems import Failure, Location, failure
+from ant_cli.project.layout import SKILL_FILE
 from ant_cli.project.lockfile import Entry
-from ant_cli.project.places import SKILL_FILE
 from ant_cli.project.resources import Resource
 from ant_cli.project.skills import SkillFiles, is_bundled, skill_resource
 

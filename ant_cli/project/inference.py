@@ -12,7 +12,7 @@ from pathlib import Path
 from ant_cli.kinds import AGENT, KINDS, SKILL, VAULT, Kind
 from ant_cli.problems import Failure, Location, closest, failure
 from ant_cli.project.documents import FENCE, VAULT_ANNOTATIONS, Document, is_annotation, is_markdown
-from ant_cli.project.places import CASES_FOLDER, FILE_KINDS, Inferred, infer_from_path, is_in_kind_folder
+from ant_cli.project.layout import CASES_FOLDER, FILE_KINDS, Inferred, infer_from_path, is_in_kind_folder
 from ant_cli.project.yaml.located import LocatedMapping
 from ant_cli.values import JsonObject, describe_type
 

@@ -23,8 +23,7 @@ from ant_cli.project.discover import (
 )
 from ant_cli.project.documents import DATA_SUFFIXES, MARKDOWN_SUFFIXES
 from ant_cli.project.inference import infer, is_documentation, is_eval_case
-from ant_cli.project.layout import Layout, absolute, is_url
-from ant_cli.project.places import SKILL_FILE
+from ant_cli.project.layout import SKILL_FILE, Layout, absolute, is_url
 from ant_cli.project.references import Linker, paths_for_ids
 from ant_cli.project.resources import Resource
 from ant_cli.project.skills import read_skill

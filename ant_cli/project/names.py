@@ -8,9 +8,8 @@ from pathlib import Path
 
 from ant_cli.kinds import AGENT, ENVIRONMENT, Kind, kind_of_id
 from ant_cli.problems import Failure, Location, closest, failure
-from ant_cli.project.layout import STATE_FOLDER, Layout, is_url
+from ant_cli.project.layout import SKILL_FILE, STATE_FOLDER, Layout, infer_from_path, is_url
 from ant_cli.project.lockfile import Entry
-from ant_cli.project.places import SKILL_FILE, infer_from_path
 from ant_cli.values import value_at
 
 _MOST_LISTED = 10

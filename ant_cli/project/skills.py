@@ -9,7 +9,7 @@ from ant_cli.kinds import SKILL
 from ant_cli.problems import Location, failure
 from ant_cli.project.discover import TOOLING_FOLDERS
 from ant_cli.project.documents import parse_document
-from ant_cli.project.places import SKILL_FILE
+from ant_cli.project.layout import SKILL_FILE
 from ant_cli.project.resources import Bundle, Resource
 from ant_cli.project.text_files import decode, unreadable
 from ant_cli.project.yaml.located import LocatedMapping

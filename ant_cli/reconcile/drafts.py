@@ -135,7 +135,7 @@ def plan_discard(layout: Layout, copies: Iterable[Remote], others: Sequence[Remo
     """`others` may use a copy. The keys are saved in the index, so they hold no name: one can be secret."""
     remotes = {f"the copy {copy.id}": copy for copy in copies}
     entries = {key: entry_for(copy, "", None) for key, copy in remotes.items()}
-    plan = plan_removal(layout, RemoteState(entries, remotes, pinners=others), "", force=False)
+    plan = plan_removal(layout, RemoteState(entries, remotes, referrers=others), "", force=False)
     # A prune's block points at the lockfile, which has no part in this.
     changes = [replace(c, blocked=c.blocked and replace(c.blocked, location=None)) for c in plan.changes]
     return replace(plan, changes=changes)

@@ -29,7 +29,7 @@ class RemoteState:
     # By the key that it had, each live resource that those lockfiles tracked and this one does not.
     dropped: Mapping[str, Remote] = field(default_factory=dict)
     # Read only for a prune: everything live that can pin a resource, and how many secrets each vault has.
-    pinners: Sequence[Remote] = ()
+    referrers: Sequence[Remote] = ()
     secret_counts: Mapping[str, int] = field(default_factory=dict)
     # By id, another lockfile of the project that tracks it, so that it is not this one's to change.
     tracked_elsewhere: Mapping[str, str] = field(default_factory=dict)

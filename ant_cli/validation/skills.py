@@ -6,8 +6,7 @@ from dataclasses import replace
 
 from ant_cli.problems import Problem
 from ant_cli.project.documents import parse_document
-from ant_cli.project.layout import is_url
-from ant_cli.project.places import SKILL_FILE
+from ant_cli.project.layout import SKILL_FILE, is_url
 from ant_cli.project.resources import Bundle, Reference, Resource
 from ant_cli.project.text_files import decode
 from ant_cli.validation.findings import Finding, as_problems, doubt, nearest, quoted, refusal, repeats

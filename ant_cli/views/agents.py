@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from rich.text import Text
 
-from ant_cli.reconcile.diff.history import Revision, between, stored_settings
+from ant_cli.reconcile.content.fields import Revision, between, stored_settings
 from ant_cli.reconcile.diff.masking import Concealer
 from ant_cli.values import JsonObject, is_empty, value_at
 from ant_cli.views.plans.details import Details

@@ -8,7 +8,7 @@ from pathlib import Path
 from rich.text import Text
 
 from ant_cli.editing.changes import Changes, FileChange
-from ant_cli.editing.drift import Conflict
+from ant_cli.editing.pulls import Conflict
 from ant_cli.problems import Failure
 from ant_cli.project.documents import is_data, is_markdown, parse_document
 from ant_cli.project.layout import Layout

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from rich.text import Text
 
-from ant_cli.reconcile.memories import MemoryPlan, Transfer
+from ant_cli.project.memory_folder import MemoryPlan, Transfer
 from ant_cli.values import JsonObject, number
 from ant_cli.views.plans.terminal import MARKS, key_width, row
 from ant_cli.views.screen import Stream

@@ -38,7 +38,7 @@ def test_an_apply_or_a_plan_loads_nothing_of_other_commands(team, run, command):
     assert set(imported) & NOT_FOR_AN_APPLY == set()
     # httpx imports httpcore for the first request. What only prints or writes can wait until that has left.
     before_any_request = set(imported[: imported.index("httpcore")])
-    assert before_any_request & {"rich.console", "filelock", "ant_cli.reconcile.write.execute"} == set()
+    assert before_any_request & {"rich.console", "filelock", "ant_cli.reconcile.execute"} == set()
 
 
 def test_values_that_need_converting_are_still_checked(project):

@@ -10,9 +10,8 @@ from ant_cli.evals.suite import Suite, doubts_about, find_case_files, is_case_fi
 from ant_cli.ops.checkout import Checkout
 from ant_cli.problems import Failure, Problem, failure, has_errors
 from ant_cli.project.discover import Files, expand
-from ant_cli.project.layout import Layout
+from ant_cli.project.layout import CASES_FOLDER, Layout
 from ant_cli.project.names import join_names
-from ant_cli.project.places import CASES_FOLDER
 from ant_cli.redaction import Secrets
 
 

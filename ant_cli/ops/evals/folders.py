@@ -16,9 +16,8 @@ from ant_cli.evals.running import Job
 from ant_cli.ops.checkout import Checkout
 from ant_cli.ops.evals.cases import chosen_cases
 from ant_cli.problems import Location, Problem, failure, warning
-from ant_cli.project.layout import STATE_FOLDER, absolute
+from ant_cli.project.layout import RESULTS_MARKER, STATE_FOLDER, absolute
 from ant_cli.project.names import join_names
-from ant_cli.project.places import RESULTS_MARKER
 
 _LOCK = ".lock"
 

@@ -18,7 +18,7 @@ from ant_cli.project.loader import Project
 from ant_cli.project.lockfile import Lockfile
 from ant_cli.project.names import join_names
 from ant_cli.project.resources import Pin, leaves
-from ant_cli.reconcile.diff.history import stored_settings
+from ant_cli.reconcile.content.fields import stored_settings
 from ant_cli.reconcile.drafts import drifted_keys
 from ant_cli.reconcile.plan.planner import Plan
 from ant_cli.reconcile.read.lookups import read_tracked

@@ -18,8 +18,7 @@ from ant_cli.project.lockfile import Origin
 from ant_cli.project.names import Tracked, environment_of, find_key, join_names
 from ant_cli.quantities import parse_cents
 from ant_cli.reconcile.plan.planner import make_plan
-from ant_cli.reconcile.read.origin import origin_problems
-from ant_cli.reconcile.read.survey import read_known
+from ant_cli.reconcile.read.survey import origin_problems, read_known
 from ant_cli.reconcile.records import edited_keys, recorded_pin
 from ant_cli.sessions.driver.request import Memory, Message, Repository, SessionRequest
 from ant_cli.sessions.driver.session import Driver

@@ -1,9 +1,10 @@
 """The content of every kind but a skill: JSON fields, which the server fills in and keeps."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import reduce
 
-from ant_cli.kinds import Kind
+from ant_cli.kinds import AGENT, Kind
 from ant_cli.kinds.remote import Remote
 from ant_cli.kinds.types import Unset
 from ant_cli.problems import Problem, warning
@@ -15,7 +16,17 @@ from ant_cli.reconcile.diff.defaults import full_settings, known_part
 from ant_cli.reconcile.diff.masking import Concealer
 from ant_cli.reconcile.diff.widening import Settings, widenings
 from ant_cli.redaction import conceal
-from ant_cli.values import FieldPath, Json, JsonObject, format_path, holds, is_empty, map_text, value_at
+from ant_cli.values import (
+    FieldPath,
+    Json,
+    JsonObject,
+    as_object,
+    format_path,
+    holds,
+    is_empty,
+    map_text,
+    value_at,
+)
 
 
 def hashes(resource: Resource, pins: Mapping[str, Pin]) -> Iterator[str]:
@@ -169,3 +180,26 @@ def fixed_setting_problem(resource: Resource, wanted: JsonObject, stored: JsonOb
                 resource.locate(path),
             )
     return None
+
+
+@dataclass(frozen=True)
+class Revision:
+    agent_id: str
+    versions: tuple[int, int]
+    edits: Sequence[Edit]
+    widenings: list[str]
+
+
+def stored_settings(agent: JsonObject) -> JsonObject:
+    return as_object(known_part(AGENT.settings, full_settings(AGENT, agent, agent["id"])))
+
+
+def between(old: JsonObject, new: JsonObject, names: Mapping[str, str], concealer: Concealer) -> Revision:
+    before, after = stored_settings(old), stored_settings(new)
+    edits = [edit for edit in compare(AGENT, after, before, {}) if edit.unset is not Unset.KEPT]
+    return Revision(
+        new["id"],
+        (old["version"], new["version"]),
+        concealer.edits(edits),
+        widenings(AGENT, Settings(before, after, new, names, concealer)),
+    )

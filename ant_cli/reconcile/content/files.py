@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ant_cli.kinds.remote import Remote
 from ant_cli.project.hashing import skill_hash
-from ant_cli.project.places import SKILL_FILE
+from ant_cli.project.layout import SKILL_FILE
 from ant_cli.project.resources import Bundle, Pin, Resource
 from ant_cli.reconcile.changes import Tracking, Unchanged, Update
 from ant_cli.reconcile.content.fields import fixed_setting_problem

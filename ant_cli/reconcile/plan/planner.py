@@ -15,7 +15,7 @@ from ant_cli.project.resources import Pin, Resource
 from ant_cli.reconcile.changes import Change, Claim, Create, Remove, Unchanged, Update
 from ant_cli.reconcile.content import content_of
 from ant_cli.reconcile.diff.masking import env_fields
-from ant_cli.reconcile.plan.adoption import Duplicates, adoptions, check_name, likely_origins, moves
+from ant_cli.reconcile.plan.claims import Duplicates, adoptions, check_name, likely_origins, moves
 from ant_cli.reconcile.plan.decide import decide
 from ant_cli.reconcile.plan.pruning import removals
 from ant_cli.reconcile.records import entry_for, recorded_pin

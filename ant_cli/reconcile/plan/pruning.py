@@ -71,7 +71,7 @@ def _users(
     for key, resource in project.resources.items():
         for used in _ids_in(resource.kind, resource.body(pins)):
             users[used].append(key)
-    for remote in known.pinners:
+    for remote in known.referrers:
         if remote.id not in planned and remote.id not in leaving:
             for used in _ids_in(remote.kind, remote.body):
                 users[used].append(_label(remote, known))
@@ -93,7 +93,7 @@ def _destroys(entry: Entry, known: RemoteState) -> str:
     if entry.kind is AGENT:
         deployments = [
             _label(remote, known)
-            for remote in known.pinners
+            for remote in known.referrers
             if remote.kind is DEPLOYMENT and value_at(remote.body, "agent", "id") == entry.id
         ]
         return (

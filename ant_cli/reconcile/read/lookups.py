@@ -63,7 +63,7 @@ async def read_namesakes(api: Api, names: Collection[Name]) -> dict[Name, list[R
     return found
 
 
-async def read_pinners(api: Api, targets: Collection[Kind]) -> list[Remote]:
+async def read_referrers(api: Api, targets: Collection[Kind]) -> list[Remote]:
     """Everything live that is able to refer to a resource of these kinds."""
     names = {kind.name for kind in targets}
     return await read_kinds(api, [k for k in KINDS.values() if any(site.target in names for site in k.sites)])

@@ -1,10 +1,11 @@
-"""Reading what a plan needs from the server, all at once."""
+"""Reading what a plan needs from the server, all at once, and only where the lockfile's ids were made."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
+from urllib.parse import urlsplit
 
 from ant_cli.api import resources
 from ant_cli.api.client import Api
@@ -15,8 +16,7 @@ from ant_cli.project.layout import LOCKFILE_NAME, Layout
 from ant_cli.project.loader import Project
 from ant_cli.project.lockfile import Lockfile, Origin, read_lockfile
 from ant_cli.reconcile.journal import Intent, recover
-from ant_cli.reconcile.read.lookups import read_namesakes, read_pinners, read_tracked
-from ant_cli.reconcile.read.origin import origin_problems
+from ant_cli.reconcile.read.lookups import read_namesakes, read_referrers, read_tracked
 from ant_cli.reconcile.read.rollback import with_rollbacks
 from ant_cli.reconcile.records import edited_keys, name_of
 from ant_cli.reconcile.remote_state import RemoteState
@@ -145,13 +145,15 @@ async def _with_prune_facts(api: Api, project: Project, known: RemoteState) -> R
     to_remove = [known.entries[key] for key in project.orphans(known.entries) if known.live(key)]
     vaults = [entry.id for entry in to_remove if entry.kind is VAULT]
     with explained("check what is to be pruned"):
-        pinners, secrets = await asyncio.gather(
-            read_pinners(api, {entry.kind for entry in to_remove}),
+        referrers, secrets = await asyncio.gather(
+            read_referrers(api, {entry.kind for entry in to_remove}),
             asyncio.gather(*(resources.credentials_of(api, vault) for vault in vaults)),
         )
     # A draft is no reason to keep anything: its next push takes what there is.
-    pinners = [remote for remote in pinners if not remote.draft or remote.id in known.keys_by_id]
-    return replace(known, pinners=pinners, secret_counts=dict(zip(vaults, map(len, secrets), strict=True)))
+    referrers = [remote for remote in referrers if not remote.draft or remote.id in known.keys_by_id]
+    return replace(
+        known, referrers=referrers, secret_counts=dict(zip(vaults, map(len, secrets), strict=True))
+    )
 
 
 async def _identify(api: Api, lock: Lockfile, lenient: bool) -> tuple[Origin, ApiError | None]:
@@ -171,3 +173,36 @@ def _is_hopeless(error: ApiError) -> bool:
 def _refuse(problems: list[Problem]) -> None:
     if problems:
         raise Failure(*problems)
+
+
+def origin_problems(lock: Lockfile, current: Origin, location: Location) -> list[Problem]:
+    """A value that either side does not know passes."""
+    if not lock.entries:
+        return []
+    pairs = {
+        "host": (_host(lock.origin.base_url), _host(current.base_url)),
+        "organization": (lock.origin.organization_id, current.organization_id),
+        "workspace": (lock.origin.workspace_id, current.workspace_id),
+    }
+    return [
+        Problem(
+            f"the lockfile belongs to the {what} {recorded}, but this run is for {actual}",
+            f"use the {'base URL' if what == 'host' else 'credentials'} that it was made with,"
+            f" or give this {what} a lockfile of its own with --lock-file",
+            location,
+        )
+        for what, (recorded, actual) in pairs.items()
+        if recorded and actual and recorded != actual
+    ]
+
+
+def origin_to_record(lock: Lockfile, current: Origin) -> Origin:
+    """A recorded origin is never refreshed, unless no id depends on it."""
+    return lock.origin if lock.entries and lock.origin != Origin() else current
+
+
+def _host(url: str) -> str:
+    try:
+        return urlsplit(url).netloc.lower().removesuffix(":443" if url.startswith("https:") else ":80")
+    except ValueError:
+        return url

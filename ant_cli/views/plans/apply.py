@@ -9,7 +9,7 @@ from rich.text import Text
 
 from ant_cli.project.lockfile import Entry
 from ant_cli.reconcile.changes import Change
-from ant_cli.reconcile.write.outcomes import Applied, Failed, NotNeeded, Outcome, Skipped
+from ant_cli.reconcile.execute import Applied, Failed, NotNeeded, Outcome, Skipped
 from ant_cli.views.plans.terminal import MARKS, key_width, row
 from ant_cli.views.screen import Stream
 from ant_cli.views.text import printable, version_label

@@ -1,9 +1,11 @@
 """Carrying out a plan: each write starts as soon as those that it depends on have landed."""
 
 import asyncio
+import re
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from graphlib import TopologicalSorter
 from itertools import groupby
 
@@ -13,16 +15,68 @@ from ant_cli.atomic import write_atomically
 from ant_cli.problems import Failure, Location, Problem
 from ant_cli.project.layout import Layout
 from ant_cli.project.lockfile import Entry, Lockfile, format_lockfile
-from ant_cli.reconcile.changes import Claim, Create, Remove, Unchanged, Update
+from ant_cli.reconcile.changes import Change, Claim, Create, Remove, Unchanged, Update
 from ant_cli.reconcile.journal import Journal
 from ant_cli.reconcile.plan.decide import decide
 from ant_cli.reconcile.plan.planner import Plan
 from ant_cli.reconcile.records import entry_for, recorded_pin, refreshed_entry, with_source
-from ant_cli.reconcile.write.outcomes import Applied, Failed, NotNeeded, Outcome, Skipped, explain
-from ant_cli.reconcile.write.writes import Writer
+from ant_cli.reconcile.writer import Writer
+from ant_cli.values import FieldPath
+
+_FIELD_PATH = re.compile(r"[a-z_]+(?:\.\w+|\[\d{1,6}\])*", re.ASCII)
 
 # Saving takes longer as the lockfile grows. Resting ten times as long keeps it to a tenth of the apply.
 _REST_FACTOR = 10
+
+
+@dataclass(frozen=True)
+class Applied:
+    change: Change
+    entry: Entry
+
+
+@dataclass(frozen=True)
+class NotNeeded:
+    """An update that turned out to change nothing."""
+
+    change: Change
+    entry: Entry
+
+
+@dataclass(frozen=True)
+class Failed:
+    change: Change
+    problem: Problem
+
+
+@dataclass(frozen=True)
+class Skipped:
+    change: Change
+    because: str
+
+
+Outcome = Applied | NotNeeded | Failed | Skipped
+
+
+def _explain(change: Create | Update | Remove, error: ApiError) -> Problem:
+    doing = f"{change.action} {change.key}"
+    if isinstance(change, Remove):
+        return error.problem(doing)
+    # Only to point at a line: what happens next never depends on a message's words.
+    paths = (_parse_path(text) for text in _FIELD_PATH.findall(error.message) if error.status == 400)
+    path = next((path for path in paths if path[0] in change.resource.template), ())
+    problem = error.problem(doing, change.resource.locate(path))
+    if isinstance(change, Create) and error.in_doubt:
+        remedy = "the server may have created it all the same; applying again from this checkout finds out"
+    elif isinstance(change, Update) and error.stale:
+        remedy = "this is drift: someone else changed it after the plan was made; plan again to see how"
+    else:
+        return problem
+    return Problem(problem.message, remedy, problem.location)
+
+
+def _parse_path(text: str) -> FieldPath:
+    return tuple(int(step) if step.isdecimal() else step for step in re.findall(r"\w{1,100}", text))
 
 
 class Ledger:
@@ -163,7 +217,7 @@ class Execution:
                 return await self._write(change)
             await self._writer.remove(change)
         except ApiError as error:
-            return Failed(change, explain(change, error))
+            return Failed(change, _explain(change, error))
         except Failure as error:
             return Failed(change, error.problems[0])
         self._ledger.record(change.key, None)
@@ -195,7 +249,7 @@ def _needs(change: Write) -> Iterable[str]:
 
 
 def _abandoned(change: Write) -> Failed:
-    return Failed(change, explain(change, ApiError("interrupted before the reply came", in_doubt=True)))
+    return Failed(change, _explain(change, ApiError("interrupted before the reply came", in_doubt=True)))
 
 
 async def execute_quietly(plan: Plan, api: Api, ledger: Ledger) -> list[Outcome]:
