@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 
 from filelock import AsyncFileLock, Timeout
 
-from ant_cli.api.endpoints import endpoint
 from ant_cli.api.errors import explained
+from ant_cli.api.resources import endpoint
 from ant_cli.kinds import AGENT, DEPLOYMENT, Kind
 from ant_cli.kinds.remote import Remote
 from ant_cli.ops.checkout import Checkout

@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Collection, Mapping, Sequence
 
 from ant_cli.api.client import Api
-from ant_cli.api.endpoints import endpoint
 from ant_cli.api.errors import explained
+from ant_cli.api.resources import endpoint
 from ant_cli.editing.changes import Changes
 from ant_cli.editing.imports import plan_import
 from ant_cli.kinds import KINDS, VAULT, Kind, kind_of_id

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from ant_cli.api.client import Api
-from ant_cli.api.endpoints import endpoint
 from ant_cli.api.errors import explained
+from ant_cli.api.resources import endpoint
 from ant_cli.editing.changes import Changes
 from ant_cli.editing.pulls import Drift, Pull, plan_pull
 from ant_cli.ops.checkout import Checkout

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from ant_cli.api.client import Api
-from ant_cli.api.endpoints import endpoint
 from ant_cli.api.errors import ApiError
+from ant_cli.api.resources import endpoint
 from ant_cli.kinds import KINDS
 from ant_cli.kinds.remote import Remote
 from ant_cli.problems import failure

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ant_cli.api.endpoints import endpoint
 from ant_cli.api.errors import explained
+from ant_cli.api.resources import endpoint
 from ant_cli.evals.cases import Case
 from ant_cli.evals.running import Subject
 from ant_cli.kinds import AGENT, kind_of_id

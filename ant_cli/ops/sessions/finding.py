@@ -8,9 +8,8 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
 from ant_cli.api.client import PAGE_SIZE, Query
-from ant_cli.api.endpoints import endpoint
 from ant_cli.api.errors import explained
-from ant_cli.api.resources import read_each, unless_missing
+from ant_cli.api.resources import endpoint, read_each, unless_missing
 from ant_cli.api.sessions import SessionApi, session_pages
 from ant_cli.kinds import AGENT, DEPLOYMENT
 from ant_cli.kinds.remote import without_draft_suffix

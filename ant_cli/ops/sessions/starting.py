@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import astuple, dataclass, field, replace
 
-from ant_cli.api.endpoints import endpoint
 from ant_cli.api.errors import explained
+from ant_cli.api.resources import endpoint
 from ant_cli.kinds import AGENT, DEPLOYMENT, ENVIRONMENT, MEMORY_STORE, VAULT, Kind, kind_of_id
 from ant_cli.ops.checkout import Checkout
 from ant_cli.ops.sessions.lookup import remember_session

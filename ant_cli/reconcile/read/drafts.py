@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from ant_cli.api.client import Api, Query
-from ant_cli.api.endpoints import endpoint
+from ant_cli.api.resources import endpoint
 from ant_cli.kinds import AGENT, Kind
 from ant_cli.kinds.remote import Remote
 from ant_cli.problems import Failure

@@ -6,7 +6,7 @@ from collections.abc import Collection, Container, Mapping
 from dataclasses import replace
 
 from ant_cli.api.client import Api
-from ant_cli.api.endpoints import endpoint
+from ant_cli.api.resources import endpoint
 from ant_cli.kinds import KINDS, Kind
 from ant_cli.kinds.remote import Remote
 from ant_cli.project.lockfile import Entry

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ant_cli.api.client import Api
-from ant_cli.api.endpoints import endpoint
+from ant_cli.api.resources import endpoint
 from ant_cli.kinds.remote import Remote
 from ant_cli.problems import Failure
 from ant_cli.project.git import git
