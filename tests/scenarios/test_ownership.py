@@ -207,3 +207,20 @@ def test_a_store_takes_more_than_two_thousand_memories(team):
     for number in range(2001):
         team.write(f"seed/{number}", b"")
     assert "2,001 to create" in team.ant("memories", "push", "notes", "seed", "--dry-run").out
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "deployments pause nightly",
+        "memories push notes seed --yes",
+        "vaults set-credential keys --mcp-server=https://a.example",
+        "vaults remove-credential keys --mcp-server=https://a.example --yes",
+    ],
+)
+def test_a_copied_lockfile_leads_no_other_command_to_production(team, command):
+    team.write("claude-lock.staging.json", team.read("claude-lock.json"))
+    team.write("ant.yaml", "targets: {staging: {}}")
+    team.write("seed/a.md", "A note.")
+    assert "tracked by claude-lock.json too" in team.ant(*command.split(), *STAGING, stdin="x", code=1).err
+    assert team.network.writes == []
