@@ -1,10 +1,11 @@
 """`ant usage`."""
 
+import csv
 import re
 
 import pytest
 
-from ant_cli.sessions.trace.spending import Grouping, Spending
+from ant_cli.sessions.trace.spending import Grouping, Reading, Spending
 from tests.support.workspace import MODEL, OFF, ONE_CALL, TOOLSET, roster
 
 
@@ -44,7 +45,7 @@ def test_each_grouping_adds_up_to_the_server_s_costs(project):
     assert all(re.fullmatch(r"\d{4}-\d\d-\d\d", day) for day in rows(project, "--by=day", "--since=1h"))
     assert rows(project, "--since=2999-01-01") == {}
     assert list(map(str, project.network.requests)) == ["GET /v1/sessions"] * 4
-    assert re.search(r"helper +2 +[\d,]+ +\$\d\.\d\d +▇+\n", project.ant("usage").out)
+    assert re.search(r"helper +2 +[\d,]+ +\$\d\.\d\d +\$\d\.\d{3} +▇+\n", project.ant("usage").out)
 
 
 def used(amount):
@@ -58,11 +59,12 @@ def session(agent_id, amount, name="a"):
 def test_an_unknown_cost_is_not_zero_and_namesakes_stay_apart():
     spending = Spending(Grouping.AGENT, {})
     for each in (session("x", 7), session("x", None, name="earlier"), session("y", None)):
-        spending.add(each, [])
+        spending.add(Reading(each, []))
     assert [(r.name, r.sessions, r.cents, r.sessions_without_cost) for r in spending.rows()] == [
         ("a (x)", 2, 7, 1),
         ("a (y)", 1, None, 1),
     ]
+    assert [row.mean_cents for row in spending.rows()] == [7, None]
 
 
 @pytest.mark.parametrize(("by", "released"), [(Grouping.AGENT, "a"), (Grouping.VERSION, "a v1")])
@@ -70,7 +72,7 @@ def test_the_drafts_of_an_agent_share_one_row(by, released):
     spending = Spending(by, {})
     for agent_id, amount, name in (("x", 7, "a"), ("y", 2, "a (draft mine)"), ("z", 3, "a (draft eval-1f)")):
         each = session(agent_id, amount, name)
-        spending.add(each | {"agent": each["agent"] | {"version": 1}}, [])
+        spending.add(Reading(each | {"agent": each["agent"] | {"version": 1}}, []))
     assert [(r.name, r.sessions, r.cents) for r in spending.rows()] == [
         (released, 1, 7),
         ("a (drafts)", 2, 5),
@@ -84,7 +86,7 @@ def test_the_lead_is_never_charged_for_a_thread_of_unknown_cost(child, lead):
         {"id": "t1", "parent_thread_id": None, "agent": {"id": "x", "name": "a"}, "usage": used(60)},
         {"id": "t2", "parent_thread_id": "t1", "agent": {"type": "advisor"}, "usage": used(child)},
     ]
-    spending.add(session("x", 100), threads)
+    spending.add(Reading(session("x", 100), threads))
     assert {row.name: row.cents for row in spending.rows()} == {"a": lead, "advisor": child}
     assert spending.total.cents == 100
 
@@ -114,3 +116,77 @@ def test_a_turn_under_way_makes_the_sums_incomplete(crew):
     result = crew.ant("usage")
     assert ("≥ $" in result.out, "incomplete" in result.err) == (True, True)
     assert crew.ant("usage", "--format=json").json()["rows"][0]["sessions_running"] == 1
+
+
+def test_filters_choose_the_sessions_and_states_say_how_they_ended(crew):
+    crew.resource(
+        "deployments/d.md", ONE_CALL, agent="../agents/reader.md", environment_id="../environments/box.yaml"
+    )
+    crew.apply()
+    crew.ant("run", "d")
+    crew.ant("run", "reader", "[emulate: failure]", code=None)
+    crew.ant("sessions", "archive", "last")
+    crew.ant("sessions", "create", "caller", "Go.")
+    newest, *_ = crew.listed("sessions")
+
+    assert list(rows(crew, "--agent=caller")) == ["caller"]
+    assert rows(crew, "--deployment=d")["reader"][0] == 1
+    assert list(rows(crew, f"--until={newest['created_at']}")) == ["reader"]
+    report = crew.ant("usage", "--states", "--format=json").json()
+    reader, caller = sorted(report["rows"], key=lambda row: -row["sessions"])
+    assert (reader["states"], caller["states"]) == ({"finished": 1, "failed": 1}, {"waiting": 1})
+    assert report["states"] == reader["states"] | caller["states"]
+    assert reader["mean_cost_cents"] == reader["cost_cents"] / 2
+    assert "states" not in crew.ant("usage", "--format=json").json()
+    assert re.search(r"WAITING +FAILED +FINISHED .*\nreader +2 +0 +1 +1 ", crew.ant("usage", "--states").out)
+    for by in ("team", "metadata."):
+        assert "metadata.KEY" in crew.ant("usage", f"--by={by}", code=1).err
+
+
+def start(project, agent, **metadata):
+    body = {"agent": project.id(f"agents/{agent}.md"), "environment_id": project.id("environments/box.yaml")}
+    project.call("POST", "/v1/sessions", body | {"metadata": metadata})
+
+
+def test_metadata_is_the_session_s_or_else_its_agent_s(crew):
+    start(crew, "reader")
+    for team in ("billing", "search"):
+        crew.agent("reader", metadata={"team": team})
+        crew.apply()
+        start(crew, "reader")
+        start(crew, "reader")
+    start(crew, "reader", team="ads")
+    start(crew, "caller")
+    crew.network.requests.clear()
+
+    found = {name: sessions for name, (sessions, _) in rows(crew, "--by=metadata.team").items()}
+
+    assert found == {"billing": 2, "search": 3, "ads": 1, "(none)": 1}
+    # Each version that ran, and each agent as it is now, once.
+    assert sum("/v1/agents" in str(request) for request in crew.network.requests) == 6
+
+
+def test_metadata_from_a_variable_is_not_shown(crew, monkeypatch):
+    monkeypatch.setenv("TEAM", "a-secret-team")
+    crew.replace("agents/reader.md", "model:", "metadata: {team: !env TEAM}\nmodel:")
+    crew.apply()
+    start(crew, "reader")
+    for shape in ("text", "json", "csv"):
+        shown = crew.ant("usage", "--by=metadata.team", f"--format={shape}").text
+        assert ("!env TEAM" in shown, "a-secret-team" in shown) == (True, False)
+
+
+def test_no_cell_of_the_csv_is_a_formula(crew):
+    formulas = ["=1+1", "+1", "-1", "@SUM(A1)", "  =1", "\uff1d1"]
+    texts = ['a,"b"', "a;=1", "café"]
+    for team in (*formulas, *texts, "\t=1", "a\n=1"):
+        start(crew, "reader", team=team)
+
+    out = crew.ant("usage", "--by=metadata.team", "--states", "--format=csv").out
+
+    table = list(csv.DictReader(out.splitlines()))
+    assert {row["name"] for row in table} == {*(f"'{it}" for it in formulas), *texts, r"'\t=1", r"a\n=1"}
+    assert {(row["sessions"], row["idle"]) for row in table} == {("1", "1")}
+    assert not any(
+        cell.startswith("=") for row in csv.reader(out.splitlines(), delimiter=";") for cell in row
+    )

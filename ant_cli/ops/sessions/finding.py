@@ -122,7 +122,7 @@ async def find_sessions(
         return Found(state, checkout.secrets.scrub(match)) if match or not search else None
 
     # A session can be deleted after it is listed.
-    pages = _pages_of_agent(checkout, filters.agent, query) if filters.agent else session_pages(api, query)
+    pages = pages_of_agent(checkout, filters.agent, query) if filters.agent else session_pages(api, query)
     batches = read_each(pages, lambda it: unless_missing(examine(it)), api.concurrency)
     with explained("list sessions"):
         async with aclosing(matches(batches, limit, checkout.counter("Read", "session"))) as found:
@@ -139,7 +139,7 @@ async def _was_used_since(api: SessionApi, session: JsonObject, moment: float) -
     return any((parse_time(event.get("processed_at")) or math.inf) >= moment for event in newest)
 
 
-async def _pages_of_agent(checkout: Checkout, agent: str, query: Query) -> AsyncIterator[list[JsonObject]]:
+async def pages_of_agent(checkout: Checkout, agent: str, query: Query) -> AsyncIterator[list[JsonObject]]:
     """A file names its copies in drafts too. The server filters by one id, so theirs are merged in."""
     api, name = checkout.api, checkout.tracked.name_on_server(agent)
     stored = await endpoint(api, AGENT).read_all() if name else []

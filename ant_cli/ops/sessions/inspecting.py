@@ -2,12 +2,16 @@
 
 import asyncio
 from contextlib import aclosing
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from ant_cli.api.errors import explained
-from ant_cli.api.resources import read_each, unless_missing
+from ant_cli.api.resources import read_each, read_version, unless_missing
 from ant_cli.api.sessions import SessionApi, session_pages
+from ant_cli.kinds import AGENT, DEPLOYMENT
 from ant_cli.ops.checkout import Checkout
+from ant_cli.ops.sessions.finding import last_state, pages_of_agent
 from ant_cli.ops.sessions.lookup import (
     about_session,
     absorb_page,
@@ -17,10 +21,21 @@ from ant_cli.ops.sessions.lookup import (
     period,
 )
 from ant_cli.sessions.driver.outputs import download_outputs, downloadable, list_outputs
+from ant_cli.sessions.follow.ending import Ending, work_word
 from ant_cli.sessions.follow.state import SessionState
 from ant_cli.sessions.follow.threads import Thread
-from ant_cli.sessions.trace.spending import Grouping, Spending
-from ant_cli.values import JsonObject
+from ant_cli.sessions.trace.spending import Reading, Spending
+from ant_cli.values import JsonObject, as_object, value_at
+
+
+@dataclass(frozen=True, kw_only=True)
+class UsageOptions:
+    by: str
+    agent: str | None = None
+    deployment: str | None = None
+    since: str | None = None
+    until: str | None = None
+    states: bool = False
 
 
 async def list_threads(
@@ -59,21 +74,45 @@ async def session_files(
         return downloadable(found), await download_outputs(checkout.api, found, download_to, force=force)
 
 
-async def usage(checkout: Checkout, grouping: str, since: str | None) -> Spending:
-    api, spending = checkout.api, Spending(Grouping(grouping), checkout.tracked.keys_by_id)
+async def usage(checkout: Checkout, options: UsageOptions) -> Spending:
+    api, spending = checkout.api, Spending(options.by, checkout.tracked.keys_by_id)
+    key = spending.metadata_key
 
-    async def with_threads(session: JsonObject) -> tuple[JsonObject, list[JsonObject]]:
-        if not spending.by.needs_threads(session):
-            return session, []
+    def label_in(resource: JsonObject | None) -> str:
+        has_one = resource and value_at(resource, "metadata", key)
+        return str(checkout.secrets.mask(resource)["metadata"][key]) if has_one else ""
+
+    @cache
+    def read_agent(agent_id: str, version: int | None) -> asyncio.Task[JsonObject | None]:
+        return asyncio.create_task(unless_missing(read_version(api, AGENT, agent_id, version)))
+
+    async def label_of(session: JsonObject) -> str:
+        """A session has no copy of its agent's metadata. A key that is new counts for old versions too."""
+        agent = as_object(session.get("agent"))
+        if (own := label_in(session)) or not agent.get("id"):
+            return own
+        as_it_ran = await read_agent(agent["id"], agent.get("version"))
+        return label_in(as_it_ran) or label_in(await read_agent(agent["id"], None))
+
+    async def read(session: JsonObject) -> Reading:
+        session_api, threads, state = SessionApi(api, session["id"]), None, ""
         # A session that was deleted after it was listed counts whole, for its lead.
-        return session, await unless_missing(SessionApi(api, session["id"]).threads()) or []
+        if spending.needs_threads(session):
+            threads = await unless_missing(session_api.threads())
+        if options.states:
+            last = await unless_missing(last_state(session_api, session))
+            state = work_word(last) if last else Ending.DELETED.value
+        return Reading(session, threads or [], state, await label_of(session) if key else "")
 
-    pages = session_pages(api, {"include_archived": "true", **period(since)})
+    query = {"include_archived": "true", **period(options.since, options.until)}
+    if options.deployment:
+        query["deployment_id"] = checkout.tracked.id_of(options.deployment, DEPLOYMENT)
+    pages = pages_of_agent(checkout, options.agent, query) if options.agent else session_pages(api, query)
     advance = checkout.counter("Read", "session")
     with explained("read the sessions"):
-        async with aclosing(read_each(pages, with_threads, api.concurrency)) as batches:
+        async with aclosing(read_each(pages, read, api.concurrency)) as batches:
             async for batch in batches:
-                for session, threads in batch:
-                    spending.add(session, threads)
+                for reading in batch:
+                    spending.add(reading)
                 advance(len(batch))
     return spending
