@@ -196,7 +196,7 @@ def test_focus_goes_into_the_panel_and_comes_back(show, width):
 
 
 def test_a_session_that_never_ran_says_so(show):
-    expect(show(Recording().text).locator("#standing")).to_have_text("not started")
+    expect(show(Recording().text).locator("#status")).to_have_text("not started")
 
 
 @pytest.mark.parametrize(

@@ -54,7 +54,7 @@ def _summary(trace: Trace) -> JsonObject:
     return {
         "title": printable(words.title(trace)),
         "sessionId": printable(str(trace.state.session.get("id"))),
-        "standing": {"text": status, "tone": colour, "reason": excerpt(words.reason(trace))},
+        "status": {"text": status, "tone": colour, "reason": excerpt(words.reason(trace))},
         "answer": {"heading": words.answer_heading(trace), "text": excerpt(trace.state.answer)},
         "isCutOff": trace.is_cut_off,
         "startedAt": trace.started_at,
@@ -102,12 +102,12 @@ def _lane(trace: Trace, lane: Lane, transcripts: Transcripts, results: dict[str,
     return {
         "id": thread.id,
         "agent": printable(thread.name),
-        "standing": _cells(words.lane_status(trace, lane)),
+        "status": _cells(words.lane_status(trace, lane)),
         "cells": _cells(words.totals_row(thread.label, lane.totals)),
         **_measures(lane.totals),
         "spans": [_span(trace, span, results) for span in lane.spans],
         "entries": [
-            (_time(max(it.time - trace.started_at, 0)), it.order, it.who, it.lead, it.text)
+            (_time(max(it.time - trace.started_at, 0)), it.order, it.who, it.lead, it.text, it.event_id)
             for it in transcripts.entries[thread.id]
         ],
         "reported": [(error.order, error.is_retried) for error in lane.errors],

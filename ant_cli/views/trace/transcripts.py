@@ -43,6 +43,7 @@ class Entry:
     who: str
     lead: str
     text: str
+    event_id: str
 
 
 class Transcripts:
@@ -72,7 +73,7 @@ class Transcripts:
         log = threads[event.log].id
         if not event.is_copy:
             for thread in {threads[thread].id for thread in self._involved(event)}:
-                self.entries[thread].append(entry := Entry(event.time, self._events, *said))
+                self.entries[thread].append(entry := Entry(event.time, self._events, *said, event.id))
                 if thread != log:
                     self._borrowed[thread, *said].append(entry)
         elif borrowed := self._borrowed.get((log, *said)):

@@ -62,7 +62,7 @@ function threadPanel(view, lane, at) {
   const figures = view.trace.agentHeadings.map((heading, index) => [heading, lane.cells[index]]).slice(1);
   return [
     error ? make("p", "alert red", error.text) : "",
-    make("p", "quiet", make("span", `badge ${lane.standing[1]}`, lane.standing[0]), " ", lane.id),
+    make("p", "quiet", make("span", `badge ${lane.status[1]}`, lane.status[0]), " ", lane.id),
     make("dl", "facts", ...facts(figures)),
     ...(said ? [make("h3", "", "Last message"), folded(said.text)] : []),
     earlier, list, later,

@@ -21,10 +21,10 @@ function fillSection(section, items, atFirst, draw) {
 }
 
 function drawEnding(view) {
-  const { trace, part } = view, { standing, answer } = trace;
+  const { trace, part } = view, { status, answer } = trace;
   const cutOff = trace.isCutOff ? "The export is cut off, so this is not the whole session." : "";
-  const alert = [cutOff, standing.reason].filter(Boolean).join("\n");
-  Object.assign(part("alert"), { textContent: alert, hidden: !alert, className: `alert ${standing.tone}` });
+  const alert = [cutOff, status.reason].filter(Boolean).join("\n");
+  Object.assign(part("alert"), { textContent: alert, hidden: !alert, className: `alert ${status.tone}` });
   part("answer").hidden = !answer.text;
   part("answer").firstChild.textContent = answer.heading;
   part("answer").append(make("div", "", folded(answer.text)));
@@ -75,7 +75,7 @@ function drawSummary(view) {
   part("title").textContent = trace.title;
   part("subtitle").textContent = trace.sessionId + when;
   part("notes").textContent = trace.notes;
-  Object.assign(part("standing"), { textContent: trace.standing.text, className: `badge ${trace.standing.tone}` });
+  Object.assign(part("status"), { textContent: trace.status.text, className: `badge ${trace.status.tone}` });
   part("facts").append(...facts(Object.entries(trace.facts)));
   drawEnding(view);
   drawWaits(view);
