@@ -42,7 +42,7 @@ def show_agent(out: Stream, agent: JsonObject, names: Mapping[str, str]) -> None
     # The prompt comes last, as in a file.
     ordered = sorted(settings.items(), key=lambda setting: setting[0] == "system")
     stated = {name: value for name, value in ordered if name != "type" and not is_empty(value)}
-    out.lines([Text(), *Details({}, names, verbose=True, colour=out.has_colour).fields(stated)])
+    out.lines([Text(), *Details({}, names, verbose=True).fields(stated)])
 
 
 def show_versions(
@@ -64,7 +64,7 @@ def show_revision(out: Stream, revision: Revision, names: Mapping[str, str], *, 
     agent_id, span = revision.agent_id, revision.versions
     hints = f"[{' '.join(field_hints(revision.edits))}]" if revision.edits else "no differences"
     heading = row("~", "yellow", names.get(agent_id, agent_id), 0, f"v{span[0]} → v{span[1]}", hints)
-    details = Details({}, names, verbose, out.has_colour).edits(revision.edits)
+    details = Details({}, names, verbose).edits(revision.edits)
     out.lines(
         [heading, *(Text(" " * 6) + line for line in (*details, *map(widening_line, revision.widenings)))]
     )

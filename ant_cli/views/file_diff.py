@@ -56,16 +56,16 @@ def show_new_project(screen: Screen, written: Sequence[Path], paths: str) -> Non
 
 def show_conflict(out: Stream, conflict: Conflict) -> None:
     for heading, edits in conflict.sides.items():
-        if lines := [Text("  ") + line for edit in edits for line in _edit_lines(edit, out.has_colour)]:
+        if lines := [Text("  ") + line for edit in edits for line in _edit_lines(edit)]:
             out.lines([Text(printable(f"{conflict.resource.key}, {heading}:"), "bold"), *lines, Text()])
 
 
-def _edit_lines(edit: Edit, colour: bool) -> Iterator[Text]:
+def _edit_lines(edit: Edit) -> Iterator[Text]:
     label = printable(edit.label({}))
     before, after = masked_sides(edit)
     if isinstance(before, str) and isinstance(after, str) and "\n" in before + after:
         yield Text(f"{label}:")
-        yield from (Text("  ") + line for line in word_diff(before, after, colour=colour, whole=False))
+        yield from (Text("  ") + line for line in word_diff(before, after, whole=False))
     else:
         old, new = (printable(inline(value, {})) for value in (before, after))
         yield Text.assemble(f"{label}: ", (old, "red"), " → ", (new, "green"))

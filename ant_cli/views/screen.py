@@ -29,10 +29,6 @@ class Stream(Console):
         super().__init__(stderr=stderr, markup=False, emoji=False, highlight=False)
         self.before_writing: Callable[[], None] = lambda: None
 
-    @property
-    def has_colour(self) -> bool:
-        return self.color_system is not None and not self.no_color
-
     def lines(self, lines: Iterable[Text]) -> None:
         """At a terminal, a long line wraps under its own indentation. In a pipe, it stays whole."""
         parts = [part for line in lines for part in self._wrapped(line)]

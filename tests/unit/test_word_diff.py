@@ -1,6 +1,9 @@
+import io
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from rich.console import Console
 
 from ant_cli.views.plans.word_diff import diff_pieces, word_diff
 
@@ -16,7 +19,7 @@ def test_the_pieces_spell_both_texts(before, after):
 
 @given(TEXTS, TEXTS)
 def test_every_change_is_visible(before, after):
-    assert bool(word_diff(before, after, colour=False, whole=False)) == (before != after)
+    assert bool(word_diff(before, after, whole=False)) == (before != after)
 
 
 @pytest.mark.parametrize(
@@ -33,4 +36,12 @@ def test_every_change_is_visible(before, after):
     ],
 )
 def test_only_what_changed_is_shown_with_a_little_context(before, after, lines):
-    assert [line.plain for line in word_diff(before, after, colour=False, whole=False)] == lines
+    assert [line.plain for line in word_diff(before, after, whole=False)] == lines
+
+
+def test_a_colour_terminal_gets_the_brackets_as_well_as_the_colours():
+    terminal = Console(file=io.StringIO(), force_terminal=True, color_system="standard", no_color=False)
+
+    terminal.print(*word_diff("Be brief.", "Be kind.", whole=False))
+
+    assert terminal.file.getvalue() == "Be \x1b[31m[-brief-]\x1b[0m\x1b[32m{+kind+}\x1b[0m.\n"

@@ -30,7 +30,6 @@ class Details:
     # File keys by id.
     names: Mapping[str, str]
     verbose: bool
-    colour: bool
 
     def of(self, change: Change) -> Iterator[Text]:
         match change:
@@ -117,7 +116,7 @@ class Details:
         return Text.assemble((f"{glyph} ", style), f"{label}: ", (self._value(value), style))
 
     def _word_diff(self, before: str, after: str) -> list[Text]:
-        lines = word_diff(before, after, colour=self.colour, whole=self.verbose)
+        lines = word_diff(before, after, whole=self.verbose)
         if self.verbose or len(lines) <= _MOST_DIFF_LINES + 1:
             return lines
         more = f"… and {count(len(lines) - _MOST_DIFF_LINES, 'more line')}; -v shows them"

@@ -39,7 +39,7 @@ def plan_as_json(plan: Plan) -> JsonObject:
 
 
 def change_lines(plan: Plan, *, verbose: bool) -> list[str]:
-    details = Details(plan.pins, plan.known.keys_by_id, verbose, colour=False)
+    details = Details(plan.pins, plan.known.keys_by_id, verbose)
     width = key_width(change.key for change in plan.changes)
     return [
         line

@@ -30,7 +30,7 @@ _INDENT = " " * 6
 
 
 def show_plan(out: Stream, plan: Plan, *, detail: bool, verbose: bool) -> None:
-    details = Details(plan.pins, plan.known.keys_by_id, verbose, out.has_colour)
+    details = Details(plan.pins, plan.known.keys_by_id, verbose)
     unchanged = plan.untouched if verbose else ()
     width = key_width(
         [*(change.key for change in plan.changes), *(row.key for row in unchanged), *plan.still_live]

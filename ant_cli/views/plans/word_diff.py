@@ -15,7 +15,8 @@ _WORD = re.compile(r"[\u3000-\u9fff]|[^\W\u3000-\u9fff]+|\s+|.")
 _CONTEXT_CHARACTERS = 40
 # Matching is quadratic at worst. A longer run of changes is shown as removed and added whole.
 _MOST_PIECES = 2000
-_MARKS = {"removed": ("[-", "-]", "red strike"), "added": ("{+", "+}", "green underline")}
+# The brackets stay in a terminal too: not everyone tells red from green, and copied text loses its colour.
+_MARKS = {"removed": ("[-", "-]", "red"), "added": ("{+", "+}", "green")}
 
 
 class Piece(NamedTuple):
@@ -32,7 +33,7 @@ def diff_pieces(before: str, after: str) -> Iterator[Piece]:
             yield from _word_pieces(old, new)
 
 
-def word_diff(before: str, after: str, *, colour: bool, whole: bool) -> list[Text]:
+def word_diff(before: str, after: str, *, whole: bool) -> list[Text]:
     """The lines that changed, with a little context; or with `whole`, every line."""
     lines: list[list[Piece]] = [[]]
     for change, text in diff_pieces(*(mask_text(side).replace("\r\n", "\n") for side in (before, after))):
@@ -44,7 +45,7 @@ def word_diff(before: str, after: str, *, colour: bool, whole: bool) -> list[Tex
         lines[-1].append(Piece(change, rest))
     lines = [[piece for piece in line if piece.text] for line in lines]
     shown = lines if whole else [line for line in lines if any(piece.change != "same" for piece in line)]
-    return [_render(line, colour, whole) for line in shown]
+    return [_render(line, whole) for line in shown]
 
 
 def _word_pieces(before: str, after: str) -> Iterator[Piece]:
@@ -81,17 +82,16 @@ def _shared_length(left: list[str], right: list[str]) -> int:
     return next(different, min(len(left), len(right)))
 
 
-def _render(line: list[Piece], colour: bool, whole: bool) -> Text:
+def _render(line: list[Piece], whole: bool) -> Text:
     rendered = Text()
     for number, (change, text) in enumerate(line):
         if change == "same":
             rendered.append(
                 printable(text if whole else _context(text, number == 0, number == len(line) - 1))
             )
-        elif colour:
-            rendered.append(printable(text), _MARKS[change][2])
         else:
-            rendered.append(f"{_MARKS[change][0]}{printable(text)}{_MARKS[change][1]}")
+            opening, closing, colour = _MARKS[change]
+            rendered.append(f"{opening}{printable(text)}{closing}", colour)
     return rendered
 
 
