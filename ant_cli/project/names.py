@@ -59,12 +59,12 @@ class Tracked:
         """That of the agent whose file `text` names. Its copies in drafts have it before their suffix."""
         path = self._layout.named(text)
         with suppress(Failure):
-            path = self._layout.path_for(self._agent_key(text))
+            path = self._layout.path_for(self.agent_key(text))
         declared = _declared_name(path, AGENT) if os.path.isfile(path) else None
         name = declared or short_name(self._layout.key_for(path), self._layout)
         return None if kind_of_id(text) else f"{name}{self._suffix}"
 
-    def _agent_key(self, text: str) -> str:
+    def agent_key(self, text: str) -> str:
         """A file that was never applied can have run as a draft."""
         with suppress(Failure):
             return find_key(text, self._layout, self.entries, AGENT)

@@ -169,3 +169,21 @@ def test_a_custom_call_fits_its_schema(new_agent, new_session, schema, message, 
     session = new_session(new_agent(tools=[custom({"order": schema}, required=["order"])]), message)
 
     assert session.events("agent.custom_tool_use")[0].input == {"order": value}
+
+
+@pytest.mark.parametrize(
+    ("system", "said"),
+    [
+        (None, "No."),
+        ("Be brief.", "No."),
+        ("[emulate: unless=cancel]", "No."),
+        ("Cancel on request.", "Yes."),
+    ],
+)
+def test_a_cue_can_depend_on_the_prompt(new_agent, new_session, system, said):
+    session = new_session(new_agent(system=system))
+
+    text = "[emulate: say=Yes.] [emulate: unless=cancel say=No.]"
+    session.send({"type": "user.message", "content": [{"type": "text", "text": text}]})
+
+    assert answer(session) == said

@@ -25,6 +25,7 @@ _VALUES = {
     "seed=N": _COUNT,
     "steps=N": _COUNT,
     "threads=N": f"(?!0){_COUNT}",
+    "unless=WORD": ".+",
 }
 _KNOWN = re.compile(
     "|".join((*_FLAGS, *(f"{form.partition('=')[0]}={value}" for form, value in _VALUES.items()))), re.DOTALL
@@ -65,9 +66,9 @@ def check_cues(text: str, path: str) -> None:
         memory_content(content, f"{path}: the remember cue's text")
 
 
-def read_cues(*texts: str | None) -> Cues:
-    """Where two give the same cue a value, the later one counts."""
-    words = [word for text in texts for word in _words(text or "") if _KNOWN.fullmatch(word)]
+def read_cues(*texts: str | None, system: str | None = None) -> Cues:
+    """Where two give the same cue a value, the later one counts. `system` is what `unless` looks in."""
+    words = [word for text in texts for word in _words(text or "", system or "") if _KNOWN.fullmatch(word)]
     pairs = [word.partition("=")[::2] for word in words]
     values = dict(pairs)
     notes = (value.partition(" ") for name, value in pairs if name == "remember")
@@ -84,5 +85,10 @@ def read_cues(*texts: str | None) -> Cues:
     )
 
 
-def _words(text: str) -> Iterator[str]:
-    return (word.strip() for cue in _CUE.findall(text) for word in _WORD.findall(cue))
+def _words(text: str, system: str = "") -> Iterator[str]:
+    prose = without_cues(system).casefold()
+    for cue in _CUE.findall(text):
+        words = [word.strip() for word in _WORD.findall(cue)]
+        remedies = (word.partition("=")[2] for word in words if word.startswith("unless="))
+        if not any(remedy and remedy.casefold() in prose for remedy in remedies):
+            yield from words

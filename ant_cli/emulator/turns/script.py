@@ -99,7 +99,7 @@ class Turn:
 
     @cached_property
     def cues(self) -> Cues:
-        return read_cues(self.agent["system"], *self.prompts)
+        return read_cues(self.agent["system"], *self.prompts, system=self.agent["system"])
 
     @cached_property
     def team(self) -> Team:
@@ -144,7 +144,7 @@ def script_for(turn: Turn) -> Script:
 
 
 def _work(turn: Turn, agent: Json, remark: str, *, is_child: bool) -> Script:
-    cues = read_cues(turn.agent["system"], agent["system"], *turn.prompts)
+    cues = read_cues(turn.agent["system"], agent["system"], *turn.prompts, system=turn.agent["system"])
     calls, count = planned_calls(agent, turn.subject, is_child=is_child, self_hosted=turn.self_hosted)
     if calls and cues.steps is not None:
         count = min(cues.steps, _MAX_CALLS // (1 + turn.children))
@@ -209,7 +209,7 @@ def _delegation(turn: Turn) -> Script:
 
 
 def _subagent(turn: Turn, agent: Json, seat: int) -> Assignment:
-    own = read_cues(agent["system"])
+    own = read_cues(agent["system"], system=turn.agent["system"])
     script = [
         pause(0.25 * (seat % 4)),
         *_work(turn, agent, "I'll go through the change now.", is_child=True),
