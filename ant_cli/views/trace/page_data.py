@@ -15,7 +15,10 @@ _MOST_WAITS = 24
 
 
 def export_page_data(export: ExportFile) -> JsonObject:
-    """The export must be newly opened: this reads its events into its state."""
+    """The export must be newly opened: this reads its events into its state.
+
+    `places` is for linking to an event, and the page itself does not need it.
+    """
     recorder, transcripts = Recorder(export.state), Transcripts(export.state)
 
     def note(events: list[Event]) -> None:
@@ -23,7 +26,8 @@ def export_page_data(export: ExportFile) -> JsonObject:
         transcripts.note(events)
 
     export.replay(note)
-    return page_data(build_trace(recorder, is_cut_off=export.is_cut_off), transcripts)
+    data = page_data(build_trace(recorder, is_cut_off=export.is_cut_off), transcripts)
+    return {**data, "places": transcripts.places()}
 
 
 def page_data(trace: Trace, transcripts: Transcripts) -> JsonObject:
@@ -107,7 +111,7 @@ def _lane(trace: Trace, lane: Lane, transcripts: Transcripts, results: dict[str,
         **_measures(lane.totals),
         "spans": [_span(trace, span, results) for span in lane.spans],
         "entries": [
-            (_time(max(it.time - trace.started_at, 0)), it.order, it.who, it.lead, it.text, it.event_id)
+            (_time(max(it.time - trace.started_at, 0)), it.order, it.who, it.lead, it.text)
             for it in transcripts.entries[thread.id]
         ],
         "reported": [(error.order, error.is_retried) for error in lane.errors],

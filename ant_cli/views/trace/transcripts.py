@@ -85,6 +85,12 @@ class Transcripts:
         """A result can name either copy of its call."""
         return {self._state.calls.get(call_id).id: text for call_id, text in self._results.items()}
 
+    def places(self) -> dict[str, dict[str, str]]:
+        """By event id, the parameters of the address that opens each message and call."""
+        entries = ((thread, entry) for thread, entries in self.entries.items() for entry in entries)
+        messages = {entry.event_id: {"thread": thread, "at": str(entry.order)} for thread, entry in entries}
+        return messages | {call.id: {"call": call.id} for call in self._state.calls}
+
     def _involved(self, event: Event) -> tuple[str, ...]:
         caller = isinstance(event, ToolConfirmation) and self._state.calls.get(event.call_id).thread
         return (caller,) if caller else event.involved

@@ -27,13 +27,9 @@ function placeIn(trace, address) {
   const lane = trace.lanes.find((it) => it.id === address.get("thread"));
   if (lane) return { lane, at: lane.transcript.find((item) => item.id === address.get("at")) };
   const key = PLACE_KEYS.find((it) => address.has(it)), id = address.get(key);
-  const bar = key && trace.lanes.flatMap((it) => it.bars).find((it) => it.id === id && keyOf(it) === key);
-  const item = bar ?? (key === "event" && itemOfEvent(trace, id));
-  return item ? placeOf(item) : {};
+  const item = key && trace.lanes.flatMap((it) => it.bars).find((it) => it.id === id && keyOf(it) === key);
+  return { lane: item?.lane, item };
 }
-
-/** The call or the message that has this id in the export. */
-const itemOfEvent = (trace, id) => trace.lanes.flatMap((it) => it.transcript).find((it) => (it.eventId ?? it.id) === id);
 
 /** A message has no panel of its own: it is shown among its neighbours. */
 const placeOf = (item) => ({ lane: item.lane, [item.activity ? "item" : "at"]: item });

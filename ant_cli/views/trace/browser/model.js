@@ -19,8 +19,8 @@ function readLane(data) {
   lane.spans = data.spans.map(([start, end, activity, outcome, name, order, tokens, id = String(order), input, result]) => (
     { lane, start, end, activity, outcome, name, id, order, tokens, input, result }
   ));
-  lane.entries = data.entries.map(([start, order, who, lead, text, eventId]) => (
-    { lane, start, end: start, id: String(order), order, who, lead, text, eventId }
+  lane.entries = data.entries.map(([start, order, who, lead, text]) => (
+    { lane, start, end: start, id: String(order), order, who, lead, text }
   ));
   lane.errors = lane.entries.filter((entry) => retried.has(entry.order));
   for (const error of lane.errors) {
