@@ -10,8 +10,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 
-from ant_cli.evals.patterns import fault_in_pattern
-from ant_cli.evals.rows import Cell, Row, fill, whole_placeholder
+from ant_cli.evals.matchers import fault_in_pattern
+from ant_cli.evals.rows import LITERAL_BRACES, Cell, Row, fill, placeholders, whole_placeholder
 from ant_cli.kinds import Kind
 from ant_cli.problems import Failure, Location, Problem, failure
 from ant_cli.project.discover import Files, expand
@@ -74,6 +74,9 @@ class CaseValue:
         return self.item or (row.cell(name) if row and name else None)
 
     def filled(self, text: str, escape: Callable[[str], str] = str) -> str:
+        if not self.source.row and (names := placeholders(text)):
+            remedy = f"add `rows: ./FILE.csv`, or write {LITERAL_BRACES} for the braces themselves"
+            raise failure(f"the case has no rows to fill {{{{{names[0]}}}}} from", remedy, self.location)
         return fill(text, self.source.row, escape)
 
     def template(self) -> str:
@@ -102,15 +105,15 @@ class CaseValue:
             raise self.wrong(f"should be text, and is {describe_type(cell.value)}", remedy)
         return self.prose(escape)
 
-    def data(self) -> Json:
+    def data(self, *, is_schema: bool = False) -> Json:
         """Any value, with the row's values in it."""
         if isinstance(self.value, dict):
-            return {self.filled(name): member.data() for name, member in self.members().items()}
+            return {self.filled(name): it.data(is_schema=is_schema) for name, it in self.members().items()}
         if isinstance(self.value, list):
-            return [item.data() for item in self.written_items()]
-        if not isinstance(self.value, str):
+            return [item.data(is_schema=is_schema) for item in self.written_items()]
+        if not isinstance(self.value, str | EnvValue):
             return self.value
-        if self.name == "pattern":
+        if is_schema and self.name == "pattern":
             return self.filled(self.template(), re.escape)
         return cell.data if (cell := self.cell) else self.filled(self.template())
 

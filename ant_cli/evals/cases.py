@@ -1,7 +1,6 @@
-"""A case: a message, how its session is set up, and what must be true of the run."""
+"""A case: its messages, how its session is set up, and what must be true of the run."""
 
 import hashlib
-import json
 import math
 import re
 from collections import Counter
@@ -11,27 +10,31 @@ from pathlib import Path
 
 from ant_cli.evals.case_values import CaseValue, Fields, Source
 from ant_cli.evals.check_syntax import read_agent, read_check
-from ant_cli.evals.checks import Check, CommandCheck, FileCheck, Who, terms_of
-from ant_cli.evals.rows import LITERAL_BRACES, first_placeholder, read_rows
+from ant_cli.evals.checks import Check, FileCheck, Who, flattened, reads_outputs, terms_of
+from ant_cli.evals.rows import placeholders, read_rows
+from ant_cli.evals.tools import Entry, read_tools, terms_of_tools
 from ant_cli.kinds import ENVIRONMENT, MEMORY_STORE, VAULT, Kind, kind_of_id
-from ant_cli.problems import Location, Problem, failure, has_errors, warning
+from ant_cli.problems import Location, Problem, failure, has_errors
 from ant_cli.project.discover import Files
 from ant_cli.project.hashing import body_hash
 from ant_cli.project.layout import CASES_FOLDER
 from ant_cli.project.text_files import read_text, unreadable
-from ant_cli.sessions.driver.request import MAX_RUBRIC_CHARACTERS
+from ant_cli.sessions.driver.request import MAX_RUBRIC_CHARACTERS, Message
 
 DEFAULT_RUNS = 3
 MAX_RUNS = 1000
+MAX_TURNS = 100
 DEFAULT_BUDGET_CENTS = 100
 DEFAULT_TIMEOUT_SECONDS = 600.0
 KEYS = (
     *("agent", "checks", "rows", "tags", "runs", "pass", "strict", "budget", "timeout", "allow", "tools"),
-    *("environment", "vaults", "memory", "files", "repo", "rubric"),
+    *("environment", "vaults", "memory", "files", "repo", "rubric", "turns"),
 )
 _EXAMPLE_AGENT = "add a line such as `agent: ../agents/lead.md`"
 _EXAMPLE_REPO = "write `repo: {url: https://github.com/OWNER/NAME#REF, token_env: VARIABLE}`"
 _MOST_BAD_ROWS = 10
+# The API's limit.
+_MOST_ITERATIONS = 20
 
 
 @dataclass(frozen=True)
@@ -52,21 +55,14 @@ class Repo:
     token: str = field(default="", repr=False)
 
 
-@dataclass(frozen=True)
-class Tool:
-    """A canned result, or else a command that gives one."""
-
-    result: str
-    argv: Sequence[str]
-    location: Location
-
-
 @dataclass(frozen=True, kw_only=True)
 class Case:
     name: str
     path: Path
-    message: str
+    # One for each turn.
+    messages: Sequence[Message]
     agent: Who
+    # Those of each turn, and then those of the whole session.
     checks: Sequence[Check]
     tags: Sequence[str]
     runs: int
@@ -76,19 +72,22 @@ class Case:
     budget_cents: int
     timeout: float
     allow: Sequence[str]
-    tools: Mapping[str, Tool]
+    tools: Mapping[str, Sequence[Entry]]
     environment: Named | None
     vaults: Sequence[Named]
     memory: Sequence[Named]
     files: Sequence[Path]
     repos: Sequence[Repo]
-    rubric: str | None
     # Of what it attaches and allows.
     setup_digest: str
     # Its name by its row's place in the file, which is all that some stored results have.
     numbered_name: str
     # What its commands inherit.
     environ: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+    @property
+    def message(self) -> str:
+        return self.messages[0].text
 
     @property
     def input_digest(self) -> str:
@@ -101,14 +100,17 @@ class Case:
 
     @property
     def _message_digest(self) -> str:
-        canned = {name: tool.result for name, tool in self.tools.items()}
-        return body_hash([self.message, canned, self.rubric, [path.name for path in self.files]])
+        first, names = self.messages[0], [path.name for path in self.files]
+        # Left out where a case has no more to it, so that it keeps the digest that stored results have.
+        is_plain = self.messages == [Message(first.text, first.rubric)]
+        more = [] if is_plain else [it.event for it in self.messages]
+        return body_hash([first.text, terms_of_tools(self.tools), first.rubric, names, *more])
 
     def needs_outputs_beyond(self, names: Collection[str]) -> bool:
-        """A command or a pattern may look at any."""
+        """A command, a judge or a pattern may look at any."""
         return any(
-            isinstance(check, CommandCheck) or (isinstance(check, FileCheck) and check.pattern not in names)
-            for check in self.checks
+            reads_outputs(check) and not (isinstance(check, FileCheck) and check.pattern in names)
+            for check in flattened(self.checks)
         )
 
     def fits(self, stored_digest: str) -> bool:
@@ -151,11 +153,10 @@ def read_cases(path: Path, files: Files, problems: list[Problem]) -> Iterator[Ca
         if document.prose_only:
             remedy = "start the file with a `---` line, then `agent:` and `checks:`, then another `---`"
             raise failure("a case starts with frontmatter", remedy, Location(path, 1))
-        if not document.prose:
-            found.append(Problem("the case has no message", "write it under the frontmatter", Location(path)))
         given = CaseValue(document.data, "a case", Location(path, 1), replace(source, text=read_text(path)))
         rows = given.members().get("rows")
-        for row in read_rows(rows.path()) if rows else [None]:
+        used = set(placeholders(given.source.text))
+        for row in read_rows(rows.path(), used) if rows else [None]:
             with source.collecting():
                 yield _case(replace(given, source=replace(given.source, row=row)), document.prose)
             if has_errors(found) and len(found) >= _MOST_BAD_ROWS:
@@ -172,13 +173,11 @@ def case_name(path: Path, files: Files) -> str:
 def _case(given: CaseValue, prose: str) -> Case:
     source, fields = given.source, given.fields(*KEYS)
     runs = fields.get("runs", lambda it: it.count(1, MAX_RUNS), 0 if "runs" in fields else DEFAULT_RUNS)
-    if prose and not (message := given.filled(prose)).strip() and source.row:
-        raise failure("this row leaves the message blank", "give it a value", source.row.location)
-    if not source.row:
-        source.problems.extend(_unfilled(fields, prose))
     known_problems = len(source.problems)
-    checks = tuple(filter(None, fields.each("checks", read_check)))
-    if not (checks or "rubric" in fields or fields.has_strangers or source.problems[known_problems:]):
+    messages, checks = _turns(fields, prose)
+    checks += filter(None, fields.each("checks", read_check))
+    has_rubric = any(message.rubric for message in messages)
+    if not (checks or has_rubric or fields.has_strangers or source.problems[known_problems:]):
         said = (
             "this row leaves nothing to check"
             if source.row and "checks" in fields
@@ -194,7 +193,7 @@ def _case(given: CaseValue, prose: str) -> Case:
         numbered_name=f"{name}[{source.row.number}]" if source.row else name,
         setup_digest=body_hash(setup)[:10],
         path=source.path,
-        message=prose and message,
+        messages=messages,
         checks=checks,
         tags=fields.each("tags", CaseValue.text),
         runs=runs,
@@ -203,25 +202,67 @@ def _case(given: CaseValue, prose: str) -> Case:
         budget_cents=fields.get("budget", CaseValue.cents, DEFAULT_BUDGET_CENTS),
         timeout=fields.get("timeout", CaseValue.seconds, DEFAULT_TIMEOUT_SECONDS),
         allow=allow,
-        tools=fields.get("tools", _tools, {}),
+        tools=fields.get("tools", read_tools, {}),
         environment=fields.get("environment", lambda it: _named(it, ENVIRONMENT), None),
         vaults=fields.each("vaults", lambda it: _named(it, VAULT)),
         memory=fields.each("memory", _memory),
         files=files,
         repos=repos,
-        rubric=fields.get("rubric", _rubric, None),
         # Last, since without it there is no case, and the rest should be checked all the same.
         agent=read_agent(fields.require("agent", example=_EXAMPLE_AGENT)),
     )
 
 
-def _unfilled(fields: Fields, prose: str) -> Iterator[Problem]:
-    """A message may be about a template. A check that the answer lacks a placeholder would always pass."""
-    remedy = f"add `rows: ./FILE.jsonl`, or write {LITERAL_BRACES} for the braces themselves"
-    if (checks := fields.members.get("checks")) and (found := first_placeholder(checks.value)):
-        yield Problem(f"the case has no rows to fill {found} from", remedy, checks.location)
-    elif found := first_placeholder(prose):
-        yield warning(f"the case has no rows, so {found} is sent as it is", remedy, fields.holder.location)
+def _turns(fields: Fields, prose: str) -> tuple[list[Message], list[Check]]:
+    """Their messages and their own checks. A case without `turns` has one: its text."""
+    source = fields.holder.source
+    messages, checks = list[Message](), list[Check]()
+    with source.collecting():
+        if not (given := fields.members.get("turns")):
+            return [_with_rubric(Message(_text(fields.holder, prose)), fields)], []
+        if prose:
+            raise given.wrong("takes the place of the text under the frontmatter", "make that text a turn")
+        if "rubric" in fields:
+            raise fields.members["rubric"].wrong("is for one message", "move it into the turn that it is for")
+        if not 0 < len(turns := given.items()) <= MAX_TURNS:
+            remedy = "start each with `- message: `, and split a longer conversation into cases"
+            raise given.wrong(f"has {len(turns):,}, and takes from 1 to {MAX_TURNS}", remedy)
+        for written in turns:
+            with source.collecting():
+                turn = replace(written, name="a turn").fields("message", "checks", "rubric", short="message")
+                text = turn.require("message", example="write `- message: Where is my order?`").text()
+                messages.append(_with_rubric(Message(text), turn))
+                checks += filter(None, turn.each("checks", lambda it: read_check(it, len(messages))))
+    return messages or [Message("")], checks
+
+
+def _text(case: CaseValue, prose: str) -> str:
+    source = case.source
+    if not prose:
+        remedy = "write it under the frontmatter, or give `turns`"
+        raise failure("the case has no message", remedy, Location(source.path))
+    start = Location(source.path, source.text.count("\n", 0, max(source.text.rfind(prose), 0)) + 1)
+    if not (text := replace(case, location=start).filled(prose)).strip() and source.row:
+        raise failure("this row leaves the message blank", "give it a value", source.row.location)
+    return text
+
+
+def _with_rubric(message: Message, fields: Fields) -> Message:
+    return fields.get("rubric", lambda rubric: _outcome(message, rubric), message)
+
+
+def _outcome(message: Message, given: CaseValue) -> Message:
+    fields = given.fields("file", "text", "max_iterations", short="file")
+    written = fields.require("file", "text", example="write `rubric: ./FILE.md` or `rubric: {text: …}`")
+    if "file" in fields and "text" in fields:
+        raise given.wrong("has both `file` and `text`", "keep one")
+    text = written.prose() if "text" in fields else written.filled(read_text(written.path())).strip()
+    if not text:
+        raise given.wrong("names an empty file", "write in it what a good result is")
+    if len(text) > MAX_RUBRIC_CHARACTERS:
+        raise given.wrong(f"is over the API's limit of {MAX_RUBRIC_CHARACTERS:,} characters", "shorten it")
+    most = fields.get("max_iterations", lambda it: it.count(1, _MOST_ITERATIONS), None)
+    return replace(message, rubric=text, max_iterations=most)
 
 
 def _named(given: CaseValue, kind: Kind) -> Named:
@@ -264,30 +305,3 @@ def _repo(given: CaseValue) -> Repo:
     if not re.fullmatch(r"https://[^/@\s]+/[^/\s]+/[^/?\s]+/?", url):
         raise address.wrong("is not a repository's https URL, with no token in it", _EXAMPLE_REPO)
     return Repo(url, ref, fields.get("token_env", CaseValue.text, None), given.location)
-
-
-def _rubric(given: CaseValue) -> str:
-    if not (text := given.filled(read_text(given.path())).strip()):
-        raise given.wrong("names an empty file", "write in it what a good result is")
-    if len(text) > MAX_RUBRIC_CHARACTERS:
-        raise given.wrong(f"is over the API's limit of {MAX_RUBRIC_CHARACTERS:,} characters", "shorten it")
-    return text
-
-
-def _tools(given: CaseValue) -> dict[str, Tool]:
-    tools = {}
-    for name, member in given.members().items():
-        with given.source.collecting():
-            fields = member.fields("result", "command")
-            answer = fields.require(
-                "result", "command", example="write `{result: TEXT}` or `{command: ./PATH}`"
-            )
-            if "result" in fields and "command" in fields:
-                raise member.wrong("has both a `result` and a `command`", "keep one")
-            if answer.name == "command":
-                tools[name] = Tool("", answer.command(), member.location)
-            elif isinstance(answer.value, dict | list | bool):
-                tools[name] = Tool(json.dumps(answer.data(), ensure_ascii=False), (), member.location)
-            else:
-                tools[name] = Tool(answer.filled(answer.template()), (), member.location)
-    return tools

@@ -2,14 +2,19 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ant_cli.evals.cases import Case
+from ant_cli.evals.checks import AnyCheck, CommandCheck, JudgeCheck, flattened
 from ant_cli.evals.folder import Manifest, ResultsFolder
-from ant_cli.evals.judge import allowance_cents, judge_checks
+from ant_cli.evals.grading import Grader
+from ant_cli.evals.judge import Judge, allowance_cents, judge_checks
+from ant_cli.evals.results import STOPPED
+from ant_cli.evals.running import Job
 from ant_cli.evals.schedule import most_extra_runs, planned_jobs
+from ant_cli.redaction import Secrets
 
 
 class Share(NamedTuple):
@@ -80,3 +85,20 @@ class Ceiling:
     def cents(self) -> int:
         cap = self.manifest.max_cost_cents
         return self.budgets_cents if cap is None else min(self.budgets_cents, max(cap - self.spent_cents, 0))
+
+
+async def owed_to_judge(jobs: Iterable[Job], folder: ResultsFolder, manifest: Manifest) -> int:
+    """In cents, the most that the rulings that are not stored can cost. No request is made."""
+    judge = Judge(None, manifest.judge_model, folder)
+    for job in jobs:
+        if not manifest.local and judge_checks(job.case):
+            # No command is run before the user agrees. Code can still settle an `any`, and spare its judge.
+            options = (
+                [it for it in flattened([check]) if not isinstance(it, CommandCheck)]
+                for check in job.case.checks
+            )
+            checks = [AnyCheck(its) for its in options if any(isinstance(it, JudgeCheck) for it in its)]
+            # The run may lie in another eval's folder.
+            grader = Grader(ResultsFolder(job.folder.path.parent), judge, Secrets())
+            await grader.grade(replace(job, case=replace(job.case, checks=checks)), STOPPED)
+    return math.ceil(judge.unasked_cents)

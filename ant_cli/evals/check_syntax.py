@@ -7,7 +7,7 @@ from dataclasses import replace
 from ant_cli.evals import checks
 from ant_cli.evals.case_values import CaseValue, Fields
 from ant_cli.evals.checks import ROLES, Bounds, Check, TextTests, Who
-from ant_cli.evals.schemas import fault_in_schema
+from ant_cli.evals.matchers import fault_in_schema
 from ant_cli.kinds import AGENT
 from ant_cli.project.inference import infer
 from ant_cli.values import Json, as_object
@@ -15,15 +15,28 @@ from ant_cli.values import Json, as_object
 _TEXT_TESTS = ("contains", "lacks", "matches", "schema")
 
 
-def read_check(given: CaseValue) -> Check | None:
+def read_check(given: CaseValue, turn: int | None = None) -> Check | None:
     """None if this row has nothing to check it by."""
     if _lacks_a_value(given):
         return None
-    fields = replace(given, name="a check").fields(*_READERS)
-    found = fields.require(*_READERS, example="write `- answer: {contains: shipped}`")
-    if len(fields.members.keys() & _READERS) > 1:
+    fields = replace(given, name="a check").fields(*_NAMES)
+    found = fields.require(*_NAMES, example="write `- answer: {contains: shipped}`")
+    if len(fields.members.keys() & _NAMES) > 1:
         raise given.wrong("has two checks in one item", "start each with `- `")
-    return _READERS[found.name](found)
+    check = _any(found, turn) if found.name == "any" else _READERS[found.name](found)
+    if check is None or turn is None:
+        return check
+    if checks.reads_outputs(check) or (isinstance(check, checks.CostCheck) and check.who):
+        said = "cannot look at one turn: outputs and an agent's cost are known only for the whole session"
+        raise found.wrong(said, "move it to the case's own `checks`")
+    return replace(check, turn=turn)
+
+
+def _any(given: CaseValue, turn: int | None) -> Check | None:
+    if not isinstance(given.value, list) or not given.value:
+        raise given.wrong("should be a list of checks", "start each with `- `")
+    found = tuple(filter(None, (read_check(item, turn) for item in given.written_items())))
+    return checks.AnyCheck(found) if found else None
 
 
 def _lacks_a_value(given: CaseValue) -> bool:
@@ -56,7 +69,7 @@ def _bounds(fields: Fields) -> Bounds:
 
 
 def _schema(given: CaseValue) -> Json:
-    if isinstance(schema := given.data(), str):
+    if isinstance(schema := given.data(is_schema=True), str):
         schema = given.source.files.document(given.path()).data
     if not isinstance(schema, dict) or not schema:
         raise given.wrong("is not a JSON Schema", "write it as a mapping, or give its file's path")
@@ -124,7 +137,7 @@ def _judge(given: CaseValue) -> Check:
     fields = given.fields("criteria", "sees", short="criteria")
     return checks.JudgeCheck(
         fields.require("criteria", example="write `judge: The reply promises no refund.`").prose(),
-        fields.get("sees", lambda sees: sees.choice("answer", "transcript"), "answer"),
+        fields.get("sees", lambda sees: sees.choice("answer", "transcript", "files"), "answer"),
     )
 
 
@@ -144,3 +157,4 @@ _READERS: dict[str, Callable[[CaseValue], Check | None]] = {
     "judge": _judge,
     "command": _command,
 }
+_NAMES = (*_READERS, "any")

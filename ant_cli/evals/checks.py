@@ -4,15 +4,14 @@ import json
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
 from ant_cli.evals.evidence import Evidence, Thread
-from ant_cli.evals.patterns import is_found
-from ant_cli.evals.schemas import schema_fault
+from ant_cli.evals.matchers import is_found, schema_fault
 from ant_cli.kinds.agent import BUILT_IN_TOOLS
 from ant_cli.problems import Location
 from ant_cli.project.resources import leaves
@@ -32,6 +31,17 @@ class Finding(NamedTuple):
     got: str
     # Whom it is about, if not the session's own agent.
     agent: str = ""
+    # The call or the message that it is about, if there is one.
+    event_id: str = ""
+
+
+UNSEEN_OUTPUTS = Finding(None, "", "the run did not wait for its outputs, as its checks needed no more")
+
+
+@dataclass(frozen=True)
+class _Check:
+    # The only one that it sees, counted from 1. With none it sees the whole session.
+    turn: int | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -66,6 +76,10 @@ class Bounds:
     def is_settled_by(self, number: int) -> bool:
         """Whether any greater number would get the same verdict."""
         return number >= self.least if self.most is None else number > self.most
+
+    def telling(self, event_ids: Sequence[str]) -> str:
+        """The first that is one too many, or else the first."""
+        return next(iter(event_ids[self.most or 0 :] or event_ids), "")
 
     def of(self, noun: str) -> str:
         if self.most is None:
@@ -116,12 +130,12 @@ class TextTests:
         except (ValueError, RecursionError, OverflowError):
             return Finding(False, "JSON and nothing else", excerpt(text))
         if fault:
-            return Finding(False, "JSON that fits the schema", _shortened(fault))
+            return Finding(False, "JSON that fits the schema", shortened(fault))
         return Finding(True, "", excerpt(text))
 
 
 @dataclass(frozen=True)
-class AnswerCheck:
+class AnswerCheck(_Check):
     tests: TextTests
 
     @property
@@ -129,11 +143,14 @@ class AnswerCheck:
         return f"answer {self.tests.label}"
 
     def find(self, evidence: Evidence) -> Finding:
-        return self.tests.find(evidence.answer, is_masked=evidence.may_be_masked)
+        last = evidence.turns[-1]
+        return self.tests.find(last.answer, is_masked=evidence.may_be_masked)._replace(
+            event_id=last.answer_id
+        )
 
 
 @dataclass(frozen=True)
-class FileCheck:
+class FileCheck(_Check):
     pattern: str
     tests: TextTests
 
@@ -148,9 +165,8 @@ class FileCheck:
         in_all = [_in_file(banned, name, evidence) for name in names]
         in_one = [_in_file(wanted, name, evidence) for name in names]
         if evidence.may_lack_outputs and self.pattern not in names:
-            unseen = Finding(None, "", "the run did not wait for its outputs, as its checks needed no more")
-            in_one.append(unseen)
-            in_all += [unseen] if banned.lacks else []
+            in_one.append(UNSEEN_OUTPUTS)
+            in_all += [UNSEEN_OUTPUTS] if banned.lacks else []
         others = f"only {_tally(list(evidence.outputs))}" if evidence.outputs else "no output"
         best = max(in_one, key=_merit, default=Finding(False, f"the output {self.pattern}", others))
         return min([best, *in_all], key=_merit)
@@ -163,10 +179,14 @@ def _in_file(tests: TextTests, name: str, evidence: Evidence) -> Finding:
     found = tests.find(text, is_masked=evidence.may_be_masked)
     if found.passed is False:
         return found._replace(expected=f"{found.expected} in {name}")
-    # A spreadsheet or a PDF holds its words in a form that no search finds.
-    if tests.lacks and ("\0" in text or text.startswith("%PDF-")):
+    if tests.lacks and not is_text(text):
         return Finding(None, "", f"{name} is not UTF-8 text; a `command` can look inside it")
     return found._replace(got=name if found.passed else f"{name}: {found.got}")
+
+
+def is_text(content: str) -> bool:
+    """A spreadsheet or a PDF holds its words in a form that no search finds."""
+    return "\0" not in content and not content.startswith("%PDF-")
 
 
 def _merit(finding: Finding) -> int:
@@ -174,7 +194,7 @@ def _merit(finding: Finding) -> int:
 
 
 @dataclass(frozen=True)
-class ThreadCheck:
+class ThreadCheck(_Check):
     who: Who
     bounds: Bounds
 
@@ -184,14 +204,15 @@ class ThreadCheck:
 
     def find(self, evidence: Evidence) -> Finding:
         # The primary thread is given work by the user, and not by the team.
-        number = sum(thread.role != "primary" for thread in self.who.threads(evidence))
+        given = [evidence.work.get(it.id, "") for it in self.who.threads(evidence) if it.role != "primary"]
         workers = _tally(thread.agent for thread in evidence.threads if thread.role != "primary")
-        got = f"{number}; work went to {workers or 'no other agent'}"
-        return Finding(number in self.bounds, self.bounds.of("thread"), got, self.who.name)
+        got = f"{len(given)}; work went to {workers or 'no other agent'}"
+        expected = self.bounds.of("thread")
+        return Finding(len(given) in self.bounds, expected, got, self.who.name, self.bounds.telling(given))
 
 
 @dataclass(frozen=True)
-class ToolCheck:
+class ToolCheck(_Check):
     pattern: str
     who: Who | None
     bounds: Bounds
@@ -214,21 +235,22 @@ class ToolCheck:
         named = [c for c in made if fnmatchcase(c.label, self.pattern) or fnmatchcase(c.name, self.pattern)]
         counted = [call for call in named if self._takes(call.input)]
         if shown := counted or named:
-            given = _shortened(json.dumps(shown[0].input, ensure_ascii=False))
+            given = shortened(json.dumps(shown[0].input, ensure_ascii=False))
             got = f"{len(counted)}, {'first' if counted else 'but one'} with {given}"
         else:
             got = f"0; the calls were to {_tally(call.label for call in made)}" if made else "no call at all"
         callers = _tally(call.agent for call in shown)
         agent = self.who.name if self.who else callers or "any agent"
-        finding = Finding(len(counted) in self.bounds, self._expected, got, agent)
+        event_id = self.bounds.telling([call.id for call in counted or named[:1]])
+        finding = Finding(len(counted) in self.bounds, self._expected, got, agent, event_id)
         for error in evidence.server_errors:
             if may_be_of_server(self.pattern, error.server) and not self.bounds.is_settled_by(len(counted)):
-                said = f"the MCP server {error.server} failed with {error.type}: {_shortened(error.message)}"
+                said = f"the MCP server {error.server} failed with {error.type}: {shortened(error.message)}"
                 return Finding(None, self._expected, said, error.agent)
         if self.input_matches and evidence.may_be_masked:
             masked = [call for call in named if MASK in json.dumps(call.input)]
             if masked and not self.bounds.is_settled_by(sum(call not in masked for call in counted)):
-                given = _shortened(json.dumps(masked[0].input, ensure_ascii=False))
+                given = shortened(json.dumps(masked[0].input, ensure_ascii=False))
                 return Finding(None, self._expected, f"a call with {given}, {_IS_MASKED}", agent)
         return finding
 
@@ -241,7 +263,7 @@ class ToolCheck:
 
 
 @dataclass(frozen=True)
-class CostCheck:
+class CostCheck(_Check):
     most_cents: int
     who: Who | None
 
@@ -259,7 +281,7 @@ class CostCheck:
 
 
 @dataclass(frozen=True)
-class SecondsCheck:
+class SecondsCheck(_Check):
     most: float
 
     @property
@@ -272,17 +294,17 @@ class SecondsCheck:
 
 
 @dataclass(frozen=True)
-class JudgeCheck:
+class JudgeCheck(_Check):
     criteria: str
     sees: str
 
     @property
     def label(self) -> str:
-        return f"judge: {_shortened(self.criteria)}"
+        return f"judge: {shortened(self.criteria)}"
 
 
 @dataclass(frozen=True)
-class CommandCheck:
+class CommandCheck(_Check):
     written: str
     argv: Sequence[str]
     folder: Path
@@ -292,12 +314,37 @@ class CommandCheck:
         return f"command {self.written}"
 
 
+@dataclass(frozen=True)
+class AnyCheck(_Check):
+    options: Sequence["Check"]
+
+    @property
+    def label(self) -> str:
+        return f"any of: {'; '.join(option.label for option in self.options)}"
+
+
 PureCheck = AnswerCheck | FileCheck | ThreadCheck | ToolCheck | CostCheck | SecondsCheck
-Check = PureCheck | JudgeCheck | CommandCheck
+SingleCheck = PureCheck | JudgeCheck | CommandCheck
+Check = SingleCheck | AnyCheck
+
+
+def flattened(checks: Iterable[Check]) -> Iterator[SingleCheck]:
+    """With its options in place of each `any`."""
+    for check in checks:
+        yield from flattened(check.options) if isinstance(check, AnyCheck) else [check]
+
+
+def reads_outputs(check: Check) -> bool:
+    is_of_files = isinstance(check, JudgeCheck) and check.sees == "files"
+    return is_of_files or isinstance(check, FileCheck | CommandCheck)
 
 
 def terms_of(check: Check) -> Json:
     """All that decides it. A label alone shortens long texts and leaves a schema out."""
+    if check.turn:
+        return [check.turn, terms_of(replace(check, turn=None))]
+    if isinstance(check, AnyCheck):
+        return {"any": list(map(terms_of, check.options))}
     if isinstance(check, AnswerCheck | FileCheck):
         return [check.label, *check.tests.contains, *check.tests.lacks, check.tests.schema]
     return [check.criteria, check.sees] if isinstance(check, JudgeCheck) else check.label
@@ -315,10 +362,10 @@ def dollars(cents: int) -> str:
 
 def excerpt(text: str, around: str = "") -> str:
     start = max(text.find(around) - _EXCERPT // 3, 0) if len(text) > _EXCERPT else 0
-    return f'"{"…" if start else ""}{_shortened(text[start:])}"' if text.strip() else "no text"
+    return f'"{"…" if start else ""}{shortened(text[start:])}"' if text.strip() else "no text"
 
 
-def _shortened(text: str) -> str:
+def shortened(text: str) -> str:
     # Masked before it is cut, or half of a token would get through.
     line = " ".join(mask_text(text[: _EXCERPT * 20]).split())
     return line if len(line) <= _EXCERPT else f"{line[: _EXCERPT - 1]}…"

@@ -3,24 +3,31 @@
 import json
 import os
 import re
+from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec import convert
 
 from ant_cli.redaction import MASK
 from ant_cli.sessions.follow.events import (
     AgentMessage,
     DefineOutcome,
     Event,
+    GradingEnd,
     SessionError,
+    SessionUsage,
+    ThreadCreated,
     ThreadMessage,
     ToolResult,
     ToolUse,
     UserMessage,
     WithContent,
 )
+from ant_cli.sessions.follow.state import SessionState
 from ant_cli.sessions.follow.usage import sum_known
 from ant_cli.sessions.trace.export import ExportFile
 from ant_cli.sessions.trace.spans import Activity, Outcome, Recorder
@@ -42,12 +49,29 @@ class Thread(NamedTuple):
 
 
 class Call(NamedTuple):
+    id: str
     thread: str
     agent: str
     name: str
     # With an MCP tool's server.
     label: str
     input: Json
+    # What the agent was told, if this is a custom tool's call that got an error.
+    error: str | None
+
+
+class Turn(NamedTuple):
+    task: str
+    answer: str
+    answer_id: str
+    calls: list[Call]
+    # By the id of each thread that was given work, the event that first gave it.
+    work: dict[str, str]
+    cents: int | None
+    seconds: float
+    # The grader's verdict and reason, if there was a rubric.
+    rubric_verdict: str
+    rubric_reason: str
 
 
 class PlatformError(NamedTuple):
@@ -72,23 +96,17 @@ class ServerError(NamedTuple):
 class Evidence:
     session_id: str
     lead: str
-    task: str
-    answer: str
+    # At least one.
+    turns: Sequence[Turn]
     cents: int | None
     seconds: float
     ending: str | None
-    # The grader's, if there was a rubric.
-    rubric_verdict: str
     is_cut_off: bool
     # Whether any message or result has *** in it.
     has_stars: bool
-    failed_custom_tools: Sequence[str]
     threads: Sequence[Thread]
-    calls: Sequence[Call]
     platform_errors: Sequence[PlatformError]
     server_errors: Sequence[ServerError]
-    # What the agent was told by each of the case's tools whose command could not run.
-    broken_tools: Mapping[str, str]
     # The id that each agent's file had in this run, by its key. A draft's copies have ids of their own.
     agent_ids: Mapping[str, str]
     outputs_folder: Path
@@ -102,11 +120,37 @@ class Evidence:
     def of(cls, facts: JsonObject, **others: Json) -> "Evidence":
         typed: JsonObject = facts | {
             "threads": list(map(Thread._make, facts["threads"])),
-            "calls": list(map(Call._make, facts["calls"])),
+            "turns": convert(facts["turns"], list[Turn]),
             "platform_errors": list(map(PlatformError._make, facts["platform_errors"])),
             "server_errors": list(map(ServerError._make, facts["server_errors"])),
         }
         return cls(**typed, **others)
+
+    def of_turn(self, number: int | None) -> "Evidence":
+        """Of that turn alone, counted from 1; or else of them all."""
+        if number is None:
+            return self
+        turn = self.turns[number - 1]
+        at_work = {*turn.work, *(call.thread for call in turn.calls)}
+        threads = [it for it in self.threads if it.role == "primary" or it.id in at_work]
+        return replace(self, turns=[turn], threads=threads, cents=turn.cents, seconds=turn.seconds)
+
+    def turn_with(self, event_id: str) -> int | None:
+        ids = ([it.answer_id, *it.work.values(), *(call.id for call in it.calls)] for it in self.turns)
+        return next((number for number, its in enumerate(ids, 1) if event_id and event_id in its), None)
+
+    @cached_property
+    def calls(self) -> list[Call]:
+        return [call for turn in self.turns for call in turn.calls]
+
+    @cached_property
+    def work(self) -> dict[str, str]:
+        return {thread: event_id for turn in reversed(self.turns) for thread, event_id in turn.work.items()}
+
+    @property
+    def broken_call(self) -> Call | None:
+        """The first to one of the case's tools whose command could not run."""
+        return next((call for call in self.calls if _COULD_NOT_RUN.match(call.error or "")), None)
 
     def read_output(self, name: str) -> bytes:
         return self.unmasked.get(self.outputs[name]) or self.outputs[name].read_bytes()
@@ -134,51 +178,96 @@ class Evidence:
 
 def facts_in(export: ExportFile) -> JsonObject:
     """The part of the evidence that comes from the export, as JSON, so that it can be kept."""
-    recorder, state = Recorder(export.state), export.state
-    tasks: list[str] = []
-    server_errors: list[ServerError] = []
-    broken_tools: dict[str, str] = {}
-    has_stars = False
+    recorder, state, events = Recorder(export.state), export.state, list[Event]()
 
     def note(batch: list[Event]) -> None:
-        nonlocal has_stars
         recorder.note(batch)
-        has_stars |= any(isinstance(event, WithContent) and MASK in event.text for event in batch)
-        for event in batch:
-            match event:
-                case UserMessage(text=task) | DefineOutcome(description=task):
-                    tasks.append(task)
-                case SessionError(error=error) if error.mcp_server_name and not error.is_retried:
-                    agent = state.threads[event.thread].name
-                    server_errors.append(ServerError(agent, error.mcp_server_name, error.type, error.message))
-                case ToolResult(is_error=True) if event.custom_tool_use_id and _COULD_NOT_RUN.match(
-                    event.text
-                ):
-                    broken_tools[state.calls.get(event.call_id).name] = event.text
+        events.extend(batch)
 
     export.replay(note)
     trace = build_trace(recorder, is_cut_off=export.is_cut_off)
-    made = ((call, state.threads[call.thread]) for call in state.calls)
     return {
         "session_id": export.session_id,
         "lead": state.threads.primary.name,
-        "task": next(iter(tasks), ""),
-        "answer": state.answer,
+        "turns": list(_turns(events, trace)),
         "cents": state.cents,
         "seconds": trace.seconds,
         "ending": trace.ending,
-        "rubric_verdict": state.verdict,
         "is_cut_off": trace.is_cut_off,
-        "has_stars": has_stars,
-        "failed_custom_tools": sorted({call.name for call in state.calls if call.is_custom and call.failed}),
+        "has_stars": any(isinstance(event, WithContent) and MASK in event.text for event in events),
         "threads": [
             Thread(t.id, t.name, t.agent_id, t.role, bool(t.run), t.usage.cents) for t in state.threads
         ],
-        "calls": [Call(t.id, t.name, call.name, call.label, trace.inputs.get(call.id)) for call, t in made],
         "platform_errors": list(_platform_errors(trace)),
-        "server_errors": server_errors,
-        "broken_tools": broken_tools,
+        "server_errors": [
+            ServerError(
+                state.threads[it.thread].name, it.error.mcp_server_name, it.error.type, it.error.message
+            )
+            for it in events
+            if isinstance(it, SessionError) and it.error.mcp_server_name and not it.error.is_retried
+        ],
     }
+
+
+def _by_turn(events: Sequence[Event], state: SessionState) -> list[list[Event]]:
+    """Each event once. The lead's log is in order, and only time places another's events among its."""
+
+    def begins_turn(event: Event) -> bool:
+        return isinstance(event, UserMessage | DefineOutcome) and event.log == state.root
+
+    originals = [event for event in events if not event.is_copy]
+    starts = [event.time for event in originals if begins_turn(event)]
+    turns, begun = [list[Event]() for _ in starts] or [[]], 0
+    for event in originals:
+        begun += begins_turn(event)
+        number = begun if event.log == state.root else bisect_right(starts, event.time)
+        turns[max(number - 1, 0)].append(event)
+    return turns
+
+
+def _turns(events: Sequence[Event], trace: Trace) -> Iterator[Turn]:
+    state, turns = trace.state, _by_turn(events, trace.state)
+    errors = {
+        state.calls.get(it.call_id).id: it.text
+        for it in events
+        if isinstance(it, ToolResult) and it.is_error and it.custom_tool_use_id
+    }
+    spent: int | None = 0
+    for turn in turns:
+        task = verdict = reason = ""
+        answer, calls, work = AgentMessage(), list[Call](), dict[str, str]()
+        spent_before, spent = spent, None
+        for event in turn:
+            match event:
+                case UserMessage(text=text) | DefineOutcome(description=text):
+                    task = task or text
+                case AgentMessage() if event.log == state.root and event.text.strip():
+                    answer = event if event.time >= answer.time else answer
+                case ToolUse():
+                    made, thread = state.calls.get(event.id), state.threads[event.thread]
+                    calls.append(
+                        Call(
+                            made.id,
+                            thread.id,
+                            thread.name,
+                            made.name,
+                            made.label,
+                            event.input,
+                            errors.get(made.id),
+                        )
+                    )
+                case ThreadMessage() | ThreadCreated():
+                    work.setdefault(event.involved[-1], event.id)
+                case GradingEnd():
+                    verdict, reason = event.result, event.explanation
+                case SessionUsage():
+                    spent = event.usage.cents
+        # The session itself can have these before its history does.
+        if turn is turns[-1]:
+            spent, verdict = state.cents, state.verdict
+        cents = None if spent is None or spent_before is None else spent - spent_before
+        times = [event.time for event in turn if event.time] or [0]
+        yield Turn(task, answer.text, answer.id, calls, work, cents, max(times) - min(times), verdict, reason)
 
 
 def _platform_errors(trace: Trace) -> Iterator[PlatformError]:
@@ -194,13 +283,15 @@ def _platform_errors(trace: Trace) -> Iterator[PlatformError]:
             yield PlatformError(thread.name, error.type, error.message, error.is_retried, is_recovered)
 
 
-def transcript_in(export: ExportFile) -> Iterator[JsonObject]:
-    """All that was said and called, once each."""
-    state, events = export.state, list[Event]()
+def transcripts_in(export: ExportFile) -> list[list[JsonObject]]:
+    """For each turn, all that was said and called."""
+    events: list[Event] = []
     export.replay(events.extend)
+    return [list(_transcript(turn, export.state)) for turn in _by_turn(events, export.state)]
+
+
+def _transcript(events: Sequence[Event], state: SessionState) -> Iterator[JsonObject]:
     for event in events:
-        if event.is_copy:
-            continue
         agent = state.threads[event.thread].name
         if isinstance(event, ToolUse):
             given = json.dumps(event.input, ensure_ascii=False)

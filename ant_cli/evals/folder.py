@@ -44,6 +44,7 @@ class Manifest:
     deployed_versions: Mapping[str, int] = field(default_factory=dict)
     subject: str = WORKING_TREE
     against: str | None = None
+    pass_rate: float | None = None
     max_cost_cents: int | None = None
     judge_model: str = ""
     local: bool = False
@@ -75,6 +76,8 @@ class RunRecord:
     session_id: str | None = None
     budget_cents: int = DEFAULT_BUDGET_CENTS
     cost_cents: int | None = None
+    # A later turn's message is on its way, and may arrive after its sender has died.
+    is_sending: bool = False
     # Blank until the export and the outputs are whole.
     ending: str = ""
     # What the server said of the ending, or why there is none.

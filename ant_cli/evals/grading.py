@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import json
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -11,7 +12,9 @@ from itertools import zip_longest
 
 from ant_cli.evals.cases import Case
 from ant_cli.evals.checks import (
+    UNSEEN_OUTPUTS,
     AnswerCheck,
+    AnyCheck,
     Check,
     CommandCheck,
     Finding,
@@ -19,14 +22,17 @@ from ant_cli.evals.checks import (
     PureCheck,
     dollars,
     excerpt,
+    flattened,
+    shortened,
     terms_of,
 )
-from ant_cli.evals.evidence import Evidence, facts_in, transcript_in
+from ant_cli.evals.evidence import Evidence, facts_in, transcripts_in
 from ant_cli.evals.folder import BASELINE, RUNS, Manifest, ResultsFolder, RunRecord, writing
-from ant_cli.evals.judge import Judge, question_for
+from ant_cli.evals.judge import Judge, question_for, record_for
 from ant_cli.evals.masking import unmasked_folder
 from ant_cli.evals.results import Attempts, CaseResult, CheckResult, RunResult, Verdict, compared, run_verdict
-from ant_cli.evals.running import Job
+from ant_cli.evals.running import COMPLETE, Job
+from ant_cli.evals.tools import NO_ENTRY, NO_TOOL
 from ant_cli.problems import Failure
 from ant_cli.project.hashing import body_hash
 from ant_cli.project.layout import Layout
@@ -93,6 +99,12 @@ class Grader:
             evidence.cents_by_agent,
             self._folder.relative(job.folder),
             [key for key, agent_id in record.agent_ids.items() if agent_id in with_threads],
+            [mask_text(turn.answer, self._secrets.values) for turn in evidence.turns],
+            [
+                self._line(f"{call.name} {shortened(json.dumps(call.input, ensure_ascii=False))}")
+                for call in evidence.calls
+                if call.error in (NO_ENTRY, NO_TOOL.format(call.name))
+            ],
         )
 
     def ungraded(self, job: Job, why: str) -> RunResult:
@@ -106,18 +118,44 @@ class Grader:
         self, job: Job, record: RunRecord, evidence: Evidence, real: Evidence | None
     ) -> list[CheckResult]:
         """`evidence` is what is stored. If it is masked, a run that has just ended has the `real` too."""
-        if cut_short := _cut_short(job.case, record, evidence):
-            return [self._reported(FINISHES, cut_short, evidence)]
-        results = [await self._check(check, job, evidence, real) for check in job.case.checks]
-        if job.case.rubric is not None:
-            verdict = evidence.rubric_verdict
-            got = f"{verdict}: {record.trouble}" if record.trouble else verdict or "a run that had no rubric"
-            met = Finding(verdict == "satisfied" if verdict else None, "a satisfied grader", got)
-            results.append(self._reported(_RUBRIC, met, evidence))
+        case = job.case
+        is_conversation = len(case.messages) > 1
+        if cut_short := _cut_short(case, record, evidence):
+            stopped_in = len(evidence.turns) if is_conversation and record.ending not in COMPLETE else None
+            return [_in_turn(self._reported(FINISHES, cut_short, evidence), stopped_in)]
+        results = [_in_turn(await self._check(it, job, evidence, real), it.turn) for it in case.checks]
+        for number, (message, turn) in enumerate(zip(case.messages, evidence.turns, strict=False), 1):
+            if message.rubric is not None:
+                verdict, reason = turn.rubric_verdict, turn.rubric_reason[:_LONGEST_REASON]
+                is_met = verdict == "satisfied" if verdict else None
+                got = (
+                    f"{verdict}: {reason}" if reason and not is_met else verdict or "a run that had no rubric"
+                )
+                result = self._reported(_RUBRIC, Finding(is_met, "a satisfied grader", got), evidence)
+                results.append(_in_turn(result, number if is_conversation else None))
         return results
+
+    async def _any(self, check: AnyCheck, job: Job, evidence: Evidence, real: Evidence | None) -> CheckResult:
+        """The judge comes last, so that it is not paid where code has settled the matter."""
+        label, results = self._line(check.label), []
+        for option in sorted(flattened(check.options), key=lambda it: isinstance(it, JudgeCheck)):
+            results.append(result := await self._check(option, job, evidence, real))
+            if result.passed:
+                return replace(result, check=label, why=f"{result.check}: {result.why}")
+        # One that could not tell, or was skipped, might have passed.
+        if undecided := [result for result in results if result.passed is None]:
+            return replace(min(undecided, key=lambda it: it.skipped), check=label)
+        caveat = next((it.caveat for it in results if it.caveat), "")
+        event_id = next((it.event_id for it in results if it.event_id), "")
+        return CheckResult(
+            label, False, "; ".join(it.why for it in results), caveat=caveat, event_id=event_id
+        )
 
     async def _check(self, check: Check, job: Job, evidence: Evidence, real: Evidence | None) -> CheckResult:
         """What only the real evidence can show is kept, for a regrade or a resume that no longer has it."""
+        if isinstance(check, AnyCheck):
+            return await self._any(check, job, evidence, real)
+        evidence, real = evidence.of_turn(check.turn), real and real.of_turn(check.turn)
         if isinstance(check, JudgeCheck):
             result = await self._judged(check, job, real or evidence)
         elif isinstance(check, CommandCheck):
@@ -144,30 +182,41 @@ class Grader:
         if self._judge is None:
             why = "skipped: the emulator runs no model"
             return CheckResult(self._line(check.label), None, why, skipped=True)
-        transcript = []
+        if check.sees == "files" and evidence.may_lack_outputs:
+            return self._reported(check.label, UNSEEN_OUTPUTS, evidence)
+        transcripts = []
         if check.sees == "transcript":
             with job.folder.opened_export(evidence.unmasked) as export:
-                transcript = list(transcript_in(export))
-        if evidence.may_be_masked and MASK in str([evidence.answer, transcript]):
+                transcripts = transcripts_in(export)[check.turn and check.turn - 1 : check.turn]
+        record = list(record_for(check, evidence, transcripts))
+        if evidence.may_be_masked and MASK in str([entry for entry in record if "task" not in entry]):
             return self._reported(check.label, _HIDDEN, evidence)
-        question = question_for(check, evidence, transcript, self._judge.usage.model)
+        question = question_for(check, record, self._judge.usage.model)
         ruling = await self._judge.rule(question, job.folder, self._line)
         reason = self._line(ruling.reason)[:_LONGEST_REASON]
         got = reason if ruling.passed is None else f'"{reason}"'
-        finding = Finding(ruling.passed, "the judge to agree", f"{got}; {question.caveat}".removesuffix("; "))
+        got = f"{got}; {question.caveat}".removesuffix("; ")
+        finding = Finding(ruling.passed, "the judge to agree", got, event_id=evidence.turns[-1].answer_id)
         return replace(self._reported(check.label, finding, evidence), caveat=question.caveat)
 
     def _reported(self, label: str, finding: Finding, evidence: Evidence) -> CheckResult:
-        where = f"({finding.agent or evidence.lead}, {evidence.session_id})"
+        turn = evidence.turn_with(finding.event_id) if len(evidence.turns) > 1 else None
+        where = (
+            f"({finding.agent or evidence.lead}{f' in turn {turn}' if turn else ''}, {evidence.session_id})"
+        )
         why = {
             True: f"got {finding.got}",
             False: f"expected {finding.expected}, got {finding.got} {where}",
             None: f"{finding.got} {where}",
         }[finding.passed]
-        return CheckResult(self._line(label), finding.passed, self._line(why))
+        return CheckResult(self._line(label), finding.passed, self._line(why), event_id=finding.event_id)
 
     def _line(self, text: str) -> str:
         return " ".join(mask_text(text, self._secrets.values).split())
+
+
+def _in_turn(result: CheckResult, turn: int | None) -> CheckResult:
+    return replace(result, check=f"turn {turn}: {result.check}", turn=turn) if turn else result
 
 
 def _cut_short(case: Case, record: RunRecord, evidence: Evidence) -> Finding | None:
@@ -177,8 +226,10 @@ def _cut_short(case: Case, record: RunRecord, evidence: Evidence) -> Finding | N
     if error := next((it for it in evidence.platform_errors if not it.is_retried), None):
         said = f"the platform failed with {error.type}: {error.message[:_LONGEST_REASON]}"
         return Finding(None, "", said, error.agent)
-    for name, told in evidence.broken_tools.items():
-        return Finding(None, "", f"the case's tool {name} could not run: {told[:_LONGEST_REASON]}")
+    if call := evidence.broken_call:
+        return Finding(
+            None, "", f"the case's tool {call.name} could not run: {call.error:.{_LONGEST_REASON}}"
+        )
     match record.ending:
         case Ending.OVER_BUDGET:
             spent = dollars(evidence.cents or 0)
@@ -190,7 +241,10 @@ def _cut_short(case: Case, record: RunRecord, evidence: Evidence) -> Finding | N
         case Ending.REFUSED:
             return Finding(False, "an answer", f"a refusal{detail}")
         case Ending.FINISHED | Ending.UNSATISFIED:
-            return Finding(None, "", "the export is cut off") if evidence.is_cut_off else None
+            if evidence.is_cut_off:
+                return Finding(None, "", "the export is cut off")
+            said = f"the session has {len(evidence.turns)} of the case's {len(case.messages)} turns"
+            return Finding(None, "", said) if len(evidence.turns) < len(case.messages) else None
         case Ending.WAITING:
             return Finding(None, "", "the session would not take an answer to its call")
         case Ending.FAILED:
@@ -203,7 +257,7 @@ def _timed_out(case: Case, evidence: Evidence) -> Finding | None:
     if evidence.is_cut_off:
         return Finding(None, "", "the time passed while the session could not be read")
     # It had ended by itself, unseen, when it was interrupted.
-    if evidence.ending in (Ending.FINISHED, Ending.UNSATISFIED):
+    if evidence.ending in COMPLETE and len(evidence.turns) >= len(case.messages):
         return None
     if error := next((it for it in evidence.platform_errors if not it.is_recovered), None):
         said = f"the time passed while the platform was retrying after {error.type}"
@@ -220,11 +274,10 @@ async def _find(check: PureCheck, evidence: Evidence, real: Evidence | None) -> 
             finding = (await asyncio.to_thread(check.find, real))._replace(got=finding.got)
     except TimeoutError as error:
         return Finding(None, "", str(error))
-    if isinstance(check, AnswerCheck) and not finding.passed and evidence.failed_custom_tools:
+    failed = sorted({call.name for call in evidence.calls if call.error is not None})
+    if isinstance(check, AnswerCheck) and not finding.passed and failed:
         # The cause may be the case's own script.
-        return finding._replace(
-            got=f"{finding.got} after an error from {', '.join(evidence.failed_custom_tools)}"
-        )
+        return finding._replace(got=f"{finding.got} after an error from {', '.join(failed)}")
     return finding
 
 
@@ -249,9 +302,10 @@ async def _run(check: CommandCheck, job: Job, evidence: Evidence, secrets: Secre
 def needs_new_session(case: Case, run: RunResult) -> bool:
     """A judge or a command that failed can try again on the session that is stored, unless it is masked."""
     return run.verdict is Verdict.NONE and any(
-        result.check == FINISHES
+        result.check.removeprefix(f"turn {result.turn}: ") == FINISHES
         or result.why.startswith(_HIDDEN.got)
-        or not isinstance(check, JudgeCheck | CommandCheck)
+        or result.why.startswith(UNSEEN_OUTPUTS.got)
+        or not (check and any(isinstance(it, JudgeCheck | CommandCheck) for it in flattened([check])))
         for result, check in zip_longest(run.checks, case.checks)
         if result in run.faults
     )

@@ -3,14 +3,15 @@
 import asyncio
 import json
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 
 from ant_cli.api.client import Api
 from ant_cli.api.errors import ApiError
 from ant_cli.api.messages import DEAREST_REGION, PRICES, cents_for, create_message, try_model
 from ant_cli.evals.cases import Case
-from ant_cli.evals.checks import JudgeCheck
+from ant_cli.evals.checks import JudgeCheck, flattened, is_text
 from ant_cli.evals.evidence import Evidence
 from ant_cli.evals.folder import ResultsFolder, RunFolder
 from ant_cli.evals.results import JudgeUsage
@@ -76,7 +77,7 @@ class Question:
 
 
 def judge_checks(case: Case) -> list[JudgeCheck]:
-    return [check for check in case.checks if isinstance(check, JudgeCheck)]
+    return [check for check in flattened(case.checks) if isinstance(check, JudgeCheck)]
 
 
 def allowance_cents(checks: Sequence[JudgeCheck], model: str) -> int:
@@ -92,10 +93,19 @@ def _most_cents(model: str, size: int) -> float:
     return cents_for(model, size // _BYTES_A_TOKEN, _REPLY_TOKENS, DEAREST_REGION)
 
 
-def question_for(
-    check: JudgeCheck, evidence: Evidence, transcript: Sequence[JsonObject], model: str
-) -> Question:
-    record, left_out = _fitted([{"task": evidence.task}, *transcript, {"answer": evidence.answer}])
+def record_for(
+    check: JudgeCheck, evidence: Evidence, transcripts: Sequence[Sequence[JsonObject]]
+) -> Iterator[JsonObject]:
+    """What the judge reads. `transcripts` has one for each turn of the evidence, or none."""
+    for turn, transcript in zip(evidence.turns, transcripts or repeat(()), strict=False):
+        yield from ({"task": turn.task}, *transcript, {"answer": turn.answer})
+    for name in evidence.outputs if check.sees == "files" else ():
+        text = evidence.read_output(name).decode("utf-8-sig", "replace")
+        yield {"file": name, "text": text if is_text(text) else None}
+
+
+def question_for(check: JudgeCheck, entries: Sequence[JsonObject], model: str) -> Question:
+    record, left_out = _fitted(entries)
     body = {
         "model": model,
         "max_tokens": _REPLY_TOKENS,
@@ -103,8 +113,14 @@ def question_for(
         "messages": [{"role": "user", "content": record}],
         "output_config": {"format": {"type": "json_schema", "schema": _REPLY_SCHEMA}},
     }
-    caveat = f"the {check.sees} was cut short: the judge did not see {left_out:,} characters of its middle"
-    return Question(body, caveat if left_out else "", allowance_cents([check], model))
+    seen = "record of the files" if check.sees == "files" else check.sees
+    unread = join_names(entry["file"] for entry in entries if entry.get("text", "") is None)
+    caveats = (
+        f"the {seen} was cut short: the judge did not see {left_out:,} characters of its middle"
+        * bool(left_out),
+        f"the judge saw only the name of what is not text: {unread}" * bool(unread),
+    )
+    return Question(body, "; ".join(filter(None, caveats)), allowance_cents([check], model))
 
 
 def _fitted(entries: Sequence[JsonObject]) -> tuple[str, int]:

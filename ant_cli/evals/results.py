@@ -34,6 +34,10 @@ class CheckResult:
     skipped: bool = False
     # What a reader must know even if it passed.
     caveat: str = ""
+    # The only turn that it saw, counted from 1.
+    turn: int | None = None
+    # The call or the message that it is about, if there is one.
+    event_id: str = ""
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,10 @@ class RunResult:
     folder: str | None = None
     # The keys of the agents that had a thread.
     agent_files: Sequence[str] = ()
+    # The lead's, one for each turn.
+    answers: Sequence[str] = ()
+    # Those that no entry of the case's `tools` fitted, each as its name and input.
+    unmatched_calls: Sequence[str] = ()
 
     @property
     def faults(self) -> list[CheckResult]:
@@ -119,12 +127,17 @@ class CaseResult:
     # What it took to look into a drop. They are apart from the first runs, which chose the case.
     extra: Sequence[RunResult] = ()
     baseline_extra: Sequence[RunResult] = ()
+    # A regrade could not reach it, so its runs' verdicts are of other checks than today's.
+    is_stale: bool = False
+    # It did not pass, and --pass-rate allows for that.
+    is_tolerated: bool = False
     # The gate's, which `compared` fills in.
     decision: Decision = _UNDECIDED
 
     @property
     def verdict(self) -> Verdict:
-        return self.attempts.verdict
+        is_unearned = self.is_stale and self.attempts.verdict is Verdict.PASS
+        return Verdict.NONE if is_unearned else self.attempts.verdict
 
     @property
     def own_runs(self) -> list[RunResult]:
@@ -177,7 +190,10 @@ class CaseResult:
         """What it means for the exit code."""
         if self.breaks_strict or self.shift is Shift.WORSE:
             return Verdict.FAIL
-        return {Shift.NEW: self.verdict, Shift.UNKNOWN: Verdict.NONE}.get(self.shift, Verdict.PASS)
+        outcome = {Shift.NEW: self.verdict, Shift.UNKNOWN: Verdict.NONE}.get(self.shift, Verdict.PASS)
+        if outcome is not Verdict.PASS and not self.is_tolerated:
+            return outcome
+        return Verdict.NONE if self.is_stale else Verdict.PASS
 
     @property
     def extra_runs_wanted(self) -> int:
@@ -188,6 +204,14 @@ class CaseResult:
 def compared(cases: Sequence[CaseResult], *, paired: bool) -> list[CaseResult]:
     decisions = iter(decide([case.sample for case in cases if case.baseline], paired=paired))
     return [replace(case, decision=next(decisions)) if case.baseline else case for case in cases]
+
+
+def tolerating(cases: Sequence[CaseResult], pass_rate: float | None) -> list[CaseResult]:
+    """Marks the cases that cannot keep that share from passing. One with no verdict might go either way."""
+    tally, allowed = Tally.of(case.verdict for case in cases), set[Verdict]()
+    if pass_rate and (tally.passed + tally.no_verdict) / len(cases) >= pass_rate:
+        allowed = {Verdict.FAIL, Verdict.NONE} if tally.passed / len(cases) >= pass_rate else {Verdict.FAIL}
+    return [replace(case, is_tolerated=case.verdict in allowed and not case.is_strict) for case in cases]
 
 
 @dataclass(frozen=True)
@@ -237,6 +261,8 @@ class Results:
     edited_agents: Sequence[str] = ()
     # The baseline's cases that this eval lacks.
     missing_cases: Sequence[str] = ()
+    # The share of the cases that must pass, if not all.
+    pass_rate: float | None = None
 
     @cached_property
     def tally(self) -> Tally:
@@ -282,6 +308,7 @@ class Results:
             "cost_cents": self.cost_cents,
             "subject": self.subject,
             "against": self.against,
+            "needed_pass_rate": self.pass_rate,
             "local": self.local,
             "started_at": self.started_at,
             "summary": {
@@ -301,8 +328,10 @@ class Results:
                     "file": case.file,
                     "digest": case.digest,
                     **_attempts_json(case.attempts, case.extra),
+                    "verdict": case.verdict,
                     "baseline": case.baseline and _attempts_json(case.baseline, case.baseline_extra),
                     "strict": case.is_strict,
+                    "stale": case.is_stale,
                     "skipped": case.is_skipped,
                     "outcome": case.outcome,
                     "shift": comparison and case.shift,
@@ -324,11 +353,18 @@ class Results:
                 bool(case.get("strict")),
                 _runs(case.get("extra_runs", ())),
                 _runs(baseline.get("extra_runs", ())),
+                bool(case.get("stale")),
             )
             for case in map(as_object, stored["cases"])
         ]
         cents = number(stored.get("cost_cents")) or 0
-        return cls(cases, cents, local=bool(stored.get("local")), files=as_object(stored.get("files")))
+        return cls(
+            cases,
+            cents,
+            against=stored.get("against"),
+            local=bool(stored.get("local")),
+            files=as_object(stored.get("files")),
+        )
 
 
 def _attempts_json(attempts: Attempts, extra: Sequence[RunResult]) -> JsonObject:
@@ -341,7 +377,12 @@ def _attempts_json(attempts: Attempts, extra: Sequence[RunResult]) -> JsonObject
 
 def _attempts(stored: JsonObject) -> Attempts:
     runs = _runs(stored["runs"])
-    return Attempts(Verdict(stored["verdict"]), number(stored.get("needed")) or len(runs), runs)
+    needed = number(stored.get("needed")) or len(runs)
+    return (
+        Attempts.of(runs, needed)
+        if stored.get("stale")
+        else Attempts(Verdict(stored["verdict"]), needed, runs)
+    )
 
 
 def _runs(stored: Iterable[object]) -> list[RunResult]:
@@ -355,6 +396,8 @@ def _runs(stored: Iterable[object]) -> list[RunResult]:
                     str(check["why"]),
                     bool(check.get("skipped")),
                     str(check.get("caveat", "")),
+                    number(check.get("turn")),
+                    str(check.get("event_id", "")),
                 )
                 for check in map(as_object, run["checks"])
             ],
@@ -365,6 +408,8 @@ def _runs(stored: Iterable[object]) -> list[RunResult]:
             {name: number(cents) for name, cents in as_object(run.get("cost_cents_by_agent")).items()},
             run.get("folder") and str(run["folder"]),
             list(map(str, run.get("agent_files", ()))),
+            list(map(str, run.get("answers", ()))),
+            list(map(str, run.get("unmatched_calls", ()))),
         )
         for run in map(as_object, stored)
     ]

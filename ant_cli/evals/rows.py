@@ -1,10 +1,13 @@
 """Rows, which make many cases of one file, and the `{{field}}`s that stand for their values."""
 
+import csv
+import io
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +16,7 @@ import yaml
 from ant_cli.problems import Location, failure
 from ant_cli.project.documents import parse_document
 from ant_cli.project.hashing import body_hash
+from ant_cli.project.names import join_names
 from ant_cli.project.resources import leaves
 from ant_cli.project.text_files import read_text
 from ant_cli.project.yaml.located import LocatedList
@@ -26,6 +30,10 @@ LITERAL_BRACES = '{{"{{"}}'
 _PLACEHOLDER = re.compile(rf"{re.escape(LITERAL_BRACES)}|\{{\{{([^{{}}\n]+)\}}\}}")
 _LINE_SUFFIXES = (".jsonl", ".ndjson")
 _LIST_SUFFIXES = (".yaml", ".yml", ".json")
+_SHEET_SUFFIXES = (".csv", ".tsv", ".tab")
+_DELIMITERS = ",;\t|"
+# A title, notes and empty rows can come before a spreadsheet's header.
+_MOST_ROWS_ABOVE_HEADER = 50
 _ONE_A_LINE = 'write one object on each line, such as {"order": "1234"}'
 
 
@@ -92,11 +100,14 @@ def fill(template: str, row: Row | None, escape: Callable[[str], str] = str) -> 
     def value(found: re.Match[str]) -> str:
         if found[1] is None:
             return escape("{{")
-        if row is None:
-            return found[0]
-        return escape(cell.text) if (cell := row.cell(found[1].strip())) else ""
+        return escape(cell.text) if row and (cell := row.cell(found[1].strip())) else ""
 
     return _PLACEHOLDER.sub(value, template)
+
+
+def literal(text: str) -> str:
+    """What to write in a case so that it stands for exactly this text."""
+    return text.replace("{{", LITERAL_BRACES) if _PLACEHOLDER.search(text) else text
 
 
 def whole_placeholder(value: Json) -> str | None:
@@ -105,18 +116,22 @@ def whole_placeholder(value: Json) -> str | None:
     return found[1].strip() if found and found[1] else None
 
 
-def first_placeholder(value: Json) -> str | None:
-    texts = (it for it in leaves(value) if isinstance(it, str))
-    return next((found[0] for text in texts for found in _PLACEHOLDER.finditer(text) if found[1]), None)
+def placeholders(text: str) -> list[str]:
+    """The name in each."""
+    return [name.strip() for name in _PLACEHOLDER.findall(text) if name]
 
 
-def read_rows(path: Path) -> list[Row]:
-    if path.suffix.lower() not in _LINE_SUFFIXES + _LIST_SUFFIXES:
-        remedy = "save them as JSON Lines in a .jsonl file, or as a list in a .yaml file"
+def read_rows(path: Path, used: Collection[str]) -> list[Row]:
+    """`used` are the case's placeholders, by which a spreadsheet's header is known."""
+    if (suffix := path.suffix.lower()) in _SHEET_SUFFIXES:
+        found = _sheet(read_text(path), path, used)
+    elif suffix in _LINE_SUFFIXES + _LIST_SUFFIXES:
+        found = (_json_lines if suffix in _LINE_SUFFIXES else _yaml_list)(read_text(path), path)
+    else:
+        remedy = "save them as .csv or .tsv, as JSON Lines in a .jsonl file, or as a list in a .yaml file"
         raise failure("rows cannot be read from this kind of file", remedy, Location(path))
-    read = _json_lines if path.suffix.lower() in _LINE_SUFFIXES else _yaml_list
     rows: dict[str, Row] = {}
-    for number, (content, location) in enumerate(read(read_text(path), path), 1):
+    for number, (content, location) in enumerate(found, 1):
         if not isinstance(content.value, dict):
             said = f"a row is a mapping, and this is {describe_type(content.value)}"
             raise failure(said, _ONE_A_LINE, location)
@@ -167,3 +182,49 @@ def _yaml_list(text: str, path: Path) -> Iterator[tuple[Cell, Location]]:
         raise failure("the rows are in several YAML documents", "delete each `---`", Location(path))
     for (row, location), spelled in zip(rows.located(), documents[0], strict=True):
         yield Cell(row, spelled), location
+
+
+def _sheet(text: str, path: Path, used: Collection[str]) -> Iterator[tuple[Cell, Location]]:
+    """Every value is text, and an empty cell is no value."""
+    # A column is spelt as the case spells it. A `?` may be part of its name, or mark it as optional.
+    spellings = {_folded(it): it for name in ("id", *used) for it in (name, name.removesuffix("?").rstrip())}
+    delimiter, header_line, header = _header(text, spellings)
+    names = [spellings.get(_folded(name), name.strip()) for name in header]
+    if used and spellings.keys().isdisjoint(map(_folded, header)):
+        said = f"no header row names a column that the case uses: {join_names(sorted(used))}"
+        near = next(filter(None, (did_you_mean(name, names) for name in sorted(used))), None)
+        raise failure(said, near or "put the columns' names above their values", Location(path, 1))
+    if twice := next((name for name in spellings.values() if names.count(name) > 1), None):
+        raise failure(f"two columns are called {twice}", "rename one", Location(path, header_line))
+    reader, line = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True), 1
+    quote_it = f'put a value in "quotes" if it has {delimiter!r} or a line break, and double its own quotes'
+    try:
+        for cells in reader:
+            location, line = Location(path, line), reader.line_num + 1
+            if reader.line_num <= header_line or cells == header:
+                continue
+            if "".join(cells[len(names) :]).strip():
+                said = f"this row has {len(cells)} values, and the header has {len(names)}"
+                raise failure(said, quote_it, location)
+            row = {name: it.strip() for name, it in zip(names, cells, strict=False) if name and it.strip()}
+            if row:
+                yield Cell(row, row), location
+    except csv.Error as error:
+        raise failure(f"this row is not valid CSV: {error}", quote_it, Location(path, line)) from None
+
+
+def _header(text: str, known: Collection[str]) -> tuple[str, int, list[str]]:
+    """Its delimiter, last line and cells: the first row to name the most known columns, then the widest."""
+    best, found = (0, 0), (",", 0, list[str]())
+    for delimiter in _DELIMITERS:
+        reader = csv.reader(io.StringIO(text), delimiter=delimiter)
+        with suppress(csv.Error):
+            for cells in islice(reader, _MOST_ROWS_ABOVE_HEADER + 1):
+                names = set(map(_folded, cells)) - {""}
+                if (merit := (len(names.intersection(known)), len(names))) > best:
+                    best, found = merit, (delimiter, reader.line_num, cells)
+    return found
+
+
+def _folded(name: str) -> str:
+    return " ".join(name.casefold().split())

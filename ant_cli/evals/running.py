@@ -13,20 +13,26 @@ from ant_cli.api.sessions import session_files
 from ant_cli.evals.cases import Case
 from ant_cli.evals.folder import RunFolder, RunRecord, writing
 from ant_cli.evals.masking import mask_files, unmasked_export
+from ant_cli.evals.tools import NO_ENTRY, NO_TOOL, first_fitting
 from ant_cli.problems import Failure, Problem, Severity
 from ant_cli.redaction import Secrets, mask_text
-from ant_cli.sessions.driver.answers import Rules, refuse
+from ant_cli.sessions.driver.answers import Rules, refuse, result
 from ant_cli.sessions.driver.outputs import download_outputs, downloadable
 from ant_cli.sessions.driver.request import SessionRequest
 from ant_cli.sessions.driver.saving import saving
-from ant_cli.sessions.driver.session import Driver
+from ant_cli.sessions.driver.session import Driver, Turn
 from ant_cli.sessions.driver.start import find_tagged, new_tag
 from ant_cli.sessions.driver.tools import ToolCommand
 from ant_cli.sessions.follow import follower
+from ant_cli.sessions.follow.calls import Call, Need
 from ant_cli.sessions.follow.ending import Ending
 from ant_cli.sessions.follow.events import Event
-from ant_cli.sessions.follow.waiting import patiently
+from ant_cli.sessions.follow.state import SessionState
+from ant_cli.sessions.follow.waiting import clock, patiently
 from ant_cli.values import Json, JsonObject
+
+# The endings of a turn that came to its own end, after which the next can begin.
+COMPLETE = (Ending.FINISHED, Ending.UNSATISFIED)
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +109,7 @@ class Run:
                 saver.on_events = events.extend
                 async with Driver(self._api, saver=saver, warn=warn) as self._driver:
                     await self._begin(self._driver)
-                    turn = await self._driver.turn(self._rules(), timeout=self._case.timeout)
+                    turn = await self._converse(self._driver)
             if turn.ending is not Ending.DELETED:
                 await self._save_outputs(turn.state.session, turn.state.answer)
             with writing(self._folder.export):
@@ -131,6 +137,8 @@ class Run:
     async def _begin(self, driver: Driver) -> None:
         if session_id := self._record.session_id or await _find_lost_session(self._api, self._record):
             driver.resume(session_id, own_turn=True)
+            if self._record.is_sending:
+                await asyncio.sleep(follower.PATIENCE.late)
         else:
             request = replace(self._subject.request, tag=new_tag())
             self._keep(
@@ -149,15 +157,32 @@ class Run:
                 raise
         self._keep(session_id=driver.session_id)
 
-    def _rules(self) -> Rules:
-        tools: dict[str, ToolCommand | str] = {
-            name: ToolCommand(tool.argv, cwd=self._case.path.parent, environ=self._case.environ)
-            if tool.argv
-            else tool.result
-            for name, tool in self._case.tools.items()
-        }
+    async def _converse(self, driver: Driver) -> Turn:
+        """Gives the last turn taken. The session's history says which message is next, also on a resume."""
+        deadline = clock() + self._case.timeout
+        turn = await driver.turn(self._answer, timeout=self._case.timeout)
+        for message in self._case.messages[max(turn.state.turns, 1) :]:
+            if turn.ending not in COMPLETE:
+                break
+            self._keep(is_sending=True)
+            await driver.send(message)
+            turn = await driver.turn(self._answer, timeout=deadline - clock())
+            self._keep(is_sending=False)
+        return turn
+
+    async def _answer(self, call: Call, state: SessionState) -> JsonObject | None:
+        case = self._case
+        if not (call.is_custom and call.need is Need.RESULT):
+            return await Rules(allow=list(case.allow), otherwise=refuse)(call, state)
+        if (entry := first_fitting(case.tools.get(call.name, ()), call.input)) is None:
+            return result(
+                call, NO_ENTRY if call.name in case.tools else NO_TOOL.format(call.name), is_error=True
+            )
+        if not entry.argv:
+            return result(call, entry.result, is_error=entry.is_error)
         # A command's error is a result like any other, which a case may be there to test.
-        return Rules(allow=list(self._case.allow), tools=tools, otherwise=refuse)
+        command = ToolCommand(entry.argv, cwd=case.path.parent, environ=case.environ)
+        return await Rules(tools={call.name: command})(call, state)
 
     async def _save_outputs(self, session: JsonObject, answer: str) -> None:
         async def download() -> None:

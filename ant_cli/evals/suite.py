@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from ant_cli.evals.cases import Case, read_cases
-from ant_cli.evals.checks import CostCheck, ThreadCheck, ToolCheck, Who, may_be_of_server
+from ant_cli.evals.checks import CostCheck, ThreadCheck, ToolCheck, Who, flattened, may_be_of_server
 from ant_cli.kinds import AGENT
 from ant_cli.kinds.agent import BUILT_IN_TOOLS
 from ant_cli.problems import Failure, Location, Problem, Severity, warning
@@ -111,7 +111,7 @@ def doubts_about(case: Case, resources: Mapping[str, Resource]) -> Iterator[Prob
         return
     tools = [as_object(tool) for agent in team for tool in as_list(agent.template.get("tools"))]
     custom = [str(tool.get("name")) for tool in tools if tool.get("type") == "custom"]
-    for name, tool in case.tools.items():
+    for name, [tool, *_] in case.tools.items():
         if name not in custom:
             remedy = did_you_mean(name, custom) or "take it out; only a custom tool is answered from here"
             yield warning(f"no agent in the team has a custom tool {quoted(name)}", remedy, tool.location)
@@ -119,7 +119,7 @@ def doubts_about(case: Case, resources: Mapping[str, Resource]) -> Iterator[Prob
     known = [*custom, *BUILT_IN_TOOLS]
     for pattern in case.allow:
         yield from _unknown_tool(pattern, known, servers, Location(case.path))
-    for check in case.checks:
+    for check in flattened(case.checks):
         doubts: list[Problem] = []
         if isinstance(check, ThreadCheck | ToolCheck | CostCheck) and check.who:
             doubts += _outsider(check.who, team)

@@ -56,7 +56,7 @@ MISTAKES = [
     ("checks: [tool: {name: bash, min: 2, max: 1}]", "can never pass"),
     ("checks: [tool: {name: bash, min: 0}]", "can never fail"),
     ("checks: [thread: {agent: ../agents/led.md}]", "did you mean ../agents/lead.md?"),
-    ("checks: [judge: {criteria: Kind., sees: all}]", "`answer` or `transcript`"),
+    ("checks: [judge: {criteria: Kind., sees: all}]", "`transcript` or `files`"),
     ("checks: [answer: {schema: {requried: [a]}}]", "did you mean `required`?"),
     ("checks: [answer: {schema: {properties: {a: {items: {maximun: 1}}}}}]", "did you mean `maximum`?"),
     ("checks: [answer: {schema: {format: datetime}}]", "did you mean `date-time`?"),
@@ -173,7 +173,7 @@ checks:
 
     text = 'a.(b "{{id}}"'
     assert (case.name, case.message) == ("a[0123]", f"0123 1.50 {text}")
-    assert case.tools["lookup"].result == '{"note": "a.(b \\"{{id}}\\""}'
+    assert case.tools["lookup"][0].result == '{"note": "a.(b \\"{{id}}\\""}'
     tests = case.checks[0].tests
     assert [tests.find(it, is_masked=False).passed for it in (text, text.replace(".", "x"))] == [True, False]
     assert (case.checks[1].argv, case.checks[2].most_cents) == (("echo", text), 150)
@@ -198,7 +198,7 @@ checks: [answer: {lacks: ["{{no}}", z], contains: "{{x.team}}", schema: {const: 
     assert (tests.lacks, tests.contains) == (("a", "7", "{{n}}", "z"), ("t",))
     assert tests.schema == {"const": 42, "enum": row["no"]}
     assert case.message == "dotted 5 w {{n}}"
-    assert case.tools["lookup"].result == '{"total": 42, "said": "42!"}'
+    assert case.tools["lookup"][0].result == '{"total": 42, "said": "42!"}'
 
 
 def test_what_an_optional_field_is_missing_from_is_left_out(files):
@@ -279,7 +279,7 @@ BAD_ROWS = [
     ("r.jsonl", "\n", "there are no rows"),
     ("r.yaml", "order: 1\n", "the rows are a list"),
     ("r.yaml", "- order: 1\n---\n- order: 2\n", "several YAML documents"),
-    ("r.csv", "order\n1\n", "save them as JSON Lines"),
+    ("r.xlsx", "order\n1\n", "save them as .csv"),
 ]
 
 

@@ -6,9 +6,9 @@ import time
 
 import pytest
 
-from ant_cli.evals import patterns
+from ant_cli.evals import matchers
 from ant_cli.evals.checks import TextTests
-from ant_cli.evals.schemas import fault_in_schema
+from ant_cli.evals.matchers import fault_in_schema
 from tests.support.gateway import reply
 from tests.support.workspace import TOOLSET
 
@@ -120,7 +120,7 @@ def outcomes(checks):
 
 
 def test_a_check_that_cannot_run_or_finish_gives_no_verdict(evals, monkeypatch):
-    monkeypatch.setattr(patterns, "MOST_SECONDS", 0.02)
+    monkeypatch.setattr(matchers, "MOST_SECONDS", 0.02)
     slow, text = "^(a|aa)+$", "a" * 80 + "!"
     evals.case(
         "a",

@@ -179,7 +179,8 @@ def test_a_regrade_asks_and_is_capped(evals):
     assert "add --yes" in evals.project.ant("eval", "--regrade=r", code=1).err
     assert len(asked) == 3
 
-    assert evals.verdicts("--regrade=r", "--max-cost=0.35", code=6) == {"a": "pass"}
+    assert evals.verdicts("--regrade=r", "--max-cost=0.35", code=6) == {"a": "none"}
+    assert [run["verdict"] for run in evals.results["cases"][0]["runs"]] == ["pass"] * 3
 
     assert (len(asked), "earlier verdicts stand for a" in evals.last.err) == (3 + 2, True)
     assert (evals.verdicts("--regrade=r", code=8), len(asked)) == ({"a": "fail"}, 3 + 3)
@@ -195,6 +196,7 @@ def test_a_local_regrade_never_turns_a_judges_fail_into_a_pass(evals):
 
 
 def test_a_ruling_keeps_the_digest_that_it_was_released_with():
-    run = SimpleNamespace(task="Go.", answer="Gone.")
-    question = judge.question_for(judge.JudgeCheck("Polite.", "answer"), run, [], "claude-sonnet-5-5")
+    check, run = judge.JudgeCheck("Polite.", "answer"), SimpleNamespace(task="Go.", answer="Gone.")
+    record = list(judge.record_for(check, SimpleNamespace(turns=[run]), []))
+    question = judge.question_for(check, record, "claude-sonnet-5-5")
     assert question.digest == "db820c5bf5228da11e5d999ab4cdb9af"

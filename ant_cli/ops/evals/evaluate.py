@@ -7,10 +7,9 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from ant_cli.evals.cases import MAX_RUNS, Case
-from ant_cli.evals.ceiling import Ceiling
+from ant_cli.evals.ceiling import Ceiling, owed_to_judge
 from ant_cli.evals.folder import DEPLOYED, WORKING_TREE, Manifest, ResultsFolder
 from ant_cli.evals.judge import check_model
-from ant_cli.evals.regrading import owed_to_judge
 from ant_cli.evals.results import Results
 from ant_cli.evals.schedule import planned_jobs
 from ant_cli.kinds import AGENT
@@ -124,7 +123,8 @@ async def prepare_eval(checkout: Checkout, options: EvalOptions) -> PreparedEval
     folder, manifest, cases, subjects = (
         _resumed(checkout, options.resume) if options.resume else _new(checkout, options)
     )
-    manifest = _with_limits(manifest, options)
+    cap = parse_cents(options.max_cost) if options.max_cost else manifest.max_cost_cents
+    manifest = replace(options.amended(manifest), max_cost_cents=cap)
     earlier = None
     if options.against and options.against != DEPLOYED:
         earlier = folders.read_earlier(checkout, options.against, cases)
@@ -144,7 +144,7 @@ def _new(checkout: Checkout, options: EvalOptions) -> tuple[ResultsFolder, Manif
         raise failure(f"--runs is over the limit of {MAX_RUNS:,}", "more cases say more than more runs")
     layout = checkout.layout
     paths = options.paths or default_paths(layout)
-    cases = chosen_cases(checkout, paths, options.tags, options.runs)
+    cases = folders.narrowed(checkout, chosen_cases(checkout, paths, options.tags, options.runs), options)
     draft = None if options.deployed else f"eval-{secrets.token_hex(4)}"
     subjects = find_subjects(checkout, cases, draft)
     manifest = Manifest(
@@ -171,7 +171,7 @@ def _resumed(checkout: Checkout, path: str) -> tuple[ResultsFolder, Manifest, li
         used = "with --local" if manifest.local else f"without --local, for {manifest.lockfile}"
         remedy = "give the --local, --target or --lock-file that it began with"
         raise failure(f"this eval began {used}", remedy, Location(folder.path))
-    cases = folders.stored_cases(checkout, folder, manifest, (), ())
+    cases = folders.stored_cases(checkout, folder, manifest, EvalOptions())
     if left_out := join_names(sorted(manifest.runs.keys() - {case.name for case in cases})):
         checkout.warn(warning(f"left out, since they are no longer cases: {left_out}"))
     subjects = find_subjects(checkout, cases, manifest.draft or None)
@@ -209,9 +209,3 @@ def _edited_agents(checkout: Checkout, subjects: Subjects, earlier: Results | No
         edited = (edited - now.keys()) | {key for key in now if earlier.files.get(key) != now[key]}
     agents = (resources[key] for key in sorted(edited) if resources[key].kind is AGENT)
     return [agent.key for agent in agents if all(variable.is_set for variable in agent.variables)]
-
-
-def _with_limits(manifest: Manifest, options: EvalOptions) -> Manifest:
-    """A resumed eval keeps its cap and its judge, unless it is given others."""
-    cap = parse_cents(options.max_cost) if options.max_cost else manifest.max_cost_cents
-    return replace(manifest, max_cost_cents=cap, judge_model=options.judge_model or manifest.judge_model)

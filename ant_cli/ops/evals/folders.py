@@ -5,19 +5,22 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 
 from filelock import FileLock, Timeout
 
 from ant_cli.evals.cases import Case, stored_names
 from ant_cli.evals.folder import BASELINE, DEPLOYED, RUNS, Manifest, ResultsFolder, writing
 from ant_cli.evals.grading import case_results
-from ant_cli.evals.results import Attempts, JudgeUsage, Results, RunResult
+from ant_cli.evals.results import Attempts, JudgeUsage, Results, RunResult, Verdict, compared, tolerating
 from ant_cli.evals.running import Job
 from ant_cli.ops.checkout import Checkout
 from ant_cli.ops.evals.cases import chosen_cases
+from ant_cli.ops.evals.options import EvalOptions
 from ant_cli.problems import Location, Problem, failure, warning
 from ant_cli.project.layout import RESULTS_MARKER, STATE_FOLDER, absolute
 from ant_cli.project.names import join_names
+from ant_cli.validation.findings import did_you_mean
 
 _LOCK = ".lock"
 
@@ -31,8 +34,6 @@ class Evaluated:
     cases: Sequence[Case]
     # What is to be said after the results, such as how to carry on.
     notes: Sequence[Problem]
-    # Some pass stands that was of other checks than today's.
-    is_stale: bool = False
 
     def concluded(self, checkout: Checkout) -> "Evaluated":
         try:
@@ -88,11 +89,11 @@ def holding(checkout: Checkout, folder: ResultsFolder) -> Iterator[None]:
 
 
 def stored_cases(
-    checkout: Checkout, folder: ResultsFolder, manifest: Manifest, paths: Sequence[str], tags: Sequence[str]
+    checkout: Checkout, folder: ResultsFolder, manifest: Manifest, options: EvalOptions
 ) -> list[Case]:
     """Today's version of the cases that the eval began with."""
-    root = checkout.layout.root
-    todays = chosen_cases(checkout, paths or [str(absolute(root, key)) for key in manifest.paths], tags, None)
+    paths = options.paths or [str(absolute(checkout.layout.root, key)) for key in manifest.paths]
+    todays = narrowed(checkout, chosen_cases(checkout, paths, options.tags, None), options)
     records = {name: folder.run(RUNS, name, 1).read() for name in manifest.runs}
     digests = {name: record.input_digest if record else "" for name, record in records.items()}
     renamed = stored_names(todays, digests)
@@ -110,11 +111,42 @@ def stored_cases(
     return cases
 
 
-def read_earlier(checkout: Checkout, against: str, cases: Sequence[Case]) -> Results:
-    earlier = folder_at(checkout, against).results()
+def narrowed(checkout: Checkout, cases: list[Case], options: EvalOptions) -> list[Case]:
+    """By --case and --failed. To choose nothing is an error, since an eval of nothing would pass."""
+    for pattern in options.cases:
+        if not any(_is_called(case, pattern) for case in cases):
+            names = [case.name for case in cases]
+            remedy = did_you_mean(pattern, names) or f"the cases are {join_names(names)}"
+            raise failure(f"no case is called {pattern}", remedy)
+    cases = [it for it in cases if not options.cases or any(_is_called(it, name) for name in options.cases)]
+    if not options.failed:
+        return cases
+    earlier = _results_by_todays_names(checkout, options.failed, cases)
+    judged = compared(earlier.cases, paired=earlier.against == DEPLOYED)
+    failed = {it.name for it in judged if (it.verdict, it.outcome) != (Verdict.PASS, Verdict.PASS)}
+    if not failed:
+        raise failure(f"every case passed in {options.failed}, so there is nothing to run", "drop --failed")
+    if not (chosen := [case for case in cases if case.name in failed]):
+        remedy = f"those that did are {join_names(sorted(failed))}; name their files"
+        raise failure(f"none of these cases failed in {options.failed}", remedy)
+    return chosen
+
+
+def _is_called(case: Case, pattern: str) -> bool:
+    """By its whole name, its file's or its row's. A bracket in the pattern stands for itself."""
+    file, _, row = case.name.removesuffix("]").partition("[")
+    return any(fnmatchcase(name, pattern.replace("[", "[[]")) for name in (case.name, file, row) if name)
+
+
+def _results_by_todays_names(checkout: Checkout, path: str, cases: Sequence[Case]) -> Results:
+    earlier = folder_at(checkout, path).results()
     renamed = stored_names(cases, {case.name: case.digest for case in earlier.cases})
     todays = {stored: name for name, stored in renamed.items()}
-    earlier = replace(earlier, cases=[replace(it, name=todays.get(it.name, it.name)) for it in earlier.cases])
+    return replace(earlier, cases=[replace(it, name=todays.get(it.name, it.name)) for it in earlier.cases])
+
+
+def read_earlier(checkout: Checkout, against: str, cases: Sequence[Case]) -> Results:
+    earlier = _results_by_todays_names(checkout, against, cases)
     digests = {case.name: case.digest for case in earlier.cases}
     if digests.keys().isdisjoint(case.name for case in cases):
         remedy = f"it has {join_names(digests)}; a case is named after its path"
@@ -144,7 +176,7 @@ def results_of(
     strays = folder.records(manifest, but=(job.folder for job in graded)).values()
     earlier = recorded_baseline(folder, manifest)
     return Results(
-        case_results(cases, graded, earlier, manifest, checkout.layout),
+        tolerating(case_results(cases, graded, earlier, manifest, checkout.layout), manifest.pass_rate),
         sum(run.cost_cents or 0 for run in own) + sum(record.cost_cents or 0 for record in strays),
         manifest.subject,
         manifest.against,
@@ -155,6 +187,7 @@ def results_of(
         manifest.files,
         manifest.edited_agents,
         sorted(earlier.keys() - {case.name for case in cases}),
+        manifest.pass_rate,
     )
 
 

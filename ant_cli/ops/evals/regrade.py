@@ -10,11 +10,11 @@ from functools import cached_property
 
 from ant_cli.api.client import Api
 from ant_cli.evals.cases import Case
+from ant_cli.evals.ceiling import owed_to_judge
 from ant_cli.evals.folder import BASELINE, RESULTS, RUNS, Manifest, ResultsFolder, writing
-from ant_cli.evals.grading import Grader
+from ant_cli.evals.grading import Grader, needs_new_session
 from ant_cli.evals.judge import Judge, check_model
-from ant_cli.evals.regrading import merged, owed_to_judge
-from ant_cli.evals.results import STOPPED, Results, RunResult
+from ant_cli.evals.results import STOPPED, CaseResult, Results, RunResult, Verdict, compared, tolerating
 from ant_cli.evals.running import Job
 from ant_cli.evals.schedule import planned_jobs
 from ant_cli.ops.checkout import Checkout
@@ -25,6 +25,8 @@ from ant_cli.ops.evals.options import EvalOptions
 from ant_cli.problems import Failure, failure, warning
 from ant_cli.project.names import join_names
 from ant_cli.quantities import parse_cents
+
+_GONE = "the stored runs are gone or damaged"
 
 
 @dataclass(frozen=True)
@@ -71,11 +73,11 @@ class PreparedRegrade:
 async def prepare_regrade(checkout: Checkout, source: str, options: EvalOptions) -> PreparedRegrade:
     folder = folders.folder_at(checkout, source)
     manifest = folder.manifest()
-    cases = folders.stored_cases(checkout, folder, manifest, options.paths, options.tags)
+    cases = folders.stored_cases(checkout, folder, manifest, options)
     if options.against and manifest.against:
         raise failure(f"this eval has a baseline already: {manifest.against}", "drop --against")
     earlier = folders.read_earlier(checkout, options.against, cases) if options.against else None
-    manifest = replace(manifest, judge_model=options.judge_model or manifest.judge_model)
+    manifest = options.amended(manifest)
     jobs = _jobs(folder, manifest, cases)
     if options.against and earlier:
         jobs += _earlier_jobs(folders.folder_at(checkout, options.against), cases, earlier)
@@ -87,18 +89,43 @@ async def prepare_regrade(checkout: Checkout, source: str, options: EvalOptions)
 def _with_earlier_verdicts(
     folder: ResultsFolder, manifest: Manifest, cases: Sequence[Case], results: Results
 ) -> Evaluated:
+    """What `results` leave out or could not reach stays as it was."""
     # An eval that was killed has none.
     before = folder.results() if (folder.path / RESULTS).exists() else Results((), 0)
     baseline = folders.recorded_baseline(folder, manifest)
-    results, unreached = merged(before, results, cases, baseline, paired=manifest.is_paired)
-    notes = []
-    for why in dict.fromkeys(unreached.values()):
-        names = join_names(name for name in unreached if unreached[name] == why)
-        notes.append(warning(f"not graded again, so the earlier verdicts stand for {names}: {why}"))
-    # A pass of other checks is no pass of today's.
-    digests = {case.name: case.digest for case in results.cases}
-    is_stale = any(digests[case.name] != case.digest for case in cases)
-    return Evaluated(results, folder, cases, notes, is_stale)
+    # The baseline may be new.
+    whole = {it.name: replace(it, baseline=it.baseline or baseline.get(it.name)) for it in before.cases}
+    unreached: dict[str, list[str]] = {}
+    for case, now in zip(cases, results.cases, strict=True):
+        if (old := whole.get(case.name)) and (why := _why_unreached(case, old, now)):
+            unreached.setdefault(why, []).append(case.name)
+            whole[case.name] = replace(old, is_stale=old.digest != case.digest)
+        else:
+            whole[case.name] = now
+    results = replace(
+        results,
+        cases=tolerating(compared(list(whole.values()), paired=manifest.is_paired), manifest.pass_rate),
+        cost_cents=max(before.cost_cents, results.cost_cents),
+        missing_cases=sorted(baseline.keys() - whole.keys()),
+    )
+    notes = [
+        warning(f"not graded again, so the earlier verdicts stand for {join_names(names)}: {why}")
+        for why, names in unreached.items()
+    ]
+    return Evaluated(results, folder, cases, notes)
+
+
+def _why_unreached(case: Case, before: CaseResult, now: CaseResult) -> str:
+    """A case is replaced whole or not at all, so that its runs are never of different checks."""
+    runs = {run.folder: run for run in now.all_runs}
+    for old in before.all_runs:
+        if old.verdict is Verdict.NONE or not old.folder:
+            continue
+        if (run := runs.get(old.folder)) is None or run.seconds is None:
+            return _GONE
+        if run.verdict is Verdict.NONE and not needs_new_session(case, run):
+            return run.faults[0].why.rpartition(" (")[0]
+    return ""
 
 
 def _earlier_jobs(folder: ResultsFolder, cases: Sequence[Case], earlier: Results) -> list[Job]:

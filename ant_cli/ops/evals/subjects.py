@@ -25,7 +25,7 @@ from ant_cli.reconcile.read.lookups import read_tracked
 from ant_cli.reconcile.read.survey import Survey, read_at_origin, read_known
 from ant_cli.reconcile.records import recorded_pin
 from ant_cli.reconcile.remote_state import RemoteState
-from ant_cli.sessions.driver.request import Memory, Message, Repository, SessionRequest, Uploads
+from ant_cli.sessions.driver.request import Memory, Repository, SessionRequest, Uploads
 from ant_cli.validation import Faults
 
 _LONGEST_TITLE = 200
@@ -95,7 +95,7 @@ class Subjects:
             agent_id=pins[case.agent.key].id,
             agent_version=pins[case.agent.key].version,
             environment_id=id_of(self._environment(case)),
-            message=Message(case.message, case.rubric),
+            message=case.messages[0],
             vault_ids=[id_of(vault.key) for vault in case.vaults],
             memory=[Memory(id_of(store.key), read_only=not store.writable) for store in case.memory],
             files=case.files,

@@ -1,7 +1,7 @@
 """The most that an eval can spend, said before it starts."""
 
 from ant_cli.evals.ceiling import Ceiling
-from ant_cli.evals.checks import CommandCheck
+from ant_cli.evals.checks import CommandCheck, flattened
 from ant_cli.quantities import count, money
 from ant_cli.views.screen import Screen, Stream
 from ant_cli.views.tables import show_table
@@ -34,8 +34,8 @@ def show_ceiling(out: Stream, ceiling: Ceiling) -> None:
         out.say("On the emulator, costs are made up and nothing is spent.", "dim")
     else:
         out.say("Each thread can pass its session's budget by one request.", "dim")
-    if any(tool.argv for case in cases for tool in case.tools.values()) or any(
-        isinstance(check, CommandCheck) for case in cases for check in case.checks
+    if any(it.argv for case in cases for entries in case.tools.values() for it in entries) or any(
+        isinstance(check, CommandCheck) for case in cases for check in flattened(case.checks)
     ):
         out.say("These cases run commands on this machine.", "dim")
     if any(store.writable for case in cases for store in case.memory):

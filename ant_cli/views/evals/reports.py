@@ -168,7 +168,7 @@ def _test(case: CaseResult, results: Results) -> ElementTree.Element:
     test = ElementTree.Element("testcase", name=_xml(case.name), classname=file, file=file, time=seconds)
     faults = list(words.faults(case, results))
     tag = {Verdict.FAIL: "failure", Verdict.NONE: "error"}.get(case.outcome)
-    if tag or case.is_skipped or words.still_fails(case):
+    if tag or words.is_excused(case):
         why = next((fault.why for fault in faults if fault.verdict is case.outcome), None)
         word = words.standing(case, results)[0]
         said = f"{words.passes_in_full(case.attempts, case.extra)}: {why or word}"

@@ -63,6 +63,11 @@ def headline(results: Results) -> str:
         return _compared_headline(results)
     if results.against:
         return f"No case has a baseline; {tally.passed:,} passed and {tally.failed:,} failed"
+    if results.pass_rate and tally.passed < len(results.cases):
+        said = f"{tally.passed:,} of {count(len(results.cases), 'case')} passed"
+        said += f", and {results.pass_rate * 100:g}% must"
+        strict = sum(case.breaks_strict for case in results.cases)
+        return f"{count(strict, 'strict case')} failed; {said}" if strict else said
     if outcomes.failed:
         return f"{outcomes.failed:,} of {count(len(results.cases), 'case')} failed"
     if skipped := sum(case.is_skipped for case in results.cases):
@@ -148,6 +153,8 @@ def notes(results: Results) -> Iterator[str]:
         yield "The emulator shows that the cases work, and never that an agent is any good."
     if skipped := sum(check.skipped for run in results.runs for check in run.checks):
         yield f"{count(skipped, 'judge check')} skipped, since no model ran."
+    if stale := join_names(case.name for case in results.cases if case.is_stale):
+        yield f"Edited, but not graded again, so their runs' verdicts are of the earlier checks: {stale}."
     if results.untested_agents:
         yield f"Edited but untested, since no run reached them: {', '.join(results.untested_agents)}."
     if results.missing_cases:
@@ -158,6 +165,10 @@ def notes(results: Results) -> Iterator[str]:
     ended = (case for case in unsettled if not case.decision.extra_runs)
     if names := join_names(case.name for case in ended):
         yield f"Lost passes, but too few runs have a verdict, here or in the baseline, to tell why: {names}."
+    yield from _notes_on_runs(results)
+
+
+def _notes_on_runs(results: Results) -> Iterator[str]:
     checks = {case.name: [check for run in case.all_runs for check in run.checks] for case in results.cases}
     for reason in (CAPPED, STOPPED):
         if runs := sum(
@@ -167,6 +178,8 @@ def notes(results: Results) -> Iterator[str]:
     for case in results.cases:
         if caveat := next((check.caveat for check in checks[case.name] if check.caveat), None):
             yield f"In {case.name}, {caveat}."
+        if calls := join_names(dict.fromkeys(call for run in case.all_runs for call in run.unmatched_calls)):
+            yield f"In {case.name}, no entry under `tools` fits these calls, so they got an error: {calls}."
 
 
 def standing(case: CaseResult, results: Results) -> tuple[str, str]:
@@ -176,6 +189,10 @@ def standing(case: CaseResult, results: Results) -> tuple[str, str]:
         return case.shift, SHIFT_TONES[case.shift]
     if case.breaks_strict:
         return "failed, strict", tone
+    if case.is_stale and case.outcome is Verdict.NONE:
+        return "not graded again", tone
+    if case.is_tolerated:
+        return f"{word}, within --pass-rate", "yellow"
     if case.shift is Shift.UNKNOWN and case.verdict is not Verdict.NONE:
         return "unsettled" if case.sample.first.drop > 0 else "not compared", tone
     if case.is_skipped:
@@ -187,7 +204,12 @@ def standing(case: CaseResult, results: Results) -> tuple[str, str]:
 
 def mark(case: CaseResult) -> tuple[str, str]:
     """Only a case that fails the eval gets a cross."""
-    return ("-", "yellow") if still_fails(case) or case.is_skipped else MARKS[case.outcome]
+    return ("-", "yellow") if is_excused(case) else MARKS[case.outcome]
+
+
+def is_excused(case: CaseResult) -> bool:
+    """It did not pass its checks, and does not count against the eval."""
+    return case.outcome is Verdict.PASS and (still_fails(case) or case.is_skipped or case.is_tolerated)
 
 
 def passes(attempts: Attempts) -> str:

@@ -1,4 +1,7 @@
-"""JSON Schema, for the `schema` test. The library is slow to import, so it waits until a case needs it."""
+"""Regular expressions and JSON Schemas. Their libraries are slow to import, so each waits until it is needed.
+
+A pattern is tried on text that nobody has seen, and so must have a time limit. `regex` has one; `re` has not.
+"""
 
 import re
 from collections.abc import Callable, Iterator
@@ -6,10 +9,10 @@ from datetime import date
 from functools import cache, partial
 from typing import Any
 
-from ant_cli.evals.patterns import is_found
 from ant_cli.validation.findings import did_you_mean
 from ant_cli.values import Json, JsonObject
 
+MOST_SECONDS = 2.0
 # Keywords that a validator has no rule of its own for: notes, and parts of other keywords.
 _WITHOUT_RULES = (
     *("title", "description", "default", "example", "examples", "deprecated", "readOnly", "writeOnly"),
@@ -30,6 +33,26 @@ _FORMAT_PATTERNS = {
     "hostname": _HOST,
     "uri": r"[a-z][a-z0-9+.-]*:[\w.~:/?#\[\]@!$&'()*+,;=%-]*",
 }
+
+
+def fault_in_pattern(pattern: str) -> str | None:
+    import regex
+
+    try:
+        regex.compile(pattern)
+    except (regex.error, ValueError, OverflowError, RecursionError) as error:
+        return str(error)
+    return None
+
+
+def is_found(pattern: str, text: str) -> bool:
+    """Raises TimeoutError, with a message for the report."""
+    import regex
+
+    try:
+        return regex.search(pattern, text, timeout=MOST_SECONDS, concurrent=True) is not None
+    except (TimeoutError, MemoryError):
+        raise TimeoutError(f"/{pattern}/ ran out of time; a repeat within a repeat can do that") from None
 
 
 def fault_in_schema(schema: JsonObject) -> str | None:
