@@ -25,7 +25,7 @@ _SIGNATURES = (
     {"model", "messages"},  # A request to a model
     {"role", "content"},  # A model's reply
 )
-_CASE_KEYS = frozenset({"rubric", "rows", "runs", "pass"})
+_CASE_KEYS = frozenset({"rubric", "rows", "runs", "pass", "turns"})
 _SCHEMA_KEYS = frozenset({"properties", "anyOf", "oneOf", "allOf", "$ref"})
 # Half of all tools have these, so they speak for neither side.
 _COMMON_KEYS = frozenset({"name", "description", "metadata", "type", "id", "version"})

@@ -60,7 +60,7 @@ def _case(case: CaseResult, results: Results, message: str) -> JsonObject:
     return {
         "name": printable(case.name),
         "message": excerpt(message),
-        "standing": words.standing(case, results),
+        "standing": words.status(case, results),
         "sides": [
             _side(case.attempts, case.extra),
             *([case.baseline and _side(case.baseline, case.baseline_extra)] if results.against else []),

@@ -42,9 +42,7 @@ def _show_text(out: Stream, results: Results) -> None:
             means = ", ".join(map(" ".join, zip(words.FIGURES, figures, strict=True)))
             out.lines([Text(), *lines, Text(f"    {means}", "dim")])
         else:
-            rows.append(
-                [f"{words.mark(case)[0]} {case.name}", words.standing(case, results), passes, *figures]
-            )
+            rows.append([f"{words.mark(case)[0]} {case.name}", words.status(case, results), passes, *figures])
     out.say()
     if rows:
         show_table(out, ("  case", "verdict", "passes", *words.FIGURES), rows)
@@ -70,7 +68,7 @@ def _explained(case: CaseResult, results: Results) -> Iterator[Text]:
     """Nothing, if every run passed."""
     if not (faults := list(words.faults(case, results))):
         return
-    (mark, style), (word, tone) = words.mark(case), words.standing(case, results)
+    (mark, style), (word, tone) = words.mark(case), words.status(case, results)
     said = words.passes_in_full(case.attempts, case.extra)
     if case.baseline:
         said += (
@@ -117,7 +115,7 @@ def _said(name: str, text: str) -> str:
 
 def _table(cases: list[CaseResult], results: Results, room: int) -> str:
     def row(case: CaseResult) -> str:
-        word, tone = words.standing(case, results)
+        word, tone = words.status(case, results)
         cells = _code(case.name).replace("|", "\\|"), f"{_EMOJI[tone]} {word}", *words.compared_cells(case)
         return f"| {' | '.join(cells)} |"
 
@@ -170,7 +168,7 @@ def _test(case: CaseResult, results: Results) -> ElementTree.Element:
     tag = {Verdict.FAIL: "failure", Verdict.NONE: "error"}.get(case.outcome)
     if tag or words.is_excused(case):
         why = next((fault.why for fault in faults if fault.verdict is case.outcome), None)
-        word = words.standing(case, results)[0]
+        word = words.status(case, results)[0]
         said = f"{words.passes_in_full(case.attempts, case.extra)}: {why or word}"
         message = "its checks need a judge, and no model ran" if case.is_skipped and not tag else said
         outcome = ElementTree.SubElement(test, tag or "skipped", message=_xml(message), type=word)

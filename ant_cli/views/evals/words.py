@@ -182,7 +182,7 @@ def _notes_on_runs(results: Results) -> Iterator[str]:
             yield f"In {case.name}, no entry under `tools` fits these calls, so they got an error: {calls}."
 
 
-def standing(case: CaseResult, results: Results) -> tuple[str, str]:
+def status(case: CaseResult, results: Results) -> tuple[str, str]:
     """A word for the case, and its colour."""
     word, tone = VERDICTS[case.verdict], MARKS[case.outcome][1]
     if case.shift in SHIFT_TONES:
