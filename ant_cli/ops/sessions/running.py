@@ -1,7 +1,7 @@
 """Starting or resuming a session, and seeing each turn to its answer."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,10 +13,12 @@ from ant_cli.ops.sessions.following import Following
 from ant_cli.ops.sessions.lookup import about_session, open_session
 from ant_cli.ops.sessions.starting import SessionOptions, Subject, start_session, with_draft
 from ant_cli.problems import Failure, closest, notice, warning
+from ant_cli.project.layout import STATE_FOLDER
 from ant_cli.project.names import join_names
 from ant_cli.redaction import Secrets, mask_text
 from ant_cli.sessions.driver.agents import custom_tools
 from ant_cli.sessions.driver.answers import Rules
+from ant_cli.sessions.driver.claims import Claims
 from ant_cli.sessions.driver.request import Message
 from ant_cli.sessions.driver.saving import Saver, saving
 from ant_cli.sessions.driver.session import Driver, Turn
@@ -78,7 +80,7 @@ class Run(Following):
             self.saver.secrets = self.checkout.secrets
         with suppress(ApiError):
             if self.rules.tools:
-                await self._check_tools(await self._agent_of(subject))
+                await check_tools(self.checkout, self.rules, [await self._agent_of(subject)])
         self.may_be_running = True
         await start_session(self.checkout, subject, options, message, self.driver)
         self.checkout.emit(SessionStarted(self.driver.session_id))
@@ -88,7 +90,7 @@ class Run(Following):
         state = await self.read_state()
         with suppress(ApiError):
             if self.rules.tools:
-                await self._check_tools(as_object(state.session.get("agent")))
+                await check_tools(self.checkout, self.rules, [as_object(state.session.get("agent"))])
         return state
 
     async def send(self, message: Message) -> None:
@@ -105,13 +107,31 @@ class Run(Following):
             return as_object(value_at(deployment, "agent"))
         return {"id": subject.id, "version": subject.version}
 
-    async def _check_tools(self, agent: JsonObject) -> None:
-        names = await custom_tools(self.checkout.api, agent)
-        for name in sorted(self.rules.tools.keys() - names):
-            known = f"its custom tools are {join_names(sorted(names))}" if names else "it has no custom tool"
-            near = closest(name, names)
-            said = f"--tool {name} names no custom tool of this agent or its team"
-            self.checkout.warn(warning(said, f"did you mean {near}?" if near else known))
+
+async def check_tools(checkout: Checkout, rules: Rules, agents: list[JsonObject]) -> None:
+    names = {name for agent in agents for name in await custom_tools(checkout.api, agent)}
+    for name in sorted(rules.tools.keys() - names):
+        known = f"its custom tools are {join_names(sorted(names))}" if names else "it has no custom tool"
+        near = closest(name, names)
+        said = f"--tool {name} names no custom tool of this agent or its team"
+        checkout.warn(warning(said, f"did you mean {near}?" if near else known))
+
+
+@contextmanager
+def claiming(checkout: Checkout, rules: Rules, *, is_required: bool) -> Iterator[None]:
+    """Within it, the rules' tools run at most once for a call among all the checkout's processes."""
+    if rules.tools:
+        try:
+            checkout.layout.make_state_folder()
+        except Failure:
+            if is_required:
+                raise
+            said = f"{STATE_FOLDER}/ cannot be written, so another ant could run a tool for the same call"
+            checkout.warn(warning(said, "run from a folder that you can write to"))
+        else:
+            rules.claims = Claims(checkout.layout.root / STATE_FOLDER / "claims", checkout.api)
+    with closing(rules.claims) if rules.claims else nullcontext():
+        yield
 
 
 @asynccontextmanager
@@ -120,7 +140,10 @@ async def running(
 ) -> AsyncIterator[Run]:
     """Leaving it by a cancel interrupts a turn that it began."""
     api = checkout.api
-    with saving(save, checkout.warn, checkout.secrets if save else Secrets()) as saver:
+    with (
+        claiming(checkout, rules, is_required=False),
+        saving(save, checkout.warn, checkout.secrets if save else Secrets()) as saver,
+    ):
         async with Driver(api, scope, saver=saver, warn=checkout.warn) as driver:
             try:
                 yield Run(checkout, driver, rules, saver)

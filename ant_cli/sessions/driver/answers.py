@@ -10,6 +10,7 @@ from typing import Self
 from ant_cli.api.errors import ApiError
 from ant_cli.api.sessions import SessionApi
 from ant_cli.problems import Failure, Problem, failure, warning
+from ant_cli.sessions.driver.claims import UNKNOWN, Claims, Outcome
 from ant_cli.sessions.driver.tools import ToolCommand, ToolFunction
 from ant_cli.sessions.follow import follower
 from ant_cli.sessions.follow.calls import Call, Need
@@ -56,26 +57,37 @@ class Rules:
     # By a custom tool's name: its command, its function, or the result of every call.
     tools: Mapping[str, ToolCommand | ToolFunction | str] = field(default_factory=dict)
     otherwise: Answerer | None = None
-    warn: Callable[[Problem], object] | None = None
+    warn: Callable[[Problem], object] = lambda _: None
+    # Without it, nothing stops another process from running a tool for the same call.
+    claims: Claims | None = None
 
     def allows(self, call: Call) -> bool:
         return call.need is Need.APPROVAL and any(fnmatchcase(call.label, it) for it in self.allow)
 
+    def has_tool_for(self, call: Call) -> bool:
+        return call.is_custom and call.need is Need.RESULT and call.name in self.tools
+
     async def __call__(self, call: Call, state: SessionState) -> JsonObject | None:
         if self.allows(call):
             return confirmation(call, allow=True)
-        tool = self.tools.get(call.name) if call.is_custom and call.need is Need.RESULT else None
-        if tool is None:
+        if not self.has_tool_for(call):
             return await self.otherwise(call, state) if self.otherwise else None
-        if isinstance(tool, str):
+        if isinstance(tool := self.tools[call.name], str):
             return result(call, tool)
+        run = partial(self._run, tool, call, state)
+        outcome = await (self.claims.once(call, state, run) if self.claims else run())
+        if outcome is UNKNOWN:
+            said = f"{call.name} was started for {call.id} and left no result, so its outcome is unknown"
+            self.warn(warning(said, "the agent is told so; check whether it took effect"))
+        return result(call, outcome.text, is_error=outcome.is_error) if outcome else None
+
+    async def _run(self, tool: ToolCommand | ToolFunction, call: Call, state: SessionState) -> Outcome:
         finished = await tool.run(call, str(state.session.get("id")))
         if not finished.fault:
-            return result(call, finished.stdout)
-        if self.warn:
-            last_line = "".join(f": {line[-200:]}" for line in finished.stderr.splitlines()[-1:])
-            self.warn(warning(f"the command for {call.name} {finished.fault}{last_line}"))
-        return result(call, f"The command {finished.fault}.\n{finished.stderr}".strip(), is_error=True)
+            return Outcome(finished.stdout)
+        last_line = "".join(f": {line[-200:]}" for line in finished.stderr.splitlines()[-1:])
+        self.warn(warning(f"the command for {call.name} {finished.fault}{last_line}"))
+        return Outcome(f"The command {finished.fault}.\n{finished.stderr}".strip(), is_error=True)
 
 
 async def send_answer(session: SessionApi, state: SessionState, call: Call, answer: JsonObject) -> None:
@@ -125,6 +137,15 @@ class Answering:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
+    async def finish(self, seconds: float) -> None:
+        """Lets the answers that are under way be worked out and sent."""
+        if self._tasks:
+            await asyncio.wait(self._tasks, timeout=seconds)
+
+    def try_again(self) -> None:
+        """The calls that still wait are given to the answerer once more."""
+        self._raised.clear()
+
     def keep_up(self) -> None:
         """To be called whenever the state may have changed."""
         for task in [task for task in self._tasks if task.done()]:
@@ -155,6 +176,8 @@ class Answering:
         def release(_: object) -> None:
             self._deciding.pop(task, None)
             call.is_being_answered = False
+            if call.closed and call.is_custom and isinstance(answer, Rules) and answer.claims:
+                answer.claims.settle(call, self._follower.state)
             self._follower.wake()
 
         task = asyncio.create_task(respond())

@@ -5,8 +5,11 @@ import inspect
 import json
 import os
 import signal
+import threading
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future
 from contextlib import suppress
+from contextvars import copy_context
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -54,15 +57,37 @@ class ToolFunction:
     """Takes a call's input, and returns text or anything that JSON can hold. It may be async."""
 
     function: Callable[[Json], object]
+    seconds: float | None = None
 
     async def run(self, call: Call, session_id: str) -> Finished:
+        function, given = self.function, {} if call.input is None else call.input
         try:
-            # In a thread, so that a slow one holds up no other session.
-            made = await asyncio.to_thread(self.function, {} if call.input is None else call.input)
-            made = await made if inspect.isawaitable(made) else made
+            async with asyncio.timeout(self.seconds) as limit:
+                is_async = inspect.iscoroutinefunction(function)
+                made = function(given) if is_async else await _in_own_thread(function, given)
+                made = await made if inspect.isawaitable(made) else made
             return Finished(made if isinstance(made, str) else json.dumps(made), exit_code=0)
         except Exception as error:
+            if limit.expired():
+                return Finished(fault=f"timed out after {self.seconds:g} s, and may still take effect")
             return Finished(stderr=str(error), fault=f"raised {type(error).__name__}")
+
+
+async def _in_own_thread(function: Callable[[Json], object], given: Json) -> object:
+    """In a pool, a few calls that hang would hold up all the others, and the program's exit."""
+    future: Future[object] = Future()
+    future.set_running_or_notify_cancel()
+
+    def work() -> None:
+        try:
+            future.set_result(function(given))
+        except (Exception, SystemExit) as error:
+            # An asyncio future takes neither of these two.
+            is_special = isinstance(error, StopIteration | SystemExit)
+            future.set_exception(RuntimeError(repr(error)) if is_special else error)
+
+    threading.Thread(target=copy_context().run, args=[work], daemon=True).start()
+    return await asyncio.wrap_future(future)
 
 
 async def run_command(

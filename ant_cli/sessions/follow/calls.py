@@ -1,5 +1,8 @@
 """Tool calls, and which of them wait on the client."""
 
+import hashlib
+import json
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
 
@@ -24,6 +27,8 @@ class Call(Struct, gc=False):
     server: str = ""
     is_custom: bool = False
     permission: str = ""
+    # Of a custom tool's call: the same for each of its copies, and for no other call.
+    fingerprint: str = ""
     # Kept only while the call may need an answer.
     input: Json = None
     # An idle event named it as what the thread is waiting for.
@@ -66,6 +71,7 @@ class Calls:
     def __init__(self) -> None:
         self._by_id: dict[str, Call] = {}
         self._open: dict[str, Call] = {}
+        self._alike: Counter[str] = Counter()
 
     def __iter__(self) -> Iterator[Call]:
         return (call for call_id, call in self._by_id.items() if call_id == call.id and call.name)
@@ -87,6 +93,10 @@ class Calls:
         call.is_custom = event.is_custom
         call.permission, call.made_at = event.evaluated_permission, event.time
         call.denied = call.denied or call.permission == "deny"
+        if call.is_custom:
+            likeness = json.dumps([call.thread, call.name, event.input], sort_keys=True)
+            self._alike[digest := hashlib.sha256(likeness.encode()).hexdigest()] += 1
+            call.fingerprint = f"{digest}.{self._alike[digest]}"
         if not call.closed:
             call.input = event.input
             self._open[call.id] = call

@@ -38,10 +38,10 @@ class JsonLines:
     """Each log is kept whole, so an event that is in two of them appears twice."""
 
     def __init__(self, out: Stream, state: SessionState) -> None:
-        self._out, self._threads = out, state.threads
+        self._out, self._threads, self._source = out, state.threads, {"session_id": state.session.get("id")}
 
     def show(self, events: Iterable[Event]) -> None:
-        self._out.json_lines(event_record(event, self._threads) for event in events)
+        self._out.json_lines(self._source | event_record(event, self._threads) for event in events)
 
 
 class EventLog:
