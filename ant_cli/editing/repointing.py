@@ -19,7 +19,7 @@ from ant_cli.problems import Failure, Location, Problem, failure, notice
 from ant_cli.project.discover import expand, is_candidate, is_glob, skill_folder, would_match
 from ant_cli.project.documents import is_data, parse_document
 from ant_cli.project.layout import SKILL_FILE, TARGETS_FILE, Layout, absolute
-from ant_cli.project.lockfile import format_lockfile, parse_lockfile
+from ant_cli.project.lockfile import format_lockfile, read_lockfile, refuse_disputes
 from ant_cli.project.overrides import InTarget
 from ant_cli.project.references import is_path, relative_path, written_path
 from ant_cli.project.targets import Override, Selector, Target
@@ -146,7 +146,8 @@ class Repointer:
 def moved_in_lockfiles(layout: Layout, move: Move, rehashed: Mapping[str, str]) -> Iterator[FileChange]:
     old_key, new_key = layout.key_for(move.old), layout.key_for(move.new)
     for source in map(read_source, layout.other_lockfiles()):
-        lock = parse_lockfile(source.text, source.path)
+        lock = read_lockfile(source.path)
+        refuse_disputes(lock.entries, source.path)
         if taken := lock.entries.get(new_key):
             message = f"this lockfile already tracks {new_key}, as {taken.id}"
             raise failure(message, "choose another path, or prune that resource first", Location(source.path))

@@ -8,6 +8,7 @@ from ant_cli.ops.checkout import Checkout
 from ant_cli.ops.plan import Planned
 from ant_cli.problems import Failure, Location, Severity, failure, notice
 from ant_cli.project.loader import Project
+from ant_cli.project.lockfile import refuse_disputes
 from ant_cli.reconcile.changes import Change
 from ant_cli.reconcile.execute import Execution, Ledger, Outcome, problems_of
 from ant_cli.reconcile.journal import read_intents
@@ -41,7 +42,7 @@ async def apply(checkout: Checkout, planned: Planned) -> Sequence[Outcome]:
         raise Failure(*plan.blocks)
     with checkout.exclusive():
         checkout.lock.origin = origin_to_record(checkout.lock, planned.origin)
-        ledger = Ledger(checkout.lock, checkout.layout, plan)
+        ledger = _open_ledger(checkout, plan)
         checkout.emit(Writing(plan.changes))
         execution = Execution(plan, checkout.api, ledger, checkout.emit)
         running = asyncio.create_task(execution.run())
@@ -62,14 +63,28 @@ async def apply(checkout: Checkout, planned: Planned) -> Sequence[Outcome]:
     return outcomes
 
 
+def _open_ledger(checkout: Checkout, plan: Plan) -> Ledger:
+    """A merge is saved first, with what the server showed about the entries that it left open."""
+    lock, settled = checkout.lock, plan.known.entries
+    ledger = Ledger(lock, checkout.layout, plan)
+    if lock.is_merged:
+        lock.entries.update({key: settled.get(key, it) for key, it in lock.entries.items() if it.rival})
+        ledger.save()
+        if ledger.problem:
+            raise Failure(ledger.problem)
+        location = Location(checkout.layout.lockfile)
+        checkout.warn(notice("saved the merge of both sides", "`git add` it to end the conflict", location))
+    return ledger
+
+
 def _tidy_up(checkout: Checkout, plan: Plan) -> None:
-    """With nothing to send, there may still be an edit to record or a note in the journal to end."""
+    """With nothing to send, there may still be a merge or an edit to record, or a journal's note to end."""
     outdated, lock = plan.outdated_entries, checkout.lock
-    if not outdated and not checkout.layout.state_file("journal").exists():
+    if not (outdated or lock.is_merged or checkout.layout.state_file("journal").exists()):
         return
     try:
         with checkout.exclusive():
-            ledger = Ledger(lock, checkout.layout, plan)
+            ledger = _open_ledger(checkout, plan)
             for kept in outdated:
                 lock.entries[kept.key] = refreshed_entry(plan.known.entries[kept.key], kept, plan.pins)
             if outdated:
@@ -77,6 +92,8 @@ def _tidy_up(checkout: Checkout, plan: Plan) -> None:
             else:
                 ledger.journal.compact()
     except Failure as error:
+        if lock.is_merged:
+            raise
         problems = error.problems
     else:
         problems = tuple(filter(None, [ledger.problem]))
@@ -88,6 +105,7 @@ async def plan_destroy(checkout: Checkout, *, force: bool) -> Planned | None:
     options, layout, lock = checkout.options, checkout.layout, checkout.lock
     if options.lock_file and not layout.lockfile.exists():
         raise failure("there is no such lockfile", "check the path", Location(layout.lockfile))
+    refuse_disputes(lock.entries, layout.lockfile)
     intents = read_intents(layout.state_file("journal"), lock.entries)
     if not (lock.entries or intents):
         return None

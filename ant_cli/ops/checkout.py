@@ -16,7 +16,7 @@ from ant_cli.ops.options import DEFAULT_CONCURRENCY, Options
 from ant_cli.problems import Failure, Location, Problem, failure, has_errors, in_reading_order, notice
 from ant_cli.project.layout import LOCAL_DATABASE, LOCAL_LOCKFILE, LOCKFILE_NAME, find_layout, of_target
 from ant_cli.project.loader import Project, Variation, read_project
-from ant_cli.project.lockfile import Entry, Lockfile, read_lockfile
+from ant_cli.project.lockfile import Entry, Lockfile, disputes, read_lockfile, refuse_disputes
 from ant_cli.project.names import Tracked
 from ant_cli.project.references import with_ids_as_references
 from ant_cli.project.resources import Resource
@@ -130,7 +130,8 @@ class Checkout:
     ) -> Project:
         """Whatever is wrong, with the lockfile too, is in the project's `problems`."""
         try:
-            entries, problems = self.lock.entries, []
+            entries = self.lock.entries
+            problems: list[Problem] = [*disputes(entries, self.layout.lockfile), *self.merge_notices()]
         except Failure as error:
             entries, problems = {}, list(error.problems)
 
@@ -158,6 +159,25 @@ class Checkout:
         unmatched = in_target.unmatched() if in_target else ()
         return replace(project, problems=[*problems, *project.problems, *unmatched])
 
+    def merge_notices(self) -> Iterator[Problem]:
+        """Of every lockfile, since `git add` would take one that nobody looked at, markers and all."""
+        for path in (self.layout.lockfile, *self.layout.other_lockfiles()):
+            with suppress(Failure):
+                if self._lockfile(path).is_merged:
+                    yield notice(
+                        "this has a merge conflict, so it is read as the merge of both sides",
+                        f"before `git add`, save that with `{self._command_to_save(path)}` or an apply",
+                        Location(path),
+                    )
+
+    def _command_to_save(self, lockfile: Path) -> str:
+        from ant_cli.project.targets import read_targets
+
+        main, named = self.layout.root / LOCKFILE_NAME, self.layout.relative(lockfile)
+        targets = {of_target(main, name): name for name in (None, *read_targets(self.layout.root))}
+        other = Options(target=targets[lockfile]) if lockfile in targets else Options(lock_file=named)
+        return (self.options if lockfile == self.layout.lockfile else other).command("apply", "--only", named)
+
     @property
     def secrets(self) -> Secrets:
         """Of the files that are tracked, drafted or were read, of every target, and of the connection."""
@@ -183,6 +203,7 @@ class Checkout:
         from filelock import FileLock, Timeout
 
         location = Location(self.layout.lockfile)
+        refuse_disputes(self.lock.entries, self.layout.lockfile)
         self.layout.make_state_folder()
         with ExitStack() as stack:
             try:

@@ -10,7 +10,7 @@ from ant_cli.ops.options import DEFAULT_CONCURRENCY
 from ant_cli.problems import Failure, Location, Problem, failure, has_errors, notice
 from ant_cli.project.discover import Files, untracked_keys, untracked_neighbours
 from ant_cli.project.loader import Project, narrowed
-from ant_cli.project.lockfile import Origin
+from ant_cli.project.lockfile import Dispute, Origin
 from ant_cli.project.names import join_names
 from ant_cli.project.resources import Resource
 from ant_cli.reconcile.changes import Create, Update
@@ -139,11 +139,11 @@ class CheckedFiles:
 
 def check_files(checkout: Checkout, paths: Sequence[str], options: PlanOptions) -> CheckedFiles:
     cwd = checkout.layout.cwd
-    named = [
-        *paths,
-        *(path for path in options.only if os.path.exists(cwd / path) or glob.glob(path, root_dir=cwd)),
-    ]
+    only = (path for path in options.only if checkout.layout.named(path) != checkout.layout.lockfile)
+    named = [*paths, *(path for path in only if os.path.exists(cwd / path) or glob.glob(path, root_dir=cwd))]
     project = checkout.read(named, upgrade=options.upgrade)
+    # The plan shows these, as what blocks it.
+    project = replace(project, problems=[it for it in project.problems if not isinstance(it, Dispute)])
     if checkout.options.lock_file:
         from ant_cli.project.targets import bypassed_target
 

@@ -73,7 +73,7 @@ def status(checkout: Checkout) -> list[FileStatus]:
         )
         for key in sorted({*keys, *untracked_neighbours(project.layout, keys)})
     ]
-    checkout.warn(*errors)
+    checkout.warn(*errors, *checkout.merge_notices())
     if hashless := [key for key in project.resources if key in entries and not entries[key].hash]:
         message = f"the lockfile has no hash to compare with for {join_names(hashless)}"
         checkout.warn(notice(message, f"`{checkout.options.command('plan')}` compares with the server"))

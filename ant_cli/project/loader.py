@@ -225,7 +225,7 @@ def _first_cycle(graph: Mapping[str, tuple[str, ...]]) -> list[str]:
 
 
 def narrowed(project: Project, cwd: Path, paths: Sequence[str], tracked: Iterable[str]) -> Project:
-    """A path may be a folder, a glob, or a tracked file that is gone."""
+    """A path may be a folder, a glob, a tracked file that is gone, or the lockfile, which selects nothing."""
     keys = {*project.resources, *tracked}
     only: set[str] = set()
     for text in paths:
@@ -235,7 +235,7 @@ def narrowed(project: Project, cwd: Path, paths: Sequence[str], tracked: Iterabl
         matches = {
             key for key in keys if key in (wanted, text) or key.startswith(folder) or fnmatchcase(key, wanted)
         }
-        if not matches:
+        if not matches and path != project.layout.lockfile:
             raise failure(
                 f"--only {text} matches no resource", "give the path of a resource, or of a folder of them"
             )

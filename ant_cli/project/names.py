@@ -9,7 +9,7 @@ from pathlib import Path
 from ant_cli.kinds import AGENT, ENVIRONMENT, Kind, kind_of_id
 from ant_cli.problems import Failure, Location, closest, failure
 from ant_cli.project.layout import SKILL_FILE, STATE_FOLDER, Layout, infer_from_path, is_url
-from ant_cli.project.lockfile import Entry
+from ant_cli.project.lockfile import Entry, refuse_disputes
 from ant_cli.values import value_at
 
 _MOST_LISTED = 10
@@ -86,6 +86,12 @@ def untracked_entries(layout: Layout) -> dict[str, Entry]:
 
 def find_key(text: str, layout: Layout, entries: Mapping[str, Entry], *kinds: Kind) -> str:
     """The tracked key that `text` names, among these kinds or all of them."""
+    key = _key_named(text, layout, entries, kinds)
+    refuse_disputes({key: entries[key]}, layout.lockfile)
+    return key
+
+
+def _key_named(text: str, layout: Layout, entries: Mapping[str, Entry], kinds: tuple[Kind, ...]) -> str:
     noun = " or ".join(kind.label for kind in kinds) or "resource"
     candidates = {key: entry for key, entry in entries.items() if not kinds or entry.kind in kinds}
     path, layout = layout.named(text), layout.tracking(entries)

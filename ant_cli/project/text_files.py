@@ -7,7 +7,7 @@ from ant_cli.problems import Failure, Location, failure
 
 MAX_FILE_BYTES = 8 * 2**20
 
-_CONFLICT_MARKER = re.compile(r"^<{7} ", re.MULTILINE)
+_CONFLICT_MARKER = re.compile(r"^(?:<{7}|>{7}) ", re.MULTILINE)
 
 
 def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
@@ -34,7 +34,11 @@ def decode(content: bytes, path: Path) -> str:
         raise failure("the file is not UTF-8 text", "save it as UTF-8", Location(path, line)) from None
 
 
+def conflict_line(text: str, first_line: int = 1) -> int | None:
+    marker = _CONFLICT_MARKER.search(text)
+    return first_line + text.count("\n", 0, marker.start()) if marker else None
+
+
 def refuse_merge_conflict(text: str, path: Path, remedy: str, first_line: int = 1) -> None:
-    if marker := _CONFLICT_MARKER.search(text):
-        line = first_line + text.count("\n", 0, marker.start())
+    if line := conflict_line(text, first_line):
         raise failure("the file has an unresolved merge conflict", remedy, Location(path, line))

@@ -40,6 +40,14 @@ def is_as_recorded(entry: Entry, remote: Remote) -> bool:
     return entry.remote_hash == now.remote_hash if now.remote_hash else entry.version == now.version
 
 
+def settled_entry(entry: Entry, remote: Remote | None) -> Entry:
+    """Of two records that a merge could not order, the later is the one that the server still holds."""
+    rival = None if entry.is_disputed else entry.rival
+    return (
+        rival if rival and remote and has_drifted(entry, remote) and not has_drifted(rival, remote) else entry
+    )
+
+
 def edited_keys(resources: Mapping[str, Resource], entries: Mapping[str, Entry]) -> set[str]:
     """Those whose hash is not the recorded one. Only a plan can tell whether that changes anything."""
     pins = {key: recorded_pin(entry) for key, entry in entries.items()}

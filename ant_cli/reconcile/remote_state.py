@@ -28,6 +28,8 @@ class RemoteState:
     reverted: Container[str] = ()
     # By the key that it had, each live resource that those lockfiles tracked and this one does not.
     dropped: Mapping[str, Remote] = field(default_factory=dict)
+    # Each live resource that a side of the lockfile's conflict tracks, and their merge does not.
+    merged_away: Sequence[Remote] = ()
     # Read only for a prune: everything live that can pin a resource, and how many secrets each vault has.
     referrers: Sequence[Remote] = ()
     secret_counts: Mapping[str, int] = field(default_factory=dict)

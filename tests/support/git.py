@@ -1,4 +1,5 @@
 import subprocess
+from contextlib import suppress
 
 
 def git(project, *arguments):
@@ -12,3 +13,14 @@ def commit(project, message="Change"):
         git(project, "init", "--initial-branch=main")
     git(project, "add", "--all")
     git(project, "commit", "--allow-empty", "--message", message)
+
+
+def join(project, how, branch):
+    """Starts a merge or a rebase, and returns the files that conflict."""
+    with suppress(subprocess.CalledProcessError):
+        git(project, how, branch)
+    return conflicts(project)
+
+
+def conflicts(project):
+    return git(project, "diff", "--name-only", "--diff-filter=U").splitlines()

@@ -10,6 +10,7 @@ from ant_cli.problems import Location, Problem, notice, warning
 from ant_cli.project.hashing import body_hash
 from ant_cli.project.layout import Layout
 from ant_cli.project.loader import Project
+from ant_cli.project.lockfile import disputes
 from ant_cli.project.names import join_names
 from ant_cli.project.resources import Pin, Resource
 from ant_cli.reconcile.changes import Change, Claim, Create, Remove, Unchanged, Update
@@ -77,6 +78,7 @@ def make_plan(
 ) -> Plan:
     """`strays` are the untracked files that were not loaded; one of them may be an orphan's new name."""
     duplicates = duplicates or Duplicates()
+    disputed = list(_disputed(known, project.layout))
     recovered = known.with_claims(known.recovery.claims)
     untracked = [resource for key, resource in project.resources.items() if key not in recovered.entries]
     vanished = [key for key in project.orphans(recovered.entries) if key not in project.out_of_reach]
@@ -89,10 +91,11 @@ def make_plan(
     adopted = list(adoptions(project.resources.values(), known, duplicates, force=force))
     known = known.with_claims(adopted)
     plan = Plan(known, force, [*kept], warnings=[_left_alone(claim) for claim in fileless])
-    claims = {claim.key: claim for claim in (*moved, *adopted)}
+    claims = {claim.key: claim for claim in (*moved, *adopted, *disputed)}
     for key, resource in project.resources.items():
         _add_to_plan(plan, resource, claims.get(key), duplicates)
 
+    plan.changes.extend(claim for claim in disputed if claim.key not in project.resources)
     plan.warnings.extend(_stale_pins(project, plan))
     plan.warnings.extend([*_lockfile_warnings(project, known), *_twins(known), *_pauses(project, known)])
     orphans = [key for key in project.orphans(known.entries) if project.only is None or key in project.only]
@@ -123,6 +126,13 @@ def plan_removal(layout: Layout, known: RemoteState, because: str, *, force: boo
         [replace(change, because=because) for change in changes],
         warnings=[*lost, *_twins(known)],
     )
+
+
+def _disputed(known: RemoteState, layout: Layout) -> Iterator[Claim]:
+    for key, entry in known.entries.items():
+        for dispute in disputes({key: entry}, layout.lockfile):
+            remote = known.remotes.get(key) or Remote(entry.kind, {"id": entry.id})
+            yield Claim(key, entry, remote, "the other side of the merge has another id", blocked=dispute)
 
 
 def _in_removal_order(keys: Iterable[str], known: RemoteState) -> list[str]:
@@ -226,6 +236,9 @@ def _lockfile_warnings(project: Project, known: RemoteState) -> Iterator[Problem
             yield warning(message, "apply that file by name with --adopt, to track it again", location)
         else:
             yield _untracked(remote, "is live, and the lockfile no longer tracks it")
+    for remote in known.merged_away:
+        if remote.id not in known.keys_by_id:
+            yield _untracked(remote, "is live, and the merged lockfile does not track it")
 
 
 def _twins(known: RemoteState) -> Iterator[Problem]:

@@ -34,6 +34,12 @@ async def read_tracked(api: Api, entries: Mapping[str, Entry], edited: Container
     return {key: remote for key, remote in remotes.items() if remote}
 
 
+async def read_live(api: Api, entries: Mapping[str, Entry]) -> dict[str, Remote]:
+    """Of entries that are no longer in the lockfile, and so are likely to be gone."""
+    found = await asyncio.gather(*(endpoint(api, entry.kind).read(entry.id) for entry in entries.values()))
+    return {key: remote for key, remote in zip(entries, found, strict=True) if remote and remote.is_live}
+
+
 async def _up_to_date(api: Api, entry: Entry, remote: Remote | None) -> Remote | None:
     """For a moment after a write, a read can show the resource as it was before, or not at all."""
     resources = endpoint(api, entry.kind)

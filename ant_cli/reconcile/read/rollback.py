@@ -1,6 +1,5 @@
 """Telling a lockfile that a revert or a merge took back from a server that someone changed."""
 
-import asyncio
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -8,12 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from ant_cli.api.client import Api
-from ant_cli.api.resources import endpoint
 from ant_cli.kinds.remote import Remote
 from ant_cli.problems import Failure
 from ant_cli.project.git import git
 from ant_cli.project.loader import Project
-from ant_cli.project.lockfile import Entry, Lockfile, parse_lockfile
+from ant_cli.project.lockfile import Entry, Lockfile, parse_lockfile, with_secrets_of
+from ant_cli.reconcile.read.lookups import read_live
 from ant_cli.reconcile.records import edited_keys, entry_for, has_drifted, is_as_recorded
 from ant_cli.reconcile.remote_state import RemoteState
 from ant_cli.values import is_earlier
@@ -30,6 +29,7 @@ async def with_rollbacks(api: Api, project: Project, known: RemoteState) -> Remo
         if remote.is_live
         and not remote.is_behind
         and key not in recovered
+        and not known.entries[key].is_disputed
         and has_drifted(known.entries[key], remote)
     }
     entries, commits = dict(known.entries), {}
@@ -43,13 +43,13 @@ async def with_rollbacks(api: Api, project: Project, known: RemoteState) -> Remo
                 and _is_later_record(later, entries[key], remote)
             ):
                 # The commit of a skill from GitHub is what to go back to, not what the server holds.
-                entries[key] = replace(later, revision=entries[key].revision, subpath=entries[key].subpath)
+                later = replace(later, revision=entries[key].revision, subpath=entries[key].subpath)
+                entries[key] = with_secrets_of(entries[key], later)
                 commits[key] = commit
                 dropped |= {its: it for its, it in lock.entries.items() if it.id not in known.keys_by_id}
         if len(commits) == len(drifted):
             break
-    left = await asyncio.gather(*(endpoint(api, entry.kind).read(entry.id) for entry in dropped.values()))
-    live = {key: remote for key, remote in zip(dropped, left, strict=True) if remote and remote.is_live}
+    live = await read_live(api, dropped)
     reverted = commits.keys() - _ahead_of(known.entries, project) if commits else ()
     return replace(known, entries=entries, recorded_later=commits, reverted=reverted, dropped=live)
 

@@ -16,9 +16,9 @@ from ant_cli.project.layout import LOCKFILE_NAME, Layout
 from ant_cli.project.loader import Project
 from ant_cli.project.lockfile import Lockfile, Origin, read_lockfile
 from ant_cli.reconcile.journal import Intent, recover
-from ant_cli.reconcile.read.lookups import read_namesakes, read_referrers, read_tracked
+from ant_cli.reconcile.read.lookups import read_live, read_namesakes, read_referrers, read_tracked
 from ant_cli.reconcile.read.rollback import with_rollbacks
-from ant_cli.reconcile.records import edited_keys, name_of
+from ant_cli.reconcile.records import edited_keys, name_of, settled_entry
 from ant_cli.reconcile.remote_state import RemoteState
 
 Read = TypeVar("Read")
@@ -91,7 +91,9 @@ async def read_known(
             "check that the credentials are for the right workspace; --force creates them all again",
             Location(project.layout.lockfile),
         )
-    return RemoteState(dict(lock.entries), remotes)
+    return RemoteState(
+        {key: settled_entry(it, remotes.get(key)) for key, it in lock.entries.items()}, remotes
+    )
 
 
 async def _read_everything(
@@ -105,7 +107,8 @@ async def _read_everything(
 ) -> RemoteState:
     untracked = [resource for key, resource in project.resources.items() if key not in lock.entries]
     orphans = project.orphans(lock.entries) if with_orphans else []
-    also = [*orphans, *(intent.key for intent in intents if intent.id)]
+    contested = (key for key, entry in lock.entries.items() if entry.rival)
+    also = [*orphans, *contested, *(intent.key for intent in intents if intent.id)]
     names = {
         *map(name_of, untracked),
         *((KINDS[intent.kind], intent.name) for intent in intents if not intent.id),
@@ -121,6 +124,7 @@ async def _read_everything(
     known = replace(known, namesakes=namesakes, recovery=recovery, tracked_elsewhere=elsewhere)
     with explained("read what an earlier lockfile tracked"):
         known = await with_rollbacks(api, project, known)
+        known = replace(known, merged_away=list((await read_live(api, lock.left_out)).values()))
     return await _with_prune_facts(api, project, known) if prune else known
 
 
