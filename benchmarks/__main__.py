@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import applying, drafts, evals, following, usage
+from benchmarks import applying, capturing, drafts, evals, following, usage
 
 BENCHMARKS = (
     applying.create,
@@ -16,6 +16,7 @@ BENCHMARKS = (
     following.history,
     following.delay,
     usage.usage,
+    capturing.capture,
     evals.evals,
     evals.regrade,
 )

@@ -182,6 +182,24 @@ async def export(cli: Invocation, session: str) -> None:
         await following.export_session(cli.checkout, session, write)
 
 
+@commands.command(
+    "to-case", example='ant sessions to-case last --out evals/refund.md --expect "It asks first."'
+)
+@flags.session_or_export
+@option("--out", metavar="FILE", help="Write this new file. By default, print one that is meant for evals/.")
+@option("--expect", metavar="TEXT", help="What should have happened, for the judge to check.")
+async def to_case(cli: Invocation, session: str, out: str | None, expect: str | None) -> None:
+    """Write an eval case that replays a session's messages, tool results and approvals."""
+    # No other command here needs the evals.
+    from ant_cli.ops.evals.capture import capture
+
+    text = await capture(cli.checkout, session, cli.checkout.layout.named(out) if out else None, expect)
+    if out:
+        cli.screen.err.say(f"Wrote {out}. `{cli.options.command('eval', out)}` runs it.")
+    else:
+        cli.screen.out.write(text)
+
+
 @commands.command(example="ant sessions interrupt last", formats=OBJECT)
 @flags.session
 async def interrupt(cli: Invocation, session: str) -> None:
