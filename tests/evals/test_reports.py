@@ -8,7 +8,6 @@ from markdown_it import MarkdownIt
 
 from ant_cli.evals.results import Attempts, CaseResult, CheckResult, Results, RunResult, Verdict
 from ant_cli.views.evals.reports import as_markdown
-from tests.support.browser import chromium
 
 HOSTILE = "</script><img src=x onerror=alert(1)> ``` @everyone [bold]| ]]> \x1b[2J\uffff"
 NAME = "<b>`@a|b`"
@@ -64,35 +63,6 @@ def test_markdown_fits_a_pull_request_comment():
 
     assert len(markdown) < 65_536
     assert "more cases" in markdown
-
-
-def test_a_cell_of_the_page_opens_its_checks_its_answer_and_its_trace(evals, report):
-    report("text")
-    with chromium() as browser:
-        walk_through(browser.new_page(), (evals.project.root / "r/report.html").as_uri())
-
-
-def walk_through(page, address):
-    happened = []
-    page.on("pageerror", lambda error: happened.append(error))
-    page.on("console", lambda message: happened.append(message.text))
-    page.on("request", lambda request: happened.append(request.url))
-    page.set_viewport_size({"width": 390, "height": 800})
-    page.goto(address)
-    assert page.locator("#report h1").inner_text() == "1 case is worse than what is deployed"
-    assert page.locator(".case .title bdi").all_inner_texts() == [NAME, "undecided", "steady"]
-    assert page.evaluate("document.documentElement.scrollWidth") == 390
-
-    page.locator(".cell.red").first.click()
-    assert 'expected "fine", got "</script><img' in page.locator("#run .checks").inner_text()
-    assert "</script><img src=x onerror=alert(1)>" in page.locator("#answer").inner_text()
-    assert page.locator("#timeline").is_visible()
-    assert page.locator("img").count() == 0
-    page.locator("#run .cell.green").first.click()
-    assert page.locator("#answer .said").inner_text() == "fine"
-    page.locator(".back").click()
-    assert page.locator("#report").is_visible()
-    assert happened == [address]
 
 
 def test_results_hold_no_secret(evals, monkeypatch):

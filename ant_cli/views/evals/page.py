@@ -1,21 +1,21 @@
-"""An eval as one HTML page: a grid of cases by runs, in which each run opens its checks and its trace."""
+"""An eval as one HTML page: a grid of cases by runs, in which a run opens beside one of the other side."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from importlib.resources import files
+from statistics import fmean
 
 from ant_cli.evals.cases import Case
 from ant_cli.evals.folder import ResultsFolder, RunFolder
 from ant_cli.evals.results import Attempts, CaseResult, Results, RunResult, Tally, Verdict
 from ant_cli.problems import Failure
-from ant_cli.quantities import money
-from ant_cli.sessions.trace.export import ExportFile
-from ant_cli.values import Json, JsonObject
+from ant_cli.quantities import count
+from ant_cli.redaction import mask_text
+from ant_cli.values import JsonObject
 from ant_cli.views.evals import words
-from ant_cli.views.text import local_time, printable
+from ant_cli.views.text import duration, harmless, local_time, printable
 from ant_cli.views.trace.page import render_page
 from ant_cli.views.trace.page_data import export_page_data
-from ant_cli.views.trace.transcripts import excerpt
 
 # Of exports. Those of the runs that did not pass are taken first.
 _MOST_BYTES_TRACED = 64 * 2**20
@@ -23,7 +23,9 @@ _BODY = '<main id="report"></main><main id="run" hidden></main><div id="trace"><
 
 
 def report_page(results: Results, cases: Sequence[Case], folder: ResultsFolder) -> str:
-    messages = {case.name: case.message for case in cases}
+    messages = {case.name: [message.text for message in case.messages] for case in cases}
+    traces = _traces(results, folder)
+    places = {name: trace.pop("places") for name, trace in traces.items()}
     report = {
         "headline": words.headline(results),
         "tone": words.MARKS[results.verdict][1],
@@ -31,19 +33,24 @@ def report_page(results: Results, cases: Sequence[Case], folder: ResultsFolder) 
         "sides": [results.subject, *([words.baseline_name(results)] if results.against else [])],
         "against": results.against and printable(results.against),
         "rates": [_rate(results.tally), *([_rate(results.baseline_tally)] if results.against else [])],
+        "perRun": [
+            _per_run(results, "Cost", lambda run: run.cost_cents, _dollars),
+            _per_run(results, "Time", lambda run: run.seconds, duration),
+        ],
         "facts": [
             (name, printable(text)) for name, text in (*words.summary(results), *words.significance(results))
         ][1 + bool(results.against) :],
         "notes": list(map(printable, words.notes(results))),
         "changes": list(map(printable, results.changes)),
         "cases": [
-            _case(case, results, messages.get(case.name, "")) for case in words.failures_first(results)
+            _case(case, results, messages.get(case.name, []), places)
+            for case in words.failures_first(results)
         ],
     }
     script, style = (
         files(__package__).joinpath(name).read_text("ascii") for name in ("report.js", "report.css")
     )
-    data = {"report": report, **_traces(results, folder)}
+    data = {"report": report, **traces}
     return render_page(f"{report['headline']} · ant eval", _BODY, data, script, style)
 
 
@@ -56,44 +63,86 @@ def _rate(tally: Tally) -> JsonObject:
     }
 
 
-def _case(case: CaseResult, results: Results, message: str) -> JsonObject:
+def _per_run(
+    results: Results, name: str, measure: Callable[[RunResult], float | None], show: Callable[[float], str]
+) -> JsonObject:
+    """A case counts once, and only if both sides have a figure, so that a new one is no change."""
+
+    def mean(attempts: Attempts | None) -> float | None:
+        runs = (run for run in (attempts.runs if attempts else ()) if run.verdict is not Verdict.NONE)
+        known = [value for run in runs if (value := measure(run)) is not None]
+        return fmean(known) if known else None
+
+    means = [(own, mean(case.baseline)) for case in results.cases if (own := mean(case.attempts)) is not None]
+    pairs = [(own, baseline) for own, baseline in means if baseline is not None]
+    if not pairs:
+        return {"name": name, "now": show(fmean(own for own, _ in means)) if means else "?"}
+    now, before = map(fmean, zip(*pairs, strict=True))
+    change = "no change" if show(now) == show(before) else f"{now / before - 1:+,.0%}" if before else "up"
+    scope = f", in the {count(len(pairs), 'case')} that both ran" if len(pairs) < len(means) else ""
+    return {"name": name, "now": show(now), "change": change, "before": show(before) + scope}
+
+
+def _dollars(cents: float) -> str:
+    """A tenth of a cent is a large part of a cheap run."""
+    return f"${cents / 100:,.{3 if cents < 100 else 2}f}"
+
+
+def _whole(text: str) -> str:
+    """Uncut, for the filter to search."""
+    return harmless(mask_text(text))
+
+
+def _case(case: CaseResult, results: Results, messages: Sequence[str], places: JsonObject) -> JsonObject:
     return {
         "name": printable(case.name),
-        "message": excerpt(message),
-        "standing": words.status(case, results),
+        "messages": list(map(_whole, messages)),
+        "status": words.status(case, results),
         "sides": [
-            _side(case.attempts, case.extra),
-            *([case.baseline and _side(case.baseline, case.baseline_extra)] if results.against else []),
+            _side(case.attempts, case.extra, places),
+            *(
+                [case.baseline and _side(case.baseline, case.baseline_extra, places)]
+                if results.against
+                else []
+            ),
         ],
         "figures": words.compared_cells(case)[1:],
         "faults": [
-            (it.verdict, printable(it.heading), printable(it.why)) for it in words.faults(case, results)
+            {"outcome": it.verdict, "label": printable(it.heading), "why": printable(it.why)}
+            for it in words.faults(case, results)
         ],
     }
 
 
-def _side(attempts: Attempts, extra: Sequence[RunResult]) -> JsonObject:
+def _side(attempts: Attempts, extra: Sequence[RunResult], places: JsonObject) -> JsonObject:
     return {
         "passes": words.passes_in_full(attempts, extra),
-        "runs": [*map(_run, attempts.runs), *map(_run, extra)],
+        "runs": [_run(run, places.get(run.folder or "", {})) for run in (*attempts.runs, *extra)],
         "first": len(attempts.runs),
     }
 
 
-def _run(run: RunResult) -> JsonObject:
+def _run(run: RunResult, places: JsonObject) -> JsonObject:
     outcomes = {True: Verdict.PASS, False: Verdict.FAIL, None: Verdict.NONE}
     return {
         "verdict": run.verdict,
         "folder": run.folder,
-        "cost": money(run.cost_cents),
+        "figures": words.figures([run])[:2] if run.verdict is not Verdict.NONE else (),
+        "answers": list(map(_whole, run.answers)),
         "checks": [
-            ("skipped" if it.skipped else outcomes[it.passed], printable(it.check), printable(it.why))
+            {
+                "outcome": "skipped" if it.skipped else outcomes[it.passed],
+                "label": printable(it.check),
+                "why": printable(it.why),
+                "turn": it.turn,
+                "place": places.get(it.event_id),
+            }
             for it in run.checks
         ],
     }
 
 
-def _traces(results: Results, folder: ResultsFolder) -> dict[str, Json]:
+def _traces(results: Results, folder: ResultsFolder) -> dict[str, JsonObject]:
     runs = (run for case in results.cases for run in case.all_runs)
     traces, room = {}, _MOST_BYTES_TRACED
     for run in sorted(runs, key=lambda run: run.verdict is Verdict.PASS):
@@ -102,11 +151,5 @@ def _traces(results: Results, folder: ResultsFolder) -> dict[str, Json]:
         with suppress(Failure, OSError):
             if run.folder and (size := stored.export.stat().st_size) <= room:
                 room -= size
-                traces[run.folder] = stored.derived("trace", _page_data)
+                traces[run.folder] = stored.derived("trace", export_page_data)
     return traces
-
-
-def _page_data(export: ExportFile) -> JsonObject:
-    """The page names the case and the side already, so the session's title goes."""
-    export.state.session["title"] = "The session"
-    return export_page_data(export)

@@ -75,7 +75,7 @@ class TraceView {
     if (!lane && !this.place.lane) return;
     this.place = place;
     // Bars are drawn anew, so focus goes back to the timeline's cursor and not to the bar that had it.
-    if (lane && !part("panel").contains(focused)) this.opener = focused.matches(".item") ? focused : null;
+    if (lane && !part("panel").contains(focused)) this.opener = focused.matches(".item, a") ? focused : null;
     // Text wraps differently beside the panel, which must not move what was clicked.
     const anchor = this.opener ?? part("scroller"), { top } = anchor.getBoundingClientRect();
     part("panel").hidden = !lane;
