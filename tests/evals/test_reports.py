@@ -114,3 +114,12 @@ def test_checks_with_one_label_are_counted_apart_and_an_unknown_figure_has_no_ar
 
     assert markdown.count("(in 2 of 2 runs)") == 2
     assert "| ? → 0/2 | $0.04 | - | - |" in markdown
+
+
+def test_means_and_a_count_of_runs_are_mentioned_only_if_a_case_ran_more_than_once(evals):
+    evals.case("a")
+
+    once, twice = (evals.project.ant("eval", "--yes", f"--runs={runs}").out for runs in (1, 2))
+
+    assert [said in once for said in ("means for a run", "\nRuns ")] == [False, False]
+    assert [said in twice for said in ("means for a run", "\nRuns ")] == [True, True]

@@ -21,6 +21,8 @@ def show_ceiling(out: Stream, ceiling: Ceiling) -> None:
     most = f"at most {money(ceiling.cents)}"
     if ceiling.cents < ceiling.budgets_cents:
         most += f" by --max-cost, of {money(ceiling.budgets_cents)} in budgets"
+    if manifest.local:
+        most += " (not real money)"
     out.say(f"{count(ceiling.first_runs, 'run')} of {count(len(cases), 'case')}, on {sides}: {most}.", "bold")
     if extra_runs := sum(share.extra_runs for share in shares):
         dollars = money(sum(it.extra_runs * (it.case.budget_cents + it.judge_cents) for it in shares))
@@ -30,9 +32,7 @@ def show_ceiling(out: Stream, ceiling: Ceiling) -> None:
         out.say(
             f"The budgets include {money(ceiling.judge_cents)} for the judge, {manifest.judge_model}.", "dim"
         )
-    if manifest.local:
-        out.say("On the emulator, costs are made up and nothing is spent.", "dim")
-    else:
+    if not manifest.local:
         out.say("Each thread can pass its session's budget by one request.", "dim")
     if any(it.argv for case in cases for entries in case.tools.values() for it in entries) or any(
         isinstance(check, CommandCheck) for case in cases for check in flattened(case.checks)

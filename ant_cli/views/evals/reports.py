@@ -19,7 +19,6 @@ from ant_cli.views.text import printable, shorten
 _MOST_CHANGE_LINES = 40
 _LONGEST_NAME = 120
 _EMOJI = {"green": "✅", "red": "❌", "yellow": "⚠️"}
-_MEANS = "Cost, time and calls are means for a run."
 
 
 def show_results(screen: Screen, results: Results) -> None:
@@ -46,7 +45,8 @@ def _show_text(out: Stream, results: Results) -> None:
     out.say()
     if rows:
         show_table(out, ("  case", "verdict", "passes", *words.FIGURES), rows)
-    out.say(_legend(results), "dim")
+    if legend := _legend(results):
+        out.say(legend, "dim")
     if results.changes:
         more = len(results.changes) - _MOST_CHANGE_LINES
         shown = [*results.changes[:_MOST_CHANGE_LINES], *[f"… and {count(more, 'more line')}"] * (more > 0)]
@@ -57,11 +57,13 @@ def _show_text(out: Stream, results: Results) -> None:
 
 
 def _legend(results: Results) -> str:
-    arrows = (
-        f" Arrows go from {words.baseline_name(results)} to {results.subject}." if results.against else ""
-    )
     is_open = any(run.verdict is Verdict.NONE for case in results.cases for run in case.all_runs)
-    return _MEANS + arrows + (" ? marks runs with no verdict." if is_open else "")
+    needed = {
+        "Cost, time and calls are means for a run.": len(results.runs) > len(results.cases),
+        f"Arrows go from {words.baseline_name(results)} to {results.subject}.": results.against,
+        "? marks runs with no verdict.": is_open,
+    }
+    return " ".join(sentence for sentence, is_needed in needed.items() if is_needed)
 
 
 def _explained(case: CaseResult, results: Results) -> Iterator[Text]:
@@ -101,7 +103,9 @@ def as_markdown(results: Results) -> str:
         )
     if notes := list(map(printable, words.notes(results))):
         parts.append(fenced("text", notes, room // 8))
-    return "\n\n".join([*parts, f"<sub>{_legend(results)}</sub>"]) + "\n"
+    if legend := _legend(results):
+        parts.append(f"<sub>{legend}</sub>")
+    return "\n\n".join(parts) + "\n"
 
 
 def _is_notable(case: CaseResult) -> bool:

@@ -135,7 +135,8 @@ def summary(results: Results) -> Iterator[tuple[str, str]]:
         yield "Overall", comparison(results)
     runs = Tally.of(run.verdict for run in results.runs)
     counts = {"passed": runs.passed, "failed": runs.failed, "with no verdict": runs.no_verdict}
-    yield "Runs", ", ".join(f"{number:,} {what}" for what, number in counts.items() if number)
+    if len(results.runs) > len(results.cases):
+        yield "Runs", ", ".join(f"{number:,} {what}" for what, number in counts.items() if number)
     yield "Cost", f"${results.cost_cents / 100:,.2f}{', on both sides' * (results.against == DEPLOYED)}"
     if judge := results.judge:
         cost = f"${judge.cost_cents / 100:,.2f} more"

@@ -34,14 +34,8 @@ def show_totals(out: Stream, outcomes: Sequence[Outcome], lockfile: str) -> None
     counts = ", ".join(f"{number:,} {verb}" for verb, number in verbs.items())
     whole = all(isinstance(outcome, Applied | NotNeeded) for outcome in outcomes)
     heading = ("Applied: ", "bold green") if whole else ("Incomplete: ", "bold red")
-    out.lines(
-        [
-            Text(),
-            Text.assemble(
-                heading, f"{counts}.", (f" Ids are in {printable(lockfile)}." if lockfile else "", "dim")
-            ),
-        ]
-    )
+    new_ids = f" Ids are in {printable(lockfile)}." if lockfile and verbs["created"] else ""
+    out.lines([Text(), Text.assemble(heading, f"{counts}.", (new_ids, "dim"))])
 
 
 @contextmanager
