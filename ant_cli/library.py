@@ -23,11 +23,12 @@ from ant_cli.ops.sessions.following import SessionEvents
 from ant_cli.ops.sessions.running import TurnResult as TurnResult
 from ant_cli.ops.sessions.running import running
 from ant_cli.ops.sessions.starting import SessionOptions, find_subject
+from ant_cli.ops.sessions.watching import WatchOptions, watch
 from ant_cli.problems import Failure as Failure
 from ant_cli.problems import Problem as Problem
 from ant_cli.sessions.driver.answers import Rules
 from ant_cli.sessions.driver.request import Message
-from ant_cli.sessions.driver.tools import ToolFunction
+from ant_cli.sessions.driver.tools import DEFAULT_SECONDS, ToolFunction
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -146,6 +147,29 @@ async def _run(
         return await run.finish_turn(timeout)
 
 
+async def _watch(
+    self: _Folder,
+    *,
+    agents: Sequence[str] = (),
+    deployments: Sequence[str] = (),
+    tools: Tools = None,
+    allow: Sequence[str] = (),
+    since: float | str = WatchOptions.since,
+    tool_timeout: float = DEFAULT_SECONDS,
+    timeout: float | None = None,
+    on_event: OnEvent = None,
+) -> None:
+    """Follows sessions and answers their calls, until it is cancelled or the `timeout` passes."""
+    options = WatchOptions(agents=_listed(agents), deployments=_listed(deployments), since=str(since))
+    async with self._opened(on_event) as checkout:
+        try:
+            async with asyncio.timeout(timeout) as limit:
+                await watch(checkout, options, _rules(tools, allow, tool_timeout))
+        except TimeoutError:
+            if not limit.expired():
+                raise
+
+
 async def _evaluate(
     self: _Folder,
     *paths: str | Path,
@@ -171,8 +195,15 @@ async def _evaluate(
         return (await (await prepare_eval(checkout, options)).run()).results
 
 
-def _rules(tools: Tools, allow: Sequence[str]) -> Rules:
-    return Rules(list(allow), {name: ToolFunction(function) for name, function in (tools or {}).items()})
+def _rules(tools: Tools, allow: Sequence[str], seconds: float | None = None) -> Rules:
+    return Rules(
+        _listed(allow), {name: ToolFunction(function, seconds) for name, function in (tools or {}).items()}
+    )
+
+
+def _listed(names: Sequence[str]) -> list[str]:
+    """One name is not taken letter by letter, where a `*` would allow everything."""
+    return [names] if isinstance(names, str) else list(names)
 
 
 def _dollars(amount: float | None) -> str | None:
@@ -207,6 +238,7 @@ class AsyncProject(_Folder):
     plan = _plan
     apply = _apply
     run = _run
+    watch = _watch
     evaluate = _evaluate
 
 
@@ -216,4 +248,5 @@ class Project(_Folder):
     plan = _blocking(_plan)
     apply = _blocking(_apply)
     run = _blocking(_run)
+    watch = _blocking(_watch)
     evaluate = _blocking(_evaluate)

@@ -60,7 +60,9 @@ class Stop:
     A thread keeps the time, since the event loop stands still while a write to a full pipe blocks.
     """
 
-    def __init__(self, seconds: float | None = None) -> None:
+    def __init__(self, seconds: float | None = None, grace: float = 0) -> None:
+        """`grace` is how much longer than usual the work may take to stop."""
+        self._seconds_to_stop = _SECONDS_TO_STOP + grace
         self.code: ExitCode | None = None
         # What may still be running, for when there is no time to find out.
         self.last_words: Callable[[], str] = lambda: ""
@@ -127,6 +129,11 @@ class Stop:
         self._news.put(None)
         self._unblock()
 
+    def finish(self) -> None:
+        """Stops as if the time had passed."""
+        self._begin(ExitCode.TIMED_OUT)
+        self._news.put(None)
+
     def _signalled(self) -> None:
         now = time.monotonic()
         self._signalled_at = self._signalled_at or now
@@ -150,7 +157,7 @@ class Stop:
         except Empty:
             self._begin(ExitCode.TIMED_OUT)
         stuck: set[int] = set()
-        for _ in range(math.ceil(_SECONDS_TO_STOP / _SECONDS_BETWEEN_CHECKS)):
+        for _ in range(math.ceil(self._seconds_to_stop / _SECONDS_BETWEEN_CHECKS)):
             if self._is_over.wait(_SECONDS_BETWEEN_CHECKS):
                 return
             outputs = (1, 2, *(file.fileno() for file in self.files if not file.closed))

@@ -67,7 +67,7 @@ def _broken_rules(
         yield from check_skill_names(body, resources)
         yield from check_multiagent(resource, resources, bodies)
     elif resource.kind is DEPLOYMENT:
-        yield from check_deployment(body, bodies)
+        yield from check_deployment(resource.key, bodies)
     elif resource.kind is ENVIRONMENT:
         yield from check_environment(body)
 

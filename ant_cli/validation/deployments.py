@@ -1,5 +1,6 @@
 """Where and when sessions run: an environment's networking, and a deployment's schedule, events and reach."""
 
+import shlex
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 from urllib.parse import urlsplit
@@ -12,7 +13,8 @@ from ant_cli.validation.tools import waits_for_an_answer
 from ant_cli.values import EnvValue, Json, JsonObject, as_list, as_object, value_at
 
 
-def check_deployment(deployment: JsonObject, bodies: Mapping[str, JsonObject]) -> Iterator[Finding]:
+def check_deployment(own_key: str, bodies: Mapping[str, JsonObject]) -> Iterator[Finding]:
+    deployment = bodies[own_key]
     if isinstance(expression := value_at(deployment, "schedule", "expression"), str):
         yield from check_cron(expression, ("schedule", "expression"))
     if isinstance(zone := value_at(deployment, "schedule", "timezone"), str):
@@ -25,14 +27,19 @@ def check_deployment(deployment: JsonObject, bodies: Mapping[str, JsonObject]) -
     if isinstance(environment, Reference):
         yield from _blocked_servers(team, environment.key, bodies)
     if isinstance(deployment.get("schedule"), dict):
-        yield from _unattended(team)
+        yield from _unattended(own_key, team)
 
 
-def _unattended(team: Mapping[str, JsonObject]) -> Iterator[Finding]:
+def _unattended(deployment: str, team: Mapping[str, JsonObject]) -> Iterator[Finding]:
     for key, agent in team.items():
         if tool := waits_for_an_answer(agent):
             message = f"{key} has {tool}, and on a schedule nobody may be there to answer"
-            remedy = "run a service that answers, or leave the agent only tools that need no answer"
+            custom = [it for it in as_list(agent.get("tools")) if value_at(it, "type") == "custom"]
+            rules = [word for it in custom for word in ("--tool", f"{it.get('name')}=COMMAND")]
+            watch = shlex.join(
+                ["--deployment", deployment.removeprefix("./"), *(rules or ["--allow", "TOOL"])]
+            )
+            remedy = f"keep `ant sessions watch {watch}` running, or leave only tools that need no answer"
             yield remark(("schedule",), message, remedy)
 
 

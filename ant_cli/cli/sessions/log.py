@@ -38,6 +38,12 @@ def selection_flags(*first: Flag) -> Flag:
     return bundle("selection", Selection, *first, flags.event_types, flags.events_since)
 
 
+def scope_for(cli: Invocation) -> Scope:
+    scope = Scope()
+    # A program does not need the threads in step, so nothing waits for a new one.
+    return replace(scope, patience=replace(scope.patience, order=0)) if cli.format == "jsonl" else scope
+
+
 class LiveLog:
     """If the events are not the result, they are an aside to one, and as text they go to stderr."""
 
@@ -61,9 +67,7 @@ class LiveLog:
 
     @property
     def scope(self) -> Scope:
-        scope = Scope(previews=self.out.is_interactive and not self._is_json)
-        # A program does not need the threads in step, so nothing waits for a new one.
-        return replace(scope, patience=replace(scope.patience, order=0)) if self._is_json else scope
+        return replace(scope_for(self._cli), previews=self.out.is_interactive and not self._is_json)
 
     def erase_footer(self) -> None:
         if self._footer:

@@ -62,9 +62,7 @@ session_flags = bundle(
     ),
 )
 
-run_flags = bundle(
-    "options",
-    RunFlags,
+answer_flags = (
     option(
         "--allow",
         metavar="TOOL",
@@ -80,6 +78,12 @@ run_flags = bundle(
         help="Answer a custom tool: JSON on the command's stdin, the result from its stdout.",
     ),
     option("--tool-timeout", metavar="TIME", help="How long each --tool call may take; 60s by default."),
+)
+
+run_flags = bundle(
+    "options",
+    RunFlags,
+    *answer_flags,
     option("--save", metavar="FILE", help="Export the session to this file as it goes."),
     flags.timeout,
     flags.every_event,

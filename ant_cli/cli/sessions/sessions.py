@@ -12,13 +12,21 @@ from ant_cli.cli.parsing import LISTING, OBJECT, Group, argument, bundle, option
 from ant_cli.cli.sessions import log
 from ant_cli.cli.sessions.conversation import converse
 from ant_cli.cli.sessions.inputs import MessageFlags, RunFlags
-from ant_cli.cli.sessions.run import agent_or_deployment, message_flags, run_flags, session_flags
+from ant_cli.cli.sessions.run import (
+    agent_or_deployment,
+    answer_flags,
+    message_flags,
+    run_flags,
+    session_flags,
+)
+from ant_cli.cli.sessions.watch import watch_at_terminal
 from ant_cli.cli.stdin import given_or_piped
 from ant_cli.ops.sessions import cleanup, following, inspecting, steering
 from ant_cli.ops.sessions.finding import Filters, Found, find_sessions
 from ant_cli.ops.sessions.following import Selection
 from ant_cli.ops.sessions.lookup import current_state, how_to_answer, open_session
 from ant_cli.ops.sessions.starting import SessionOptions
+from ant_cli.ops.sessions.watching import WatchOptions
 from ant_cli.problems import Failure, failure
 from ant_cli.quantities import count, money, parse_cents
 from ant_cli.sessions.driver.agents import overrides
@@ -152,6 +160,36 @@ def tail(
     """Show every thread's events, past and live, until the work is over."""
     selection = replace(selection, thread="primary" if primary else None)
     return log.tail(cli, session, selection, forever=follow, timeout=timeout, verbose=verbose)
+
+
+@commands.command(
+    example="ant sessions watch --deployment nightly --tool lookup_order=./lookup", formats=("text", "jsonl")
+)
+@bundle(
+    "wanted",
+    WatchOptions,
+    flags.tracked_option("--agent", "agents", kind="agent", multiple=True, help="This agent's sessions."),
+    flags.tracked_option(
+        "--deployment", "deployments", kind="deployment", multiple=True, help="This deployment's sessions."
+    ),
+    option(
+        "--since",
+        metavar="TIME",
+        default=WatchOptions.since,
+        help="How old a session may be and still be picked up; 24h by default.",
+    ),
+    flags.event_types,
+)
+@bundle(
+    "options",
+    RunFlags,
+    *answer_flags,
+    option("--timeout", metavar="TIME", help="Stop after this long, such as 90s or 10m."),
+    flags.every_event,
+)
+def watch(cli: Invocation, wanted: WatchOptions, options: RunFlags) -> ExitCode:
+    """Follow every session of the project's agents as it works, and answer the calls that you name."""
+    return watch_at_terminal(cli, wanted, options)
 
 
 @commands.command(

@@ -45,16 +45,20 @@ class JsonLines:
 
 
 class EventLog:
-    def __init__(self, out: Stream, state: SessionState, *, whole: bool, routine: bool) -> None:
-        self._out, self._state, self._whole, self._routine = out, state, whole, routine
+    def __init__(
+        self, out: Stream, state: SessionState, *, whole: bool, routine: bool, tag: Text | None = None
+    ) -> None:
+        """`tag` begins each line, in a log of many sessions."""
+        self._tag = tag or Text()
+        self._out, self.state, self._whole, self._routine = out, state, whole, routine
         # Not the state's own: a filter may have hidden the first copy.
         self._cross_posts = CrossPosts()
         self._colours: dict[str, str] = {USER: "bold"}
-        self._label_width = max(map(cell_len, _expected_names(state)))
+        self.label_width = max(map(cell_len, _expected_names(state)))
 
     def show(self, events: Iterable[Event]) -> None:
         firsts = (event for event in events if self._cross_posts.first_copy(event) is None)
-        worded = ((event, words_for(event, self._state)) for event in firsts)
+        worded = ((event, words_for(event, self.state)) for event in firsts)
         shown = [(event, words) for event, words in worded if self._routine or not words.routine]
         if shown and self._out.is_terminal:
             self._out.lines(line for event, words in shown for line in self._styled(event, words))
@@ -63,21 +67,23 @@ class EventLog:
 
     def margin(self, speaker: str, clock: str = "") -> Text:
         """The time and the speaker's label, in the colour that this agent keeps throughout."""
-        agent = USER if speaker == USER else self._state.threads[speaker].agent
+        agent = USER if speaker == USER else self.state.threads[speaker].agent
         colour = self._colours.setdefault(agent, _COLOURS[(len(self._colours) - 1) % len(_COLOURS)])
-        when = f"{clock:8} " if self._out.width >= _NARROW else ""
+        when = f"{clock:8} " if self._out.width >= _NARROW + self._tag.cell_len else ""
         label = self._padded(speaker, min(_WIDEST_LABEL, self._out.width // 4))
-        return Text.assemble((when, "dim"), (label, colour), (" │ ", colour))
+        # Among many sessions, a colour stands for a session.
+        colour = str(self._tag.style) or colour
+        return Text.assemble(self._tag, (when, "dim"), (label, colour), (" │ ", colour))
 
     def _padded(self, speaker: str, widest: int | None = None) -> str:
-        label = USER if speaker == USER else _safe_label(self._state.threads[speaker].label)
-        self._label_width = max(self._label_width, cell_len(label))
-        width = min(self._label_width, widest or _WIDEST_LABEL)
+        label = USER if speaker == USER else _safe_label(self.state.threads[speaker].label)
+        self.label_width = max(self.label_width, cell_len(label))
+        width = min(self.label_width, widest or _WIDEST_LABEL)
         return cut_to(label, width if widest else max(width, cell_len(label)))
 
     def _plain(self, event: Event, words: Words) -> Iterator[str]:
         """Every line has the margin, so that grep finds its agent and no text can pose as another event."""
-        margin = f"{_clock(int(event.time))} {self._padded(words.speaker or event.thread)} │"
+        margin = f"{self._tag.plain}{_clock(int(event.time))} {self._padded(words.speaker or event.thread)} │"
         first, *rest = self._lines(words, _BRIEF_WIDTH)
         yield " ".join(filter(None, (margin, printable(words.lead), first))) + "\n"
         yield from (f"{margin}   {line}".rstrip() + "\n" for line in rest)

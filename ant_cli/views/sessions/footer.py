@@ -21,28 +21,42 @@ _PREVIEW_LINES = 3
 _SECONDS_BETWEEN_REDRAWS = 0.05
 
 
-class Footer:
-    def __init__(self, out: Stream, state: SessionState, log: EventLog, secrets: Secrets) -> None:
-        self._out, self._state, self._log, self._secrets = out, state, log, secrets
-        self._started = parse_time(state.session.get("created_at")) or time.time()
-        self._live: Live | None = None
-        self._drawn_at = 0.0
+class Pinned:
+    """Lines that stay under whatever else is printed."""
 
-    def draw(self) -> None:
-        if time.monotonic() - self._drawn_at < _SECONDS_BETWEEN_REDRAWS:
-            return
-        self._drawn_at = time.monotonic()
-        text = Text("\n", no_wrap=True, overflow="crop").join([*self._previews(), self._vitals()])
-        text.plain = self._out.fitted(text.plain)
+    def __init__(self, out: Stream) -> None:
+        self._out = out
+        self._live: Live | None = None
+        self._shown: list[Text] = []
+
+    def show(self, lines: list[Text]) -> None:
         if self._live is None:
             self._live = Live(console=self._out, auto_refresh=False, transient=True, redirect_stdout=False)
             self._live.start()
+        elif lines == self._shown:
+            return
+        self._shown, text = lines, Text("\n", no_wrap=True, overflow="crop").join(lines)
+        text.plain = self._out.fitted(text.plain)
         self._live.update(text, refresh=True)
 
     def erase(self) -> None:
         if self._live:
             self._live.stop()
             self._live = None
+
+
+class Footer(Pinned):
+    def __init__(self, out: Stream, state: SessionState, log: EventLog, secrets: Secrets) -> None:
+        super().__init__(out)
+        self._state, self._log, self._secrets = state, log, secrets
+        self._started = parse_time(state.session.get("created_at")) or time.time()
+        self._drawn_at = 0.0
+
+    def draw(self) -> None:
+        if time.monotonic() - self._drawn_at < _SECONDS_BETWEEN_REDRAWS:
+            return
+        self._drawn_at = time.monotonic()
+        self.show([*self._previews(), self._vitals()])
 
     def _previews(self) -> Iterator[Text]:
         typing = [(thread, preview.text) for thread, preview in self._state.previews.items() if preview.text]

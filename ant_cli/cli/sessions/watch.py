@@ -1,0 +1,64 @@
+"""The terminal's part in `ant sessions watch`."""
+
+from contextlib import suppress
+
+from ant_cli.cli.exits import ExitCode, Stop
+from ant_cli.cli.invocation import Invocation
+from ant_cli.cli.sessions.inputs import RunFlags
+from ant_cli.cli.sessions.log import scope_for
+from ant_cli.ops.sessions import watching
+from ant_cli.ops.sessions.following import SessionEvents
+from ant_cli.ops.sessions.watching import PickedUp, PutDown, Tally, WatchOptions
+from ant_cli.problems import Problem, warning
+from ant_cli.views.output import spooled_output
+from ant_cli.views.sessions.watch_log import WatchLog
+
+# Each session holds a connection, and each running command several pipes. macOS allows no more than this.
+_OPEN_FILES = 10_240
+
+
+def watch_at_terminal(cli: Invocation, options: WatchOptions, flags: RunFlags) -> ExitCode:
+    screen, rules = cli.screen, flags.rules(cli.checkout)
+    stop = Stop(flags.seconds, grace=watching.seconds_to_finish(rules))
+    log = WatchLog(screen, whole=flags.verbose, routine=flags.verbose or bool(options.types))
+
+    def show(batch: SessionEvents) -> None:
+        log.events(batch)
+        if screen.out.quiet:
+            stop.finish()
+
+    def say(problem: Problem) -> None:
+        screen.problems([problem])
+        log.draw_footer()
+
+    cli.on(SessionEvents, show)
+    cli.on(Problem, say)
+    cli.on(PickedUp, log.picked_up)
+    cli.on(PutDown, log.put_down)
+    cli.on(Tally, log.tally)
+
+    async def until_stopped() -> None:
+        async with stop.work():
+            await watching.watch(cli.checkout, options, rules, scope_for(cli))
+
+    _allow_more_open_files()
+    with stop.listening(), cli, spooled_output(gives_up=lambda: stop.has_dropped_output):
+        try:
+            cli.run(until_stopped())
+        finally:
+            log.erase_footer()
+            stop.finish()
+    if stop.has_dropped_output:
+        screen.problems([warning("the end of the log was dropped, since nothing was reading it")])
+    return ExitCode.INTERRUPTED if stop.code is ExitCode.INTERRUPTED else ExitCode.DONE
+
+
+def _allow_more_open_files() -> None:
+    with suppress(ImportError, ValueError, OSError):
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= soft < _OPEN_FILES:
+            resource.setrlimit(
+                resource.RLIMIT_NOFILE, (min(_OPEN_FILES, hard) if hard > 0 else _OPEN_FILES, hard)
+            )
