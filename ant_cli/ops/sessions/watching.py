@@ -147,14 +147,15 @@ class _Watch:
         task.add_done_callback(ended)
 
     async def _check_rules(self) -> None:
-        api = self.checkout.api
+        if self.rules.claims is None:
+            return
+        api, wanted = self.checkout.api, self._wanted
         with suppress(ApiError, Failure):
-            if self.rules.claims:
-                stored = [await resources.read(api, DEPLOYMENT, it) for it in self._wanted.deployments]
-                deployed = (as_object(as_object(it).get("agent")) for it in stored)
-                agents = [*deployed, *({"id": it} for it in self._wanted.agents)]
-                await check_tools(self.checkout, self.rules, agents)
-                await self.rules.claims.settle_leftovers()
+            stored = [await resources.read(api, DEPLOYMENT, it) for it in wanted.deployments]
+            deployed = (as_object(as_object(it).get("agent")) for it in stored)
+            await check_tools(self.checkout, self.rules, [*deployed, *({"id": it} for it in wanted.agents)])
+        with suppress(ApiError, Failure):
+            await self.rules.claims.settle_leftovers()
 
     async def _dispatch(self) -> None:
         slots = asyncio.Semaphore(_OPENED_AT_ONCE)
