@@ -1,4 +1,4 @@
-"""Many eval runs at once under the API's rate limits, and grading many stored runs."""
+"""Many eval runs at once under the API's rate limits, grading many stored runs, and loading many rows."""
 
 import json
 import re
@@ -12,6 +12,7 @@ from benchmarks.rows import Row
 
 _RUNS, _AT_ONCE, _SECONDS = 200, 100, 30
 _STORED_CASES, _STORED_RUNS = 50, 20
+_ROWS = 10_000
 _CHECKS = (
     "checks: [answer: {contains: scripted}, tool: {name: web_fetch, max: 0}, cost: 0.90, file: turn-1.md]"
 )
@@ -87,3 +88,19 @@ def regrade() -> Iterator[Row]:
     cost = sorted(costs, key=lambda cost: cost.seconds)[1]
     work = f"Regrade {graded:,} stored runs of three threads, and write the page"
     yield work, f"{cost.seconds:.3f} s", "", f"{cost.megabytes:.0f} MB", "under 10 s", cost.seconds < 10
+
+
+def spreadsheet() -> Iterator[Row]:
+    with bench() as project:
+        project.write_teams(1, members=2)
+        project.write("environment.md", "config: {type: cloud}", "")
+        checks = 'checks: [answer: {contains: "{{expected}}"}, thread: "../agents/{{team}}.md", cost: 0.90]'
+        project.write("evals/ticket.md", f"agent: ../agents/lead-0.md\nrows: rows.csv\n{checks}", "{{text}}")
+        team = min(path.stem for path in project.root.glob("agents/*.md") if path.stem != "lead-0")
+        lines = (f'{row};{team};"Order {row} never came.\nWhere is it?";shipped\r\n' for row in range(_ROWS))
+        sheet = f"Tickets;;;\r\nid;team;text;expected\r\n{''.join(lines)}"
+        (project.root / "evals/rows.csv").write_bytes(sheet.encode("utf-8-sig"))
+        costs = [project.cost(*ANT, "eval", "--dry-run", "--format=json") for _ in range(3)]
+    cost = sorted(costs, key=lambda cost: cost.seconds)[1]
+    work = f"Load and price {_ROWS:,} cases from a CSV, with three checks each"
+    yield work, f"{cost.seconds:.3f} s", "", f"{cost.megabytes:.0f} MB", "under 2 s", cost.seconds < 2

@@ -1,10 +1,12 @@
 """Reading cases and rows, and what `validate` says of them."""
 
 import json
+import random
 
 import pytest
 
 from ant_cli.evals.cases import stored_names
+from ant_cli.evals.rows import fill, literal
 from ant_cli.evals.suite import read_suite
 from ant_cli.project.layout import find_layout
 
@@ -43,6 +45,14 @@ MISTAKES = [
     ("tools: {lookup: {command: ./missing}}", "was not found"),
     ("tools: {lookup: {command: ./a.md}}", "not executable"),
     ("tools: {lookup: {result: !env KEY}}", "cannot come from `!env`"),
+    ("tools: {lookup: {result: {key: !env KEY}}}", "cannot come from `!env`"),
+    ("tools: {lookup: []}", "is blank"),
+    ("tools: {lookup: [{result: a}, {result: b}]}", "can then never answer"),
+    ("tools: {lookup: {input: 1234, result: a}}", "should be a mapping"),
+    ("tools: {lookup: {result: '{{item}}'}}", "no rows to fill {{item}} from"),
+    ("turns: [Go.]", "takes the place of the text"),
+    ("checks: [any: {cost: 1}]", "should be a list of checks"),
+    ("checks: [any: [cost: 1, tool: {name: lookpu, max: 0}]]", "did you mean `lookup`?"),
     ("checks: [anser: {contains: x}]", "did you mean `answer`?"),
     ("checks: [{answer: {contains: x}, cost: 1}]", "two checks"),
     ("checks: [answer: shipped]", "write `{contains: …}`; its keys are"),
@@ -89,6 +99,12 @@ BROKEN = [
     (f"---\n{AGENT}checks: [tool: {{name: lookpu, max: 0}}]\n---\nGo.", "did you mean `lookup`?"),
     (f"---\n{CHECKS}---\nGo.", "needs `agent`"),
     (f"---\n{AGENT}{CHECKS}---\n", "has no message"),
+    (f"---\n{AGENT}{CHECKS}---\n\nGo {{{{x}}}}.", "a.md:6: error: the case has no rows to fill {{x}}"),
+    (f"---\n{AGENT}{CHECKS}turns: ['{{{{x}}}}']\n---\n", "no rows to fill {{x}}"),
+    (f"---\n{AGENT}turns: [Go.]\n---\n", "has no checks"),
+    (f"---\n{AGENT}{CHECKS}turns: [{'Go., ' * 101}]\n---\n", "has 101, and takes from 1 to 100"),
+    (f"---\n{AGENT}{CHECKS}turns: [mesage: Go.]\n---\n", "did you mean `message`?"),
+    (f"---\n{AGENT}turns: [{{message: Go., checks: [file: a]}}]\n---\n", "cannot look at one turn"),
     (f"---\n{AGENT}{CHECKS}Go.", "never closed"),
     (f"# A title\n---\n{AGENT}{CHECKS}---\nGo.", "starts with frontmatter"),
     (f"---\n{AGENT}{CHECKS}---\nCafé".encode("latin-1"), "not UTF-8"),
@@ -172,11 +188,42 @@ checks:
     [case] = read(files)
 
     text = 'a.(b "{{id}}"'
-    assert (case.name, case.message) == ("a[0123]", f"0123 1.50 {text}")
+    assert (case.name, case.messages[0].text) == ("a[0123]", f"0123 1.50 {text}")
     assert case.tools["lookup"][0].result == '{"note": "a.(b \\"{{id}}\\""}'
     tests = case.checks[0].tests
     assert [tests.find(it, is_masked=False).passed for it in (text, text.replace(".", "x"))] == [True, False]
     assert (case.checks[1].argv, case.checks[2].most_cents) == (("echo", text), 150)
+
+
+SHEETS = {
+    "clean.csv": 'id,text,note\n007,"Où, ""ça""\nest?",\n8,a;b,x\n',
+    "excel.csv": '\ufeffsep=;\r\nID; Text ;note\r\n007;"Où, ""ça""\r\nest?";\r\n;;\r\n8;"a;b";x\r\n;;\r\n',
+    "titled.csv": 'Text,,,\n"Tickets; all, of, them",,,\n\n,id,text,note\n,007,"Où, ""ça""\nest?"\n,8,a;b,x',
+    "sheets.tsv": 'id\ttext\tnote\r007\t"Où, ""ça""\rest?"\t\rid\ttext\tnote\r8\ta;b\tx\r',
+}
+
+
+@pytest.mark.parametrize("name", SHEETS)
+def test_a_spreadsheet_gives_the_same_cases_however_it_was_saved(files, name):
+    files.write(f"evals/{name}", SHEETS[name].encode())
+    files.write("evals/a.md", f"---\n{AGENT}{CHECKS}rows: {name}\n---\n{{{{text}}}}{{{{note?}}}}\n")
+    found = {case.name: case.messages[0].text for case in read(files)}
+    assert found == {"a[007]": 'Où, "ça"\nest?', "a[8]": "a;bx"}
+
+
+def test_any_text_can_be_written_literally(files):
+    pieces, chance = ["{", "}", "{{", "}}", '"', "x", "\n", '{{"{{"}}'], random.Random(1)
+    for text in ("".join(chance.choices(pieces, k=8)) for _ in range(2000)):
+        assert fill(literal(text), None) == text
+    written = literal("{{x}}")
+    tools = {"lookup": {"input": {"pattern": written, written: 1}, "result": written}}
+    files.resource(
+        "evals/a.md", "", agent="../agents/lead.md", checks=[{"cost": 1}], turns=[written], tools=tools
+    )
+    [case] = read(files)
+    [entry] = case.tools["lookup"]
+    assert (case.messages[0].text, entry.result) == ("{{x}}", "{{x}}")
+    assert entry.input == {"pattern": "{{x}}", "{{x}}": 1}
 
 
 def with_rows(project, rows, fields=CHECKS, message="Go."):
@@ -197,7 +244,7 @@ checks: [answer: {lacks: ["{{no}}", z], contains: "{{x.team}}", schema: {const: 
     tests = case.checks[0].tests
     assert (tests.lacks, tests.contains) == (("a", "7", "{{n}}", "z"), ("t",))
     assert tests.schema == {"const": 42, "enum": row["no"]}
-    assert case.message == "dotted 5 w {{n}}"
+    assert case.messages[0].text == "dotted 5 w {{n}}"
     assert case.tools["lookup"][0].result == '{"total": 42, "said": "42!"}'
 
 
@@ -213,8 +260,8 @@ checks:
 
     whole, *others = read(files)
 
-    assert (whole.message, len(whole.checks), whole.checks[0].tests.lacks) == ("Go. Now.", 3, ("b",))
-    assert {(it.message, *(check.label for check in it.checks)) for it in others} == {
+    assert (whole.messages[0].text, len(whole.checks), whole.checks[0].tests.lacks) == ("Go. Now.", 3, ("b",))
+    assert {(it.messages[0].text, *(check.label for check in it.checks)) for it in others} == {
         ("Go.", 'answer contains "x"')
     }
     with_rows(files, rows, 'checks: [answer: {lacks: "{{banned?}}"}]\n')
@@ -224,11 +271,11 @@ checks:
 def test_a_row_keeps_its_name_whatever_the_other_rows_are(files):
     rows = [{"id": "one", "q": 1}, {"q": 2}, {"q": 3}]
     with_rows(files, rows, message="{{q}}")
-    before = {case.message: case.name for case in read(files)}
+    before = {case.messages[0].text: case.name for case in read(files)}
     with_rows(files, [{"q": 4}, *reversed(rows)], message="{{q}}")
 
     assert before["1"] == "a[one]"
-    assert before.items() < {case.message: case.name for case in read(files)}.items()
+    assert before.items() < {case.messages[0].text: case.name for case in read(files)}.items()
 
 
 def test_numbered_rows_in_stored_results_are_matched_by_what_they_held(files):
@@ -279,6 +326,14 @@ BAD_ROWS = [
     ("r.jsonl", "\n", "there are no rows"),
     ("r.yaml", "order: 1\n", "the rows are a list"),
     ("r.yaml", "- order: 1\n---\n- order: 2\n", "several YAML documents"),
+    ("r.csv", "id,ordr\n1,2\n", "did you mean `ordr`?"),
+    ("r.csv", "order,Order\n1,2\n", "r.csv:1: error: two columns are called order"),
+    ("r.csv", 'id,order\n1,"a\nb"\n2,a, b\n', "r.csv:4: error: this row has 3 values, and the header has 2"),
+    ("r.csv", 'id,order\n1,"a\n2,b\n', "r.csv:2: error: this row is not valid CSV"),
+    ("r.csv", "id,order\n1,2\nTotal,\n", "r.csv:3: error: the case uses {{order}}"),
+    ("r.csv", "order\ncafé\n".encode("cp1252"), "r.csv:2: error: the file is not UTF-8"),
+    ("r.csv", "order\n" + "".join(f"{n}\n" for n in range(10_001)), "over 10,000 rows"),
+    ("r.csv", "x" * (8 * 2**20 + 1), "over the limit of 8 MiB"),
     ("r.xlsx", "order\n1\n", "save them as .csv"),
 ]
 
