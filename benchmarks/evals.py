@@ -97,7 +97,7 @@ def spreadsheet() -> Iterator[Row]:
         checks = 'checks: [answer: {contains: "{{expected}}"}, thread: "../agents/{{team}}.md", cost: 0.90]'
         project.write("evals/ticket.md", f"agent: ../agents/lead-0.md\nrows: rows.csv\n{checks}", "{{text}}")
         team = min(path.stem for path in project.root.glob("agents/*.md") if path.stem != "lead-0")
-        lines = (f'{row};{team};"Order {row} never came.\nWhere is it?";shipped\r\n' for row in range(_ROWS))
+        lines = (f'{row};{team};"Order {row} never came.\nWhere is it?";{row}\r\n' for row in range(_ROWS))
         sheet = f"Tickets;;;\r\nid;team;text;expected\r\n{''.join(lines)}"
         (project.root / "evals/rows.csv").write_bytes(sheet.encode("utf-8-sig"))
         costs = [project.cost(*ANT, "eval", "--dry-run", "--format=json") for _ in range(3)]

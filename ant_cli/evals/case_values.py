@@ -7,8 +7,9 @@ import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from ant_cli.evals.matchers import fault_in_pattern
 from ant_cli.evals.rows import LITERAL_BRACES, Cell, Row, fill, placeholders, whole_placeholder
@@ -23,12 +24,13 @@ from ant_cli.validation.findings import did_you_mean, one_of, quoted
 from ant_cli.values import EnvValue, Json, describe_type
 
 Read = TypeVar("Read")
+_ITEMS = {"checks": "a check", "any": "a check", "turns": "a turn"}
 _SCRIPT = re.compile(r"[^-\s]\S*\.(py|sh|js|mjs|ts|rb|pl)")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Source:
-    """A case's file, while one of its rows is read."""
+    """A case's file, and the row that is being read."""
 
     path: Path
     text: str
@@ -55,6 +57,17 @@ class CaseValue:
     source: Source
     # Set on each item of a list that a placeholder stands for.
     item: Cell | None = None
+    # It has one meaning, and so one reader.
+    _readings: dict[tuple[str, ...], Any] = field(default_factory=dict, init=False, repr=False)
+
+    def read(self, reader: Callable[["CaseValue"], Read]) -> Read:
+        """Once for all the rows that fill it alike, since it may name a file and there may be thousands."""
+        row = self.source.row
+        key = tuple([row.spelling(name) for name in self._placeholders]) if row else ()
+        if key not in self._readings:
+            self._readings[key] = reader(self)
+        reading: Read = self._readings[key]
+        return reading
 
     def wrong(self, message: str, remedy: str) -> Failure:
         row = self.source.row
@@ -64,13 +77,13 @@ class CaseValue:
     @property
     def is_absent(self) -> bool:
         """Whether it is just an optional placeholder, for which this row has nothing."""
-        row, name = self.source.row, whole_placeholder(self.value)
+        row, name = self.source.row, self._whole_placeholder
         return bool(row and name and name.endswith("?") and not row.cell(name))
 
     @property
     def cell(self) -> Cell | None:
         """The row's value, with its type, if this is one placeholder and nothing else."""
-        row, name = self.source.row, whole_placeholder(self.value)
+        row, name = self.source.row, self._whole_placeholder
         return self.item or (row.cell(name) if row and name else None)
 
     def filled(self, text: str, escape: Callable[[str], str] = str) -> str:
@@ -186,8 +199,7 @@ class CaseValue:
         """One value stands for a list of it."""
         if not isinstance(self.value, LocatedList):
             return [] if self.value is None else [self]
-        items = (replace(self, value=value, location=at) for value, at in self.value.located())
-        return [item for item in items if not item.is_absent]
+        return [item for item in self._parts if not item.is_absent]
 
     def items(self) -> Sequence["CaseValue"]:
         """A row's list gives each of its items."""
@@ -205,7 +217,7 @@ class CaseValue:
             if known:
                 remedy = f"write `{{{known[0]}: …}}`; its keys are {one_of(known)}"
             raise self.wrong(f"should be a mapping, and is {describe_type(self.value)}", remedy)
-        return {name: CaseValue(value, name, at, self.source) for name, value, at in self.value.located()}
+        return {member.name: member for member in self._parts}
 
     def members(self) -> dict[str, "CaseValue"]:
         return {name: member for name, member in self.written_members().items() if not member.is_absent}
@@ -229,6 +241,25 @@ class CaseValue:
         self.source.problems.extend(strangers)
         members = {name: member for name, member in members.items() if not member.is_absent}
         return Fields(self, members, has_strangers=bool(strangers))
+
+    @cached_property
+    def _parts(self) -> list["CaseValue"]:
+        """A list's items, which are called what it is, or a mapping's members."""
+        if isinstance(self.value, LocatedList):
+            name = _ITEMS.get(self.name, self.name)
+            return [CaseValue(value, name, at, self.source) for value, at in self.value.located()]
+        located = self.value.located() if isinstance(self.value, LocatedMapping) else []
+        return [CaseValue(value, name, at, self.source) for name, value, at in located]
+
+    @cached_property
+    def _placeholders(self) -> list[str]:
+        if isinstance(self.value, str):
+            return placeholders(self.value)
+        return [name for part in self._parts for name in (*placeholders(part.name), *part._placeholders)]
+
+    @cached_property
+    def _whole_placeholder(self) -> str | None:
+        return whole_placeholder(self.value)
 
     @property
     def _called(self) -> str:
@@ -262,14 +293,17 @@ class Fields:
         raise Failure() if self.has_strangers else self.holder.wrong(f"needs {one_of(alternatives)}", example)
 
     def get(self, name: str, read: Callable[[CaseValue], Read], default: Read) -> Read:
-        with self.holder.source.collecting():
-            return read(self.members[name]) if name in self else default
+        if name in self.members:
+            with self.holder.source.collecting():
+                return self.members[name].read(read)
         return default
 
     def each(self, name: str, read: Callable[[CaseValue], Read]) -> Sequence[Read]:
-        found = []
-        items: Sequence[CaseValue] = self.get(name, CaseValue.items, ())
-        for item in items:
-            with self.holder.source.collecting():
-                found.append(read(item))
+        if name not in self.members:
+            return ()
+        source, found = self.holder.source, []
+        with source.collecting():
+            for item in self.members[name].items():
+                with source.collecting():
+                    found.append(item.read(read))
         return tuple(found)

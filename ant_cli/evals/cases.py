@@ -9,8 +9,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ant_cli.evals.case_values import CaseValue, Fields, Source
-from ant_cli.evals.check_syntax import read_agent, read_check
-from ant_cli.evals.checks import Check, FileCheck, Who, flattened, reads_outputs, terms_of
+from ant_cli.evals.check_syntax import read_agent, read_check, read_turn_check
+from ant_cli.evals.checks import Check, FileCheck, Who, flattened, for_turn, reads_outputs, terms_of
 from ant_cli.evals.rows import placeholders, read_rows
 from ant_cli.evals.tools import Entry, read_tools, terms_of_tools
 from ant_cli.kinds import ENVIRONMENT, MEMORY_STORE, VAULT, Kind, kind_of_id
@@ -20,6 +20,7 @@ from ant_cli.project.hashing import body_hash
 from ant_cli.project.layout import CASES_FOLDER
 from ant_cli.project.text_files import read_text, unreadable
 from ant_cli.sessions.driver.request import MAX_RUBRIC_CHARACTERS, Message
+from ant_cli.values import Json
 
 DEFAULT_RUNS = 3
 MAX_RUNS = 1000
@@ -78,8 +79,8 @@ class Case:
     memory: Sequence[Named]
     files: Sequence[Path]
     repos: Sequence[Repo]
-    # Of what it attaches and allows.
-    setup_digest: str
+    # What it attaches and allows.
+    setup: Json
     # Its name by its row's place in the file, which is all that some stored results have.
     numbered_name: str
     # What its commands inherit.
@@ -88,6 +89,10 @@ class Case:
     @property
     def message(self) -> str:
         return self.messages[0].text
+
+    @property
+    def setup_digest(self) -> str:
+        return body_hash(self.setup)[:10]
 
     @property
     def input_digest(self) -> str:
@@ -153,12 +158,15 @@ def read_cases(path: Path, files: Files, problems: list[Problem]) -> Iterator[Ca
         if document.prose_only:
             remedy = "start the file with a `---` line, then `agent:` and `checks:`, then another `---`"
             raise failure("a case starts with frontmatter", remedy, Location(path, 1))
-        given = CaseValue(document.data, "a case", Location(path, 1), replace(source, text=read_text(path)))
+        source.text, name = read_text(path), case_name(path, files)
+        given = CaseValue(document.data, "a case", Location(path, 1), source)
+        first_line = source.text.count("\n", 0, max(source.text.rfind(document.prose), 0)) + 1
+        prose = CaseValue(document.prose, "a message", Location(path, first_line), source)
         rows = given.members().get("rows")
-        used = set(placeholders(given.source.text))
-        for row in read_rows(rows.path(), used) if rows else [None]:
+        used = set(placeholders(source.text))
+        for source.row in read_rows(rows.path(), used) if rows else [None]:
             with source.collecting():
-                yield _case(replace(given, source=replace(given.source, row=row)), document.prose)
+                yield _case(name, given, prose)
             if has_errors(found) and len(found) >= _MOST_BAD_ROWS:
                 break
     problems.extend(dict.fromkeys(found))
@@ -170,7 +178,7 @@ def case_name(path: Path, files: Files) -> str:
     return key.removeprefix("./").removeprefix(f"{CASES_FOLDER}/").removesuffix(path.suffix)
 
 
-def _case(given: CaseValue, prose: str) -> Case:
+def _case(name: str, given: CaseValue, prose: CaseValue) -> Case:
     source, fields = given.source, given.fields(*KEYS)
     runs = fields.get("runs", lambda it: it.count(1, MAX_RUNS), 0 if "runs" in fields else DEFAULT_RUNS)
     known_problems = len(source.problems)
@@ -185,19 +193,19 @@ def _case(given: CaseValue, prose: str) -> Case:
         )
         remedy = "add `checks:` or a `rubric`; `answer: {matches: .}` takes any answer"
         source.problems.append(Problem(said, remedy, source.row.location if source.row else given.location))
-    name, files, repos = case_name(source.path, source.files), _files(fields), fields.each("repo", _repo)
+    files, repos = _files(fields), fields.each("repo", _repo)
     allow = fields.each("allow", CaseValue.text)
     setup = [[source.digests[path] for path in files], [[repo.url, repo.ref] for repo in repos], list(allow)]
     return Case(
         name=f"{name}[{source.row.label}]" if source.row else name,
         numbered_name=f"{name}[{source.row.number}]" if source.row else name,
-        setup_digest=body_hash(setup)[:10],
+        setup=setup,
         path=source.path,
         messages=messages,
         checks=checks,
         tags=fields.each("tags", CaseValue.text),
         runs=runs,
-        needed=fields.get("pass", lambda it: it.count(1, runs or MAX_RUNS), runs),
+        needed=_needed(fields, runs),
         strict=fields.get("strict", CaseValue.flag, False),
         budget_cents=fields.get("budget", CaseValue.cents, DEFAULT_BUDGET_CENTS),
         timeout=fields.get("timeout", CaseValue.seconds, DEFAULT_TIMEOUT_SECONDS),
@@ -209,18 +217,26 @@ def _case(given: CaseValue, prose: str) -> Case:
         files=files,
         repos=repos,
         # Last, since without it there is no case, and the rest should be checked all the same.
-        agent=read_agent(fields.require("agent", example=_EXAMPLE_AGENT)),
+        agent=fields.require("agent", example=_EXAMPLE_AGENT).read(read_agent),
     )
 
 
-def _turns(fields: Fields, prose: str) -> tuple[list[Message], list[Check]]:
+def _needed(fields: Fields, runs: int) -> int:
+    if "pass" in fields:
+        with fields.holder.source.collecting():
+            return fields.members["pass"].count(1, runs or MAX_RUNS)
+    return runs
+
+
+def _turns(fields: Fields, prose: CaseValue) -> tuple[list[Message], list[Check]]:
     """Their messages and their own checks. A case without `turns` has one: its text."""
     source = fields.holder.source
-    messages, checks = list[Message](), list[Check]()
+    messages: list[Message] = []
+    checks: list[Check] = []
     with source.collecting():
         if not (given := fields.members.get("turns")):
-            return [_with_rubric(Message(_text(fields.holder, prose)), fields)], []
-        if prose:
+            return [_with_rubric(Message(_text(prose)), fields)], []
+        if prose.value:
             raise given.wrong("takes the place of the text under the frontmatter", "make that text a turn")
         if "rubric" in fields:
             raise fields.members["rubric"].wrong("is for one message", "move it into the turn that it is for")
@@ -229,26 +245,34 @@ def _turns(fields: Fields, prose: str) -> tuple[list[Message], list[Check]]:
             raise given.wrong(f"has {len(turns):,}, and takes from 1 to {MAX_TURNS}", remedy)
         for written in turns:
             with source.collecting():
-                turn = replace(written, name="a turn").fields("message", "checks", "rubric", short="message")
+                turn = written.fields("message", "checks", "rubric", short="message")
+                if isinstance(written.value, dict) and "message" in written.value and "message" not in turn:
+                    # It is an optional field, which this row lacks.
+                    continue
                 text = turn.require("message", example="write `- message: Where is my order?`").text()
                 messages.append(_with_rubric(Message(text), turn))
-                checks += filter(None, turn.each("checks", lambda it: read_check(it, len(messages))))
+                checks += (for_turn(it, len(messages)) for it in turn.each("checks", read_turn_check) if it)
+        if not (messages or has_errors(source.problems)):
+            raise given.wrong("has no message", "give this row a value for one")
     return messages or [Message("")], checks
 
 
-def _text(case: CaseValue, prose: str) -> str:
-    source = case.source
-    if not prose:
+def _text(prose: CaseValue) -> str:
+    source = prose.source
+    if not prose.value:
         remedy = "write it under the frontmatter, or give `turns`"
         raise failure("the case has no message", remedy, Location(source.path))
-    start = Location(source.path, source.text.count("\n", 0, max(source.text.rfind(prose), 0)) + 1)
-    if not (text := replace(case, location=start).filled(prose)).strip() and source.row:
+    if not (text := prose.filled(prose.value)).strip() and source.row:
         raise failure("this row leaves the message blank", "give it a value", source.row.location)
     return text
 
 
 def _with_rubric(message: Message, fields: Fields) -> Message:
-    return fields.get("rubric", lambda rubric: _outcome(message, rubric), message)
+    if "rubric" in fields:
+        # Not shared between rows, since its file can have placeholders too.
+        with fields.holder.source.collecting():
+            return _outcome(message, fields.members["rubric"])
+    return message
 
 
 def _outcome(message: Message, given: CaseValue) -> Message:

@@ -2,7 +2,6 @@
 
 import glob
 from collections.abc import Callable
-from dataclasses import replace
 
 from ant_cli.evals import checks
 from ant_cli.evals.case_values import CaseValue, Fields
@@ -13,30 +12,27 @@ from ant_cli.project.inference import infer
 from ant_cli.values import Json, as_object
 
 _TEXT_TESTS = ("contains", "lacks", "matches", "schema")
+_NO_TESTS = TextTests()
 
 
-def read_check(given: CaseValue, turn: int | None = None) -> Check | None:
+def read_check(given: CaseValue) -> Check | None:
     """None if this row has nothing to check it by."""
     if _lacks_a_value(given):
         return None
-    fields = replace(given, name="a check").fields(*_NAMES)
-    found = fields.require(*_NAMES, example="write `- answer: {contains: shipped}`")
-    if len(fields.members.keys() & _NAMES) > 1:
+    fields = given.fields(*_READERS)
+    found = fields.require(*_READERS, example="write `- answer: {contains: shipped}`")
+    if len(fields.members.keys() & _READERS) > 1:
         raise given.wrong("has two checks in one item", "start each with `- `")
-    check = _any(found, turn) if found.name == "any" else _READERS[found.name](found)
-    if check is None or turn is None:
-        return check
-    if checks.reads_outputs(check) or (isinstance(check, checks.CostCheck) and check.who):
-        said = "cannot look at one turn: outputs and an agent's cost are known only for the whole session"
-        raise found.wrong(said, "move it to the case's own `checks`")
-    return replace(check, turn=turn)
+    return _READERS[found.name](found)
 
 
-def _any(given: CaseValue, turn: int | None) -> Check | None:
-    if not isinstance(given.value, list) or not given.value:
-        raise given.wrong("should be a list of checks", "start each with `- `")
-    found = tuple(filter(None, (read_check(item, turn) for item in given.written_items())))
-    return checks.AnyCheck(found) if found else None
+def read_turn_check(given: CaseValue) -> Check | None:
+    check = read_check(given)
+    for option in checks.flattened([check] if check else []):
+        if checks.reads_outputs(option) or (isinstance(option, checks.CostCheck) and option.who):
+            said = "cannot look at one turn: outputs and an agent's cost are known only for the whole session"
+            raise given.wrong(said, "move it to the case's own `checks`")
+    return check
 
 
 def _lacks_a_value(given: CaseValue) -> bool:
@@ -94,7 +90,7 @@ def _answer(given: CaseValue) -> Check | None:
     fields = given.fields(*_TEXT_TESTS)
     if given.written_members().keys().isdisjoint(_TEXT_TESTS):
         fields.require(*_TEXT_TESTS, example="write `answer: {contains: shipped}`")
-    return checks.AnswerCheck(tests) if (tests := _text_tests(fields)).label else None
+    return checks.AnswerCheck(tests) if (tests := _text_tests(fields)) != _NO_TESTS else None
 
 
 def _file(given: CaseValue) -> Check:
@@ -147,6 +143,13 @@ def _command(given: CaseValue) -> Check:
     return checks.CommandCheck(as_written, argv, given.source.path.parent)
 
 
+def _any(given: CaseValue) -> Check | None:
+    if not isinstance(given.value, list) or not given.value:
+        raise given.wrong("should be a list of checks", "start each with `- `")
+    options = tuple(checks.flattened(filter(None, map(read_check, given.written_items()))))
+    return checks.AnyCheck(options) if options else None
+
+
 _READERS: dict[str, Callable[[CaseValue], Check | None]] = {
     "answer": _answer,
     "thread": _thread,
@@ -156,5 +159,5 @@ _READERS: dict[str, Callable[[CaseValue], Check | None]] = {
     "file": _file,
     "judge": _judge,
     "command": _command,
+    "any": _any,
 }
-_NAMES = (*_READERS, "any")

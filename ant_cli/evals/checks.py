@@ -316,7 +316,7 @@ class CommandCheck(_Check):
 
 @dataclass(frozen=True)
 class AnyCheck(_Check):
-    options: Sequence["Check"]
+    options: Sequence["SingleCheck"]
 
     @property
     def label(self) -> str:
@@ -331,7 +331,13 @@ Check = SingleCheck | AnyCheck
 def flattened(checks: Iterable[Check]) -> Iterator[SingleCheck]:
     """With its options in place of each `any`."""
     for check in checks:
-        yield from flattened(check.options) if isinstance(check, AnyCheck) else [check]
+        yield from check.options if isinstance(check, AnyCheck) else [check]
+
+
+def for_turn(check: Check, turn: int) -> Check:
+    if isinstance(check, AnyCheck):
+        return AnyCheck([replace(option, turn=turn) for option in check.options], turn=turn)
+    return replace(check, turn=turn)
 
 
 def reads_outputs(check: Check) -> bool:

@@ -138,7 +138,7 @@ class Grader:
     async def _any(self, check: AnyCheck, job: Job, evidence: Evidence, real: Evidence | None) -> CheckResult:
         """The judge comes last, so that it is not paid where code has settled the matter."""
         label, results = self._line(check.label), []
-        for option in sorted(flattened(check.options), key=lambda it: isinstance(it, JudgeCheck)):
+        for option in sorted(check.options, key=lambda it: isinstance(it, JudgeCheck)):
             results.append(result := await self._check(option, job, evidence, real))
             if result.passed:
                 return replace(result, check=label, why=f"{result.check}: {result.why}")

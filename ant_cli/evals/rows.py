@@ -67,6 +67,8 @@ class Cell(NamedTuple):
 
     def at(self, path: str) -> "Cell | None":
         """A name that has a dot in it comes before the path that it looks like. Null is no value."""
+        if isinstance(self.value, dict) and self.value.get(path) is not None:
+            return Cell(self.value[path], as_object(self.spelled).get(path, self.value[path]))
         members = {name.strip(): cell for name, cell in self.members.items() if cell.value is not None}
         inner = (it.at(path[len(name) + 1 :]) for name, it in members.items() if path.startswith(f"{name}."))
         return members.get(path) or next(filter(None, inner), None)
@@ -79,6 +81,10 @@ class Row:
     number: int
     content: Cell
     location: Location
+
+    def spelling(self, name: str) -> str:
+        """The same for two rows only if the placeholder stands for the same in both."""
+        return repr(self.content.at(name) or self.content.at(name[:-1].rstrip()))
 
     def cell(self, name: str) -> Cell | None:
         """None if the name ends in `?`, and the row has nothing for it."""

@@ -100,28 +100,33 @@ def _looks_like_resource(path: Path) -> Iterator[Problem]:
             )
 
 
-def doubts_about(case: Case, resources: Mapping[str, Resource]) -> Iterator[Problem]:
+def doubts_about(cases: Sequence[Case], resources: Mapping[str, Resource]) -> Iterator[Problem]:
     """Names that nothing in the team has. A check that there is none of a misspelt tool could never fail."""
-    if case.agent.key not in resources:
-        return
-    lead = resources[case.agent.key]
+    for key in dict.fromkeys(case.agent.key for case in cases):
+        if key in resources:
+            yield from _doubts([case for case in cases if case.agent.key == key], resources[key], resources)
+
+
+def _doubts(cases: Sequence[Case], lead: Resource, resources: Mapping[str, Resource]) -> Iterator[Problem]:
+    """Each once, however many rows share it."""
     team = [lead, *(it for key in lead.dependencies if (it := resources.get(key)) and it.kind is AGENT)]
     # A member that is listed by its id may have any tool, and may be any file's agent.
     if any(found.startswith("agent_") for found in lead.pasted_ids()):
         return
     tools = [as_object(tool) for agent in team for tool in as_list(agent.template.get("tools"))]
     custom = [str(tool.get("name")) for tool in tools if tool.get("type") == "custom"]
-    for name, [tool, *_] in case.tools.items():
+    for name, location in {(name, it[0].location): None for case in cases for name, it in case.tools.items()}:
         if name not in custom:
             remedy = did_you_mean(name, custom) or "take it out; only a custom tool is answered from here"
-            yield warning(f"no agent in the team has a custom tool {quoted(name)}", remedy, tool.location)
+            yield warning(f"no agent in the team has a custom tool {quoted(name)}", remedy, location)
     servers = [str(tool.get("mcp_server_name")) for tool in tools if tool.get("type") == "mcp_toolset"]
     known = [*custom, *BUILT_IN_TOOLS]
-    for pattern in case.allow:
-        yield from _unknown_tool(pattern, known, servers, Location(case.path))
-    for check in flattened(case.checks):
+    for pattern, path in {(pattern, case.path): None for case in cases for pattern in case.allow}:
+        yield from _unknown_tool(pattern, known, servers, Location(path))
+    checks = flattened(check for case in cases for check in case.checks)
+    for check in dict.fromkeys(it for it in checks if isinstance(it, ThreadCheck | ToolCheck | CostCheck)):
         doubts: list[Problem] = []
-        if isinstance(check, ThreadCheck | ToolCheck | CostCheck) and check.who:
+        if check.who:
             doubts += _outsider(check.who, team)
         if isinstance(check, ToolCheck):
             doubts += _unknown_tool(check.pattern, known, servers, check.location)

@@ -268,6 +268,14 @@ checks:
     assert "r.jsonl:2: error: this row leaves nothing to check" in files.ant("validate", code=1).out
 
 
+def test_a_row_can_leave_out_a_turn_and_its_checks(files):
+    fields = 'turns: [{message: "{{hello?}}", checks: [cost: 1]}, {message: Go., checks: [any: [cost: 2]]}]\n'
+    with_rows(files, [{"hello": "Hi."}, {"id": 2}], fields, "")
+    both, one = read(files)
+    assert ([it.turn for it in both.checks], len(one.messages)) == ([1, 2], 1)
+    assert [(it.turn, it.options[0].turn) for it in one.checks] == [(1, 1)]
+
+
 def test_a_row_keeps_its_name_whatever_the_other_rows_are(files):
     rows = [{"id": "one", "q": 1}, {"q": 2}, {"q": 3}]
     with_rows(files, rows, message="{{q}}")

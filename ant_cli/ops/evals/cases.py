@@ -66,9 +66,9 @@ def validate_cases(checkout: Checkout, case_files: Sequence[Path]) -> tuple[int,
 
 
 def _doubts(checkout: Checkout, cases: Sequence[Case]) -> list[Problem]:
-    agents = {str(checkout.layout.path_for(case.agent.key)) for case in cases}
+    agents = {str(checkout.layout.path_for(key)) for key in {case.agent.key for case in cases}}
     resources = checkout.read(sorted(agents), with_tracked=False, offline=True).resources
-    return list(dict.fromkeys(doubt for case in cases for doubt in doubts_about(case, resources)))
+    return list(dict.fromkeys(doubts_about(cases, resources)))
 
 
 def secrets_for(checkout: Checkout, cases: Sequence[Case]) -> Secrets:
