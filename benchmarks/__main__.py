@@ -19,6 +19,7 @@ BENCHMARKS = (
     capturing.capture,
     evals.evals,
     evals.regrade,
+    evals.spreadsheet,
 )
 
 
