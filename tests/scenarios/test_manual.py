@@ -8,10 +8,11 @@ To save time, an eval runs each case once.
 import re
 import shlex
 import subprocess
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import pytest
 
+from ant_cli.sessions.follow import follower
 from tests.evals.conftest import Evals
 from tests.evals.test_judge import ruling
 from tests.scenarios.test_help import COMMANDS
@@ -125,6 +126,7 @@ def test_the_commands_of_a_page_work_in_their_order(project, monkeypatch, name):
         monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.com")
     for secret in ("TOKEN", "REFRESH_TOKEN"):
         monkeypatch.setenv(secret, "a-secret")
+    monkeypatch.setattr(follower, "PATIENCE", replace(follower.PATIENCE, lag=0.5))
     Evals(project).judge(lambda _: ruling(True))
     page, shell = PAGES[name], Shell(project)
     if page.sample:
