@@ -175,7 +175,7 @@ def test_secrets_are_masked(evals, capture, monkeypatch):
     [
         (list, "no message"),
         (lambda: [said("Go.")] * (MAX_TURNS + 1), f"{MAX_TURNS} turns"),
-        (lambda: [said("Go."), *called({}, "x" * 2**23)], "8 MiB"),
+        (lambda: [said("Go."), *called({}, "x" * (2**23 + 1))], "8 MiB"),
         (lambda: [said("Go."), *called({"a": [0] * 200_000}, "x")], "200,000 values"),
     ],
 )
@@ -227,7 +227,9 @@ _ODD = (
     ),
     *("!env X", "<<", "<<<<<<< a", "&a", "*a ", "\\ud83d\\ude00", "😀", "pattern", "$ref"),
 )
-texts = st.lists(st.sampled_from(_ODD) | st.text(max_size=3), max_size=6).map("".join)
+# Not the mask, nor what YAML cannot hold: each of those gets a notice.
+_plain = st.text(st.characters(codec="utf-8", max_codepoint=0x10FFEF), max_size=3)
+texts = st.lists(st.sampled_from(_ODD) | _plain, max_size=6).map("".join).filter(lambda it: "***" not in it)
 messages = texts.filter(str.strip)
 scalars = st.none() | st.booleans() | st.integers(-(2**63), 2**63) | st.floats(-1e30, 1e30) | texts
 values = st.recursive(

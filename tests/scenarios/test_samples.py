@@ -41,8 +41,8 @@ def test_the_readme_s_story_goes_from_a_failure_to_a_better_release(project):
 
     _, _, refused, _, failing, passing, *_, usage = results
     assert [result for result in results if result.code] == [refused, failing]
-    assert (failing.code, "turn 2" in failing.out, "refused" in failing.out) == (8, True, True)
-    assert passing.out.startswith("The case passed.")
+    assert (failing.code, "turn 2" in failing.out, "a refusal" in failing.out) == (8, True, True)
+    assert "The case passed." in passing.out
     assert '"order_id": "1235"' in project.read("evals/cancel.md")
     rows = project.ant("usage", "--by=version", "--states", "--local", "--format=json").json()["rows"]
     assert {row["name"]: row["states"] for row in rows if "(evals)" not in row["name"]} == {

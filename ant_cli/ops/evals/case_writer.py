@@ -67,8 +67,7 @@ class CaseWriter:
         if any(MASK in line for line in (*lines, body)):
             self.gap(f"{MASK} may stand for a secret, and is replayed as it is")
         text = "\n".join(["---", *self._header(), *lines, "---", body]).removesuffix("\n") + "\n"
-        if len(text.encode()) > MAX_FILE_BYTES:
-            raise _too_large(f"{MAX_FILE_BYTES // 2**20} MiB")
+        _check_size(len(text.encode()))
         return text
 
     def _header(self) -> Iterator[str]:
@@ -150,6 +149,8 @@ class CaseWriter:
         answers = [answer for by_input in tools.values() for answer in by_input.values()]
         if sum(_values_in(it.input) + 4 + 2 * it.is_error for it in answers) > MAX_VALUES - _SPARE_VALUES:
             raise _too_large(f"{MAX_VALUES:,} values")
+        # Before they are quoted, which takes longer than all the rest.
+        _check_size(sum(len(it.text) for it in answers))
         if tools:
             yield "tools:"
         for name, by_input in tools.items():
@@ -246,6 +247,11 @@ def _values_in(value: Json) -> int:
     """As the reader counts them, keys and all."""
     members = as_object(value)
     return 1 + len(members) + sum(map(_values_in, as_list(value) or members.values()))
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise _too_large(f"{MAX_FILE_BYTES // 2**20} MiB")
 
 
 def _too_large(limit: str) -> Failure:

@@ -75,8 +75,8 @@ async def session_files(
 
 
 async def usage(checkout: Checkout, options: UsageOptions) -> Spending:
-    api, spending = checkout.api, Spending(options.by, checkout.tracked.keys_by_id)
-    key = spending.metadata_key
+    spending = Spending(options.by, checkout.tracked.keys_by_id)
+    api, key = checkout.api, spending.metadata_key
 
     def label_in(resource: JsonObject | None) -> str:
         has_one = resource and value_at(resource, "metadata", key)

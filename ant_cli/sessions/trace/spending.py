@@ -96,9 +96,7 @@ class Spending:
         self.by, self._names = by, names
         self.metadata_key = by.removeprefix(_METADATA) if by.startswith(_METADATA) else ""
         if not self.metadata_key and by not in list(Grouping):
-            raise failure(
-                f"sessions cannot be grouped by {by}", f"use {', '.join(Grouping)} or {_METADATA}KEY"
-            )
+            raise failure(f"--by cannot be {by}", f"use {', '.join(Grouping)} or {_METADATA}KEY")
         self.total = Row("total")
         self._rows: dict[str, Row] = {}
 
