@@ -2,7 +2,10 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 
-.PHONY: demo test format bench reference pictures
+# Most of what the tools install is never imported, so Python compiles the rest as it goes, and must keep it.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test test-static test-behaviour format bench reference pictures
 
 # It works on a copy, which it leaves for the sake of the eval's report.
 demo: $(VENV)/.installed
@@ -15,11 +18,16 @@ demo: $(VENV)/.installed
 	printf '\nOpen %s\n' "$$copy"/.ant/evals/*/report.html
 
 test: $(VENV)/.installed-dev
+	@$(MAKE) --no-print-directory -j2 test-static test-behaviour
+
+test-static: $(VENV)/.installed-dev
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports"
-	"$(BIN)/pytest" -q -n auto
+
+test-behaviour: $(VENV)/.installed-dev
+	"$(BIN)/pytest" -q -n auto --dist worksteal
 
 bench: $(VENV)/.installed-dev
 	"$(BIN)/python" -m benchmarks $(ONLY)
@@ -43,5 +51,5 @@ $(VENV)/.installed: pyproject.toml | $(VENV)/pyvenv.cfg
 	@touch $@
 
 $(VENV)/.installed-dev: pyproject.toml | $(VENV)/pyvenv.cfg
-	"$(BIN)/pip" install --quiet --disable-pip-version-check --editable ".[dev]"
+	"$(BIN)/pip" install --quiet --disable-pip-version-check --no-compile --editable ".[dev]"
 	@touch $@ $(VENV)/.installed

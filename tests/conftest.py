@@ -40,6 +40,11 @@ for _number, _handler in ((signal.SIGINT, signal.default_int_handler), (signal.S
 _PERSONAL = ("ANTHROPIC_", "ANT_", "GITHUB_", "GH_", "ACTIONS_", "NO_COLOR", "FORCE_COLOR", "TTY_")
 
 
+def pytest_collection_finish():
+    """Spares every later garbage collection a walk through all that was imported."""
+    gc.freeze()
+
+
 @pytest.fixture(autouse=True)
 def _isolated(monkeypatch, tmp_path):
     """No test sees the developer's credentials, or has any default that leaves this machine."""
@@ -55,6 +60,8 @@ def _isolated(monkeypatch, tmp_path):
     monkeypatch.setenv("COLUMNS", "160")
     monkeypatch.setenv("ANTHROPIC_CONFIG_DIR", str(tmp_path / "config"))
     monkeypatch.setenv("ANT_EMULATOR_PACE", "0")
+    # It takes milliseconds, several times an apply, and matters only if the machine loses power.
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
     monkeypatch.setattr("ant_cli.reconcile.read.lookups.LOOKS_AFTER", (0,))
     monkeypatch.setattr("ant_cli.sessions.follow.follower.PATIENCE", IMPATIENT)
 

@@ -74,6 +74,5 @@ def evals(project, monkeypatch):
     )
     project.resource("environments/box.yaml", name="box")
     project.resource("memory_stores/notes.yaml", description="Notes.")
-    project.apply()
-    project.network.requests.clear()
+    project.start_applied()
     return Evals(project)

@@ -27,8 +27,7 @@ def team(project):
         resources=[{"path": "../memory_stores/notes.yaml", "access": "read_only"}],
         schedule={"type": "cron", "expression": "0 2 * * *", "timezone": "UTC"},
     )
-    project.apply()
-    project.network.requests.clear()
+    project.start_applied()
     return project
 
 
@@ -41,7 +40,7 @@ def crew(project):
     project.agent("lead", multiagent=roster("./reader.md", workflows=OFF))
     project.agent("boss", multiagent=roster("./asker.md", workflows=OFF))
     project.resource("environments/box.yaml", name="box")
-    project.apply()
+    project.start_applied()
     return project
 
 

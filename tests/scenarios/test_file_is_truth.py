@@ -1,14 +1,16 @@
-"""After any sequence of edits, the stored resources equal a fresh create, and the next plan is empty."""
+"""After any sequence of edits, the stored resources equal a fresh create, and the next plan is empty.
+
+HISTORIES=1000 runs it for longer.
+"""
 
 import itertools
 import json
+import os
 import re
 
-import pytest
-from hypothesis import Phase, given, seed, settings
+from hypothesis import Phase, given, settings
 
 from tests.support.definitions import histories, write_files
-from tests.support.workspace import Workspace
 
 _NUMBERS = itertools.count()
 _HISTORY = ("created_at", "updated_at", "version", "latest_version_id")
@@ -41,30 +43,21 @@ def snapshot(workspace):
     return json.loads(re.sub("|".join(keys), lambda match: keys[match[0]], text))
 
 
-@pytest.mark.parametrize("batch", range(6))
-def test_edits_end_where_a_fresh_create_would(project, batch):
-    # Each batch starts with the same, simplest history. Shrinking an example of this size takes minutes.
-    @seed(batch)
-    @settings(max_examples=6, phases=[Phase.generate])
-    @given(histories())
-    def check(revisions):
-        assert_edits_end_as_created(project, revisions)
+# Shrinking an example of this size takes minutes.
+@settings(max_examples=int(os.environ.get("HISTORIES", 16)), phases=[Phase.generate])
+@given(histories())
+def test_edits_end_where_a_fresh_create_would(project, revisions):
+    with project.another(str(next(_NUMBERS))) as fresh:
+        write_files(fresh, revisions[-1])
+        fresh.apply()
+        created = snapshot(fresh)
 
-    check()
+    with project.another(str(next(_NUMBERS))) as edited:
+        for files in revisions:
+            write_files(edited, files)
+            edited.apply()
+            assert edited.plan().out.startswith("No changes.")
 
-
-def assert_edits_end_as_created(project, revisions):
-    def workspace():
-        return Workspace(project.root / str(next(_NUMBERS)), project.network, project.http)
-
-    edited, fresh = workspace(), workspace()
-    for files in revisions:
-        write_files(edited, files)
-        edited.apply(".", "--allow-duplicates")
-        assert edited.plan().out.startswith("No changes.")
-    write_files(fresh, revisions[-1])
-    fresh.apply(".", "--allow-duplicates")
-
-    assert snapshot(edited) == snapshot(fresh)
-    # With --force, a setting that was left behind would be planned.
-    assert edited.plan("--force").out.startswith("No changes.")
+        assert snapshot(edited) == created
+        # With --force, a setting that was left behind would be planned.
+        assert edited.plan("--force").out.startswith("No changes.")

@@ -9,11 +9,10 @@ import threading
 
 import pytest
 
-from ant_cli.emulator import Store, create_app
 from ant_cli.kinds import KINDS
 from tests.support.network import Fault, until
 from tests.support.terminal import Terminal, wait_until
-from tests.support.workspace import MODEL, TOOLSET, Workspace, roster
+from tests.support.workspace import MODEL, TOOLSET, roster
 
 
 def assert_one_resource_a_file(project):
@@ -51,13 +50,10 @@ def test_a_failure_at_every_request_and_then_a_rerun(project, monkeypatch, after
     monkeypatch.setattr("ant_cli.api.retry.MAX_FAILURES", 1)
     chance, network = random.Random(after_acting), project.network
     for position in itertools.count():
-        with Store(None) as store:
-            network.app, network.before = create_app(store), None
-            trial = Workspace(project.root / str(position), network, project.http)
+        with project.another(str(position)) as trial:
             first_revision(trial)
-            trial.apply()
+            trial.start_applied()
             second_revision(trial)
-            network.requests.clear()
             # Every other time the network then stays down, so that recovery has to wait for the rerun.
             status, outage = chance.choice([None, 500, 504, 529]), chance.random() < 0.5
 

@@ -8,14 +8,14 @@ import re
 import subprocess
 import sys
 import textwrap
-from contextlib import chdir, redirect_stderr, redirect_stdout
+from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 
 import yaml
 
 from ant_cli.cli.main import main
-from ant_cli.emulator import create_app
+from ant_cli.emulator import Store, create_app
 
 REPOSITORY = Path(__file__).parents[2]
 # Format version 1, as released. It must open unchanged in every later release.
@@ -29,6 +29,8 @@ ASKING = {
 }
 OFF = {"type": "disabled"}
 ONE_CALL = "Go. [emulate: steps=1]"
+# By a project's files, what its first apply left: the server's URL, its database, and the files.
+_FIRST_APPLIES = {}
 
 
 def roster(*members, **more):
@@ -61,6 +63,13 @@ class Workspace:
     def __init__(self, root, network, http, store=None):
         self.root, self.network, self.http, self.store = root, network, http, store
         (root / ".git").mkdir(parents=True)
+
+    @contextmanager
+    def another(self, folder):
+        """An empty project inside this one, and from now on an empty server at the same address."""
+        with Store(None) as store:
+            self.network.app = create_app(store, pace=0)
+            yield Workspace(self.root / folder, self.network, self.http, store)
 
     def write(self, name, content):
         path = self.root / name
@@ -121,6 +130,26 @@ class Workspace:
 
     def apply(self, *arguments, **how):
         return self.ant("apply", "--yes", *(arguments or ["."]), **how)
+
+    def start_applied(self):
+        """For set-up, on an empty server: the first apply of the same files is made once, and then copied."""
+        url, store = os.environ["ANTHROPIC_BASE_URL"].encode(), self.store
+        assert store._connection.execute("SELECT count(*) FROM records").fetchone() == (0,)
+        if (key := self._files()) not in _FIRST_APPLIES:
+            self.apply()
+            ids = store.organization_id, store.workspace_id
+            _FIRST_APPLIES[key] = url, ids, store._connection.serialize(), self._files() - key
+        else:
+            first_url, ids, database, written = _FIRST_APPLIES[key]
+            store.organization_id, store.workspace_id = ids
+            store._connection.deserialize(database)
+            for name, content, mode in written:
+                self.write(name, content.replace(first_url, url)).chmod(mode)
+        self.network.requests.clear()
+
+    def _files(self):
+        paths = (path for path in self.root.rglob("*") if path.is_file())
+        return frozenset((it.relative_to(self.root), it.read_bytes(), it.stat().st_mode) for it in paths)
 
     def plan(self, *arguments, **how):
         return self.ant("apply", "--dry-run", *arguments, **how)
