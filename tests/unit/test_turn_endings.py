@@ -6,30 +6,7 @@ import pytest
 
 from ant_cli.sessions.follow.ending import Ending, recorded_ending
 from ant_cli.sessions.follow.events import TYPES, Unknown, decode
-from ant_cli.sessions.follow.state import SessionState
-
-ASKED = {"type": "user.message", "content": [{"type": "text", "text": "Go."}]}
-REQUEST = {"type": "span.model_request_start"}
-OVERLOADED = {"type": "session.error", "error": {"type": "model_overloaded_error", "message": "Busy."}}
-
-
-def said(*texts, **more):
-    return {"type": "agent.message", "content": [{"type": "text", "text": text} for text in texts], **more}
-
-
-def idle(reason="end_turn"):
-    return {"type": "session.status_idle", "stop_reason": {"type": reason}}
-
-
-def at(second):
-    return f"2026-01-01T00:00:{second:02}Z"
-
-
-def after(*raws):
-    state = SessionState({"id": "s"}, [])
-    for second, raw in enumerate([ASKED, *raws], 10):
-        state.absorb(decode("s", {"id": f"e{second}", "processed_at": at(second), **raw}))
-    return state
+from tests.support.events import OVERLOADED, REQUEST, after, at, idle, said
 
 
 @pytest.mark.parametrize(
