@@ -141,3 +141,19 @@ def test_the_top_compares_cost_and_time_in_the_cases_that_both_sides_ran(tmp_pat
         "Cost per run $0.150+50% Deployed: $0.100, in the 2 cases that both ran",
         "Time per run 3.0s-25% Deployed: 4.0s, in the 2 cases that both ran",
     ]
+
+
+def test_a_long_grid_is_drawn_in_parts_and_filtered_whole(tmp_path):
+    runs = (RunResult(Verdict.PASS, [], answers=[f"Answer {number}."]) for number in range(130))
+    cases = [CaseResult(f"row-{number}", Attempts.of([run], 1)) for number, run in enumerate(runs)]
+    file = tmp_path / "report.html"
+    file.write_text(report_page(Results(cases, 0, "working tree"), [], ResultsFolder(tmp_path)))
+
+    with opened(file) as page:
+        names = page.locator(".case .title bdi")
+        expect(names).to_have_count(100)
+        page.locator("#report input").fill("answer 129")
+        expect(names).to_have_text(["row-129"])
+        page.locator("#report input").clear()
+        page.get_by_role("button", name="Show more (30)").click()
+        expect(names).to_have_count(130)

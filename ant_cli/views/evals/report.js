@@ -10,6 +10,8 @@ const OUTCOMES = {
   none: ["?", "yellow", "no verdict"],
   skipped: ["\u2013", "dim", "skipped"],
 };
+// Laying out thousands of rows takes seconds.
+const CASES_AT_FIRST = 100;
 const FIGURES = ["Cost", "Time", "Calls"];
 const SIDES = [...report.sides.keys()].reverse();
 const sideName = (side) => report.sides[side][0].toUpperCase() + report.sides[side].slice(1);
@@ -99,14 +101,14 @@ function faultLine(it, fault) {
   return checkLine(fault, run && runAddress(run, counterpart(run), run.checks.find(isIt).place));
 }
 
-function caseRow(it) {
+function caseRow(it, pattern) {
   const name = make("bdi", "", it.name), run = tellingRun(it);
   return make("div", "case",
     make("div", "title", run ? link("", runAddress(run), name) : name, make("p", "quiet", it.messages[0]?.slice(0, 200) ?? "")),
     make("div", "status", badge(...it.status)),
     ...SIDES.map((side) => cells(it, side)),
     ...it.figures.map(figure),
-    make("p", "match quiet"),
+    pattern && matchLine(it, pattern),
     it.faults.length ? make("ul", "checks", ...it.faults.map((fault) => faultLine(it, fault))) : "");
 }
 
@@ -120,29 +122,26 @@ function* textsOf(it) {
   }
 }
 
-/** Whether the case matches. Its row quotes the match, which may be deep in a text that the grid does not show. */
-function showMatch(it, row, pattern) {
-  const quote = row.querySelector(".match");
-  quote.replaceChildren();
-  if (!pattern) return true;
-  for (const [where, text, run] of textsOf(it)) {
-    const at = text.search(pattern), from = Math.max(at - 30, 0);
-    if (at < 0) continue;
-    if (run) quote.append(link("", runAddress(run), where), from ? ": \u2026" : ": ", marked(text.slice(from, at + 200), pattern));
-    return true;
-  }
-  return false;
+function firstMatch(it, pattern) {
+  for (const found of textsOf(it)) if (pattern.test(found[1])) return found;
+}
+
+/** A row quotes its match, which may be deep in a text that the grid does not show. */
+function matchLine(it, pattern) {
+  const [where, text, run] = firstMatch(it, pattern), at = text.search(pattern), from = Math.max(at - 30, 0);
+  if (!run) return "";
+  return make("p", "match quiet", link("", runAddress(run), where), from ? ": \u2026" : ": ", marked(text.slice(from, at + 200), pattern));
 }
 
 function casesSection() {
-  const rows = report.cases.map(caseRow), heading = Object.assign(make("h2"), { ariaLive: "polite" });
+  const rows = make("div", "rows"), heading = Object.assign(make("h2"), { ariaLive: "polite" });
   const placeholder = "Filter by name, message, answer or check";
   const filter = Object.assign(make("input"), { type: "search", placeholder, ariaLabel: placeholder });
   filter.oninput = () => {
     const pattern = patternFor(filter.value.trim().slice(0, 1000));
-    rows.forEach((row, index) => { row.hidden = !showMatch(report.cases[index], row, pattern); });
-    const shown = rows.filter((row) => !row.hidden).length;
-    heading.textContent = (pattern ? `${shown.toLocaleString()} of ` : "") + count(rows.length, "case");
+    const matches = report.cases.filter((it) => !pattern || firstMatch(it, pattern));
+    rows.replaceChildren(growingList(matches, CASES_AT_FIRST, (it) => caseRow(it, pattern)));
+    heading.textContent = (pattern ? `${matches.length.toLocaleString()} of ` : "") + count(report.cases.length, "case");
   };
   filter.oninput();
   const headings = ["Case", "Verdict", ...(SIDES.length > 1 ? SIDES.map(sideName) : ["Runs"])];
@@ -150,7 +149,7 @@ function casesSection() {
     make("header", "", heading, filter),
     make("div", `cases sides-${SIDES.length}`,
       make("div", "case headings", ...headings.map((it) => make("div", "", it)), ...FIGURES.map(figure)),
-      ...rows),
+      rows),
     make("p", "quiet", "Each square opens a run. Cost, time and calls are means for a run."));
 }
 
@@ -281,7 +280,7 @@ function followAddress() {
   if (run === previous.run && beside === previous.beside) return;
   removeTrace?.();
   removeTrace = run && drawRun(run, beside);
-  if (!run) [...grid.querySelectorAll(".cell")].find((cell) => cell.run === previous.run).focus();
+  if (!run) [...grid.querySelectorAll(".cell")].find((cell) => cell.run === previous.run)?.focus();
 }
 
 drawGrid();
