@@ -87,10 +87,6 @@ class Case:
     environ: Mapping[str, str] = field(default_factory=dict, repr=False)
 
     @property
-    def message(self) -> str:
-        return self.messages[0].text
-
-    @property
     def setup_digest(self) -> str:
         return body_hash(self.setup)[:10]
 
