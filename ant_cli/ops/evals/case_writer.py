@@ -38,6 +38,7 @@ class _Answer(NamedTuple):
     input: JsonObject
     text: str
     is_error: bool
+    values_in_input: int
 
 
 class CaseWriter:
@@ -147,7 +148,7 @@ class CaseWriter:
             said = f"{name} gave different results for one input, and only the first is replayed"
             self.gap(said, "a `command` can give each")
         answers = [answer for by_input in tools.values() for answer in by_input.values()]
-        if sum(_values_in(it.input) + 4 + 2 * it.is_error for it in answers) > MAX_VALUES - _SPARE_VALUES:
+        if sum(it.values_in_input + 4 + 2 * it.is_error for it in answers) > MAX_VALUES - _SPARE_VALUES:
             raise _too_large(f"{MAX_VALUES:,} values")
         # Before they are quoted, which takes longer than all the rest.
         _check_size(sum(len(it.text) for it in answers))
@@ -156,7 +157,7 @@ class CaseWriter:
         for name, by_input in tools.items():
             yield f"  {flow(name)}:"
             # The first entry that fits answers, and an input fits every call that has more than it.
-            for answer in sorted(by_input.values(), key=lambda it: -_values_in(it.input)):
+            for answer in sorted(by_input.values(), key=lambda it: -it.values_in_input):
                 fields = [f"input: {_json(answer.input)}"] if answer.input else []
                 fields += [f"result: {_scalar(answer.text)}", *["error: true"] * answer.is_error]
                 yield _item(fields, "    ")
@@ -165,7 +166,8 @@ class CaseWriter:
         """A masked value would fit no call, so it is left out of the input."""
         given = {name: self._escaped_within(value) for name, value in as_object(call.input).items()}
         kept = {self._escaped(name): it for name, it in given.items() if not _has_secret({name: it})}
-        return _Answer(kept, self._text_of(result, f"a result of {call.name}"), result.is_error)
+        text = self._text_of(result, f"a result of {call.name}")
+        return _Answer(kept, text, result.is_error, _values_in(kept))
 
     def _conversation(self) -> tuple[list[str], str]:
         """The frontmatter's lines, and the text under it."""
