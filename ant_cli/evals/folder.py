@@ -208,7 +208,7 @@ class ResultsFolder:
     def results(self) -> Results:
         path = self.path if self.path.is_file() else self.path / RESULTS
         if not path.exists():
-            remedy = f"give `{DEPLOYED}`, or the results folder of an eval that has ended"
+            remedy = f"give the results folder of an eval that has ended; --against also takes `{DEPLOYED}`"
             raise failure(f"there is no {RESULTS} here", remedy, Location(self.path))
         try:
             return Results.from_json(_read_json(path))

@@ -93,7 +93,7 @@ class Row:
         if name.endswith("?"):
             found = self.content.at(name[:-1].rstrip())
             return found if found and found.text.strip() else None
-        said = f"the case uses {{{{{name}}}}}, and this row has none"
+        said = f"the case uses {{{{{name}}}}}, and this row has no value for it"
         remedy = f"give it a value, or write {{{{{name}?}}}} if it is optional"
         if near := did_you_mean(name, self.content.members.keys() - {name}):
             remedy = f"{near} Or {remedy}"

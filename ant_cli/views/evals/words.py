@@ -25,6 +25,7 @@ VERDICTS = {Verdict.PASS: "passed", Verdict.FAIL: "failed", Verdict.NONE: "no ve
 SHIFT_TONES = {Shift.WORSE: "red", Shift.BETTER: "green"}
 FIGURES = ("cost", "time", "calls")
 _UNKNOWN = "-"
+_MOST_CASES_NOTED = 5
 _URGENCY = (Verdict.FAIL, Verdict.NONE, Verdict.PASS)
 
 
@@ -179,8 +180,17 @@ def _notes_on_runs(results: Results) -> Iterator[str]:
     for case in results.cases:
         if caveat := next((check.caveat for check in checks[case.name] if check.caveat), None):
             yield f"In {case.name}, {caveat}."
-        if calls := join_names(dict.fromkeys(call for run in case.all_runs for call in run.unmatched_calls)):
-            yield f"In {case.name}, no entry under `tools` fits these calls, so they got an error: {calls}."
+    unmatched = {
+        case.name: calls
+        for case in failures_first(results)
+        if (calls := dict.fromkeys(call for run in case.all_runs for call in run.unmatched_calls))
+    }
+    names = list(unmatched)
+    for name in names[:_MOST_CASES_NOTED]:
+        calls_named = join_names(unmatched[name])
+        yield f"In {name}, no entry under `tools` fits these calls, so they got an error: {calls_named}."
+    if others := join_names(names[_MOST_CASES_NOTED:]):
+        yield f"Calls that no entry fits were also made in {others}."
 
 
 def status(case: CaseResult, results: Results) -> tuple[str, str]:
