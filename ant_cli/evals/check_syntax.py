@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from ant_cli.evals import checks
 from ant_cli.evals.case_values import CaseValue, Fields
-from ant_cli.evals.checks import ROLES, Bounds, Check, TextTests, Who
-from ant_cli.evals.matchers import fault_in_schema
+from ant_cli.evals.checks import ROLES, Bounds, Check, Who
+from ant_cli.evals.matchers import TextTests, fault_in_schema
 from ant_cli.kinds import AGENT
 from ant_cli.project.inference import infer
 from ant_cli.values import Json, as_object

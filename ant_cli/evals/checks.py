@@ -1,38 +1,22 @@
 """The checks. Those that need no program and no model are pure functions of a run's evidence."""
 
 import json
-import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import NamedTuple, NoReturn
 
-from ant_cli.evals.evidence import Evidence, Thread
-from ant_cli.evals.matchers import is_found, schema_fault
+from ant_cli.evals.evidence import Evidence, Finding, Thread
+from ant_cli.evals.matchers import IS_MASKED, TextTests, composed, is_found, is_text, shortened
 from ant_cli.kinds.agent import BUILT_IN_TOOLS
 from ant_cli.problems import Location
 from ant_cli.project.resources import leaves
-from ant_cli.redaction import MASK, mask_text
+from ant_cli.redaction import MASK
 from ant_cli.values import Json
 
 ROLES = ("advisor", "inline", "workflow")
-_EXCERPT = 100
 _MOST_NAMED = 5
-_IS_MASKED = "in which a secret is masked"
-
-
-class Finding(NamedTuple):
-    # None where the evidence cannot tell.
-    passed: bool | None
-    expected: str
-    got: str
-    # Whom it is about, if not the session's own agent.
-    agent: str = ""
-    # The call or the message that it is about, if there is one.
-    event_id: str = ""
 
 
 UNSEEN_OUTPUTS = Finding(None, "", "the run did not wait for its outputs, as its checks needed no more")
@@ -91,50 +75,6 @@ class Bounds:
 
 
 @dataclass(frozen=True)
-class TextTests:
-    contains: Sequence[str] = ()
-    lacks: Sequence[str] = ()
-    matches: Sequence[str] = ()
-    schema: Json = None
-
-    @property
-    def label(self) -> str:
-        return ", ".join(
-            [
-                *([f"contains {', '.join(map(excerpt, self.contains))}"] if self.contains else []),
-                *([f"lacks {', '.join(map(excerpt, self.lacks))}"] if self.lacks else []),
-                *(f"matches /{pattern}/" for pattern in self.matches),
-                *(["fits the schema"] if self.schema is not None else []),
-            ]
-        )
-
-    def find(self, text: str, *, is_masked: bool) -> Finding:
-        """Where a text is masked, only what is found in the rest of it can be known."""
-        text = _composed(text)
-        pieces = text.split(MASK) if is_masked else [text]
-        for unwanted in map(_composed, self.lacks):
-            if any(unwanted in piece for piece in pieces):
-                return Finding(False, f"no {excerpt(unwanted)}", excerpt(text, around=unwanted))
-        missing = [it for it in map(_composed, self.contains) if not any(it in piece for piece in pieces)]
-        if len(pieces) > 1 and (missing or self.lacks or self.matches or self.schema):
-            return Finding(None, "", f"{excerpt(text)}, {_IS_MASKED}")
-        if missing:
-            other_case = re.search(re.escape(missing[0]), text, re.IGNORECASE)
-            got = f"{excerpt(other_case[0])}, in another case" if other_case else excerpt(text)
-            return Finding(False, excerpt(missing[0]), got)
-        for pattern in self.matches:
-            if not is_found(_composed(pattern), text):
-                return Finding(False, f"a match for /{pattern}/", excerpt(text))
-        try:
-            fault = self.schema and schema_fault(self.schema, json.loads(text, parse_constant=_not_json))
-        except (ValueError, RecursionError, OverflowError):
-            return Finding(False, "JSON and nothing else", excerpt(text))
-        if fault:
-            return Finding(False, "JSON that fits the schema", shortened(fault))
-        return Finding(True, "", excerpt(text))
-
-
-@dataclass(frozen=True)
 class AnswerCheck(_Check):
     tests: TextTests
 
@@ -182,11 +122,6 @@ def _in_file(tests: TextTests, name: str, evidence: Evidence) -> Finding:
     if tests.lacks and not is_text(text):
         return Finding(None, "", f"{name} is not UTF-8 text; a `command` can look inside it")
     return found._replace(got=name if found.passed else f"{name}: {found.got}")
-
-
-def is_text(content: str) -> bool:
-    """A spreadsheet or a PDF holds its words in a form that no search finds."""
-    return "\0" not in content and not content.startswith("%PDF-")
 
 
 def _merit(finding: Finding) -> int:
@@ -251,7 +186,7 @@ class ToolCheck(_Check):
             masked = [call for call in named if MASK in json.dumps(call.input)]
             if masked and not self.bounds.is_settled_by(sum(call not in masked for call in counted)):
                 given = shortened(json.dumps(masked[0].input, ensure_ascii=False))
-                return Finding(None, self._expected, f"a call with {given}, {_IS_MASKED}", agent)
+                return Finding(None, self._expected, f"a call with {given}, {IS_MASKED}", agent)
         return finding
 
     def _takes(self, given: Json) -> bool:
@@ -259,7 +194,7 @@ class ToolCheck(_Check):
             return True
         # Each value too, so that a pattern need not know how JSON escapes a quote or a newline.
         texts = (json.dumps(given, ensure_ascii=False), *map(str, leaves(given)))
-        return any(is_found(_composed(self.input_matches), _composed(text)) for text in texts)
+        return any(is_found(composed(self.input_matches), composed(text)) for text in texts)
 
 
 @dataclass(frozen=True)
@@ -364,27 +299,6 @@ def may_be_of_server(pattern: str, server: str) -> bool:
 
 def dollars(cents: int) -> str:
     return f"${cents / 100:,.2f}"
-
-
-def excerpt(text: str, around: str = "") -> str:
-    start = max(text.find(around) - _EXCERPT // 3, 0) if len(text) > _EXCERPT else 0
-    return f'"{"…" if start else ""}{shortened(text[start:])}"' if text.strip() else "no text"
-
-
-def shortened(text: str) -> str:
-    # Masked before it is cut, or half of a token would get through.
-    line = " ".join(mask_text(text[: _EXCERPT * 20]).split())
-    return line if len(line) <= _EXCERPT else f"{line[: _EXCERPT - 1]}…"
-
-
-def _not_json(constant: str) -> NoReturn:
-    """Python reads NaN, which is within any bounds."""
-    raise ValueError(constant)
-
-
-def _composed(text: str) -> str:
-    """An é is the same whether it was saved as one character or as two."""
-    return unicodedata.normalize("NFC", text)
 
 
 def _count(number: int, noun: str) -> str:

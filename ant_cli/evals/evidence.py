@@ -92,6 +92,19 @@ class ServerError(NamedTuple):
     message: str
 
 
+class Finding(NamedTuple):
+    """What a check makes of the evidence."""
+
+    # None where the evidence cannot tell.
+    passed: bool | None
+    expected: str
+    got: str
+    # Whom it is about, if not the session's own agent.
+    agent: str = ""
+    # The call or the message that it is about, if there is one.
+    event_id: str = ""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Evidence:
     session_id: str

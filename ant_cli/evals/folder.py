@@ -12,6 +12,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
+from msgspec import ValidationError
+
 from ant_cli import __version__
 from ant_cli.atomic import write_atomically
 from ant_cli.evals.cases import DEFAULT_BUDGET_CENTS
@@ -212,7 +214,7 @@ class ResultsFolder:
             raise failure(f"there is no {RESULTS} here", remedy, Location(self.path))
         try:
             return Results.from_json(_read_json(path))
-        except (KeyError, TypeError, ValueError):
+        except (KeyError, TypeError, ValueError, ValidationError):
             raise failure("these are not an eval's results", _DAMAGED, Location(path)) from None
 
     @property

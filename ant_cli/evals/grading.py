@@ -17,19 +17,17 @@ from ant_cli.evals.checks import (
     AnyCheck,
     Check,
     CommandCheck,
-    Finding,
     JudgeCheck,
     PureCheck,
     dollars,
-    excerpt,
     flattened,
-    shortened,
     terms_of,
 )
-from ant_cli.evals.evidence import Evidence, facts_in, transcripts_in
+from ant_cli.evals.evidence import Evidence, Finding, facts_in, transcripts_in
 from ant_cli.evals.folder import BASELINE, RUNS, Manifest, ResultsFolder, RunRecord, writing
 from ant_cli.evals.judge import Judge, question_for, record_for
 from ant_cli.evals.masking import unmasked_folder
+from ant_cli.evals.matchers import excerpt, shortened
 from ant_cli.evals.results import Attempts, CaseResult, CheckResult, RunResult, Verdict, compared, run_verdict
 from ant_cli.evals.running import COMPLETE, Job
 from ant_cli.evals.tools import NO_ENTRY, NO_TOOL

@@ -11,9 +11,10 @@ from ant_cli.api.client import Api
 from ant_cli.api.errors import ApiError
 from ant_cli.api.messages import DEAREST_REGION, PRICES, cents_for, create_message, try_model
 from ant_cli.evals.cases import Case
-from ant_cli.evals.checks import JudgeCheck, flattened, is_text
+from ant_cli.evals.checks import JudgeCheck, flattened
 from ant_cli.evals.evidence import Evidence
 from ant_cli.evals.folder import ResultsFolder, RunFolder
+from ant_cli.evals.matchers import is_text
 from ant_cli.evals.results import JudgeUsage
 from ant_cli.problems import failure
 from ant_cli.project.hashing import body_hash

@@ -1,18 +1,26 @@
-"""Regular expressions and JSON Schemas. Their libraries are slow to import, so each waits until it is needed.
+"""The tests of a text: for words, for a regular expression and against a JSON Schema.
 
 A pattern is tried on text that nobody has seen, and so must have a time limit. `regex` has one; `re` has not.
+It and `jsonschema` are slow to import, so each waits until a case needs it.
 """
 
+import json
 import re
-from collections.abc import Callable, Iterator
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from datetime import date
 from functools import cache, partial
-from typing import Any
+from typing import Any, NoReturn
 
+from ant_cli.evals.evidence import Finding
+from ant_cli.redaction import MASK, mask_text
 from ant_cli.validation.findings import did_you_mean
 from ant_cli.values import Json, JsonObject
 
 MOST_SECONDS = 2.0
+IS_MASKED = "in which a secret is masked"
+_EXCERPT = 100
 # Keywords that a validator has no rule of its own for: notes, and parts of other keywords.
 _WITHOUT_RULES = (
     *("title", "description", "default", "example", "examples", "deprecated", "readOnly", "writeOnly"),
@@ -33,6 +41,76 @@ _FORMAT_PATTERNS = {
     "hostname": _HOST,
     "uri": r"[a-z][a-z0-9+.-]*:[\w.~:/?#\[\]@!$&'()*+,;=%-]*",
 }
+
+
+@dataclass(frozen=True)
+class TextTests:
+    contains: Sequence[str] = ()
+    lacks: Sequence[str] = ()
+    matches: Sequence[str] = ()
+    schema: Json = None
+
+    @property
+    def label(self) -> str:
+        return ", ".join(
+            [
+                *([f"contains {', '.join(map(excerpt, self.contains))}"] if self.contains else []),
+                *([f"lacks {', '.join(map(excerpt, self.lacks))}"] if self.lacks else []),
+                *(f"matches /{pattern}/" for pattern in self.matches),
+                *(["fits the schema"] if self.schema is not None else []),
+            ]
+        )
+
+    def find(self, text: str, *, is_masked: bool) -> Finding:
+        """Where a text is masked, only what is found in the rest of it can be known."""
+        text = composed(text)
+        pieces = text.split(MASK) if is_masked else [text]
+        for unwanted in map(composed, self.lacks):
+            if any(unwanted in piece for piece in pieces):
+                return Finding(False, f"no {excerpt(unwanted)}", excerpt(text, around=unwanted))
+        missing = [it for it in map(composed, self.contains) if not any(it in piece for piece in pieces)]
+        if len(pieces) > 1 and (missing or self.lacks or self.matches or self.schema):
+            return Finding(None, "", f"{excerpt(text)}, {IS_MASKED}")
+        if missing:
+            other_case = re.search(re.escape(missing[0]), text, re.IGNORECASE)
+            got = f"{excerpt(other_case[0])}, in another case" if other_case else excerpt(text)
+            return Finding(False, excerpt(missing[0]), got)
+        for pattern in self.matches:
+            if not is_found(composed(pattern), text):
+                return Finding(False, f"a match for /{pattern}/", excerpt(text))
+        try:
+            fault = self.schema and schema_fault(self.schema, json.loads(text, parse_constant=_not_json))
+        except (ValueError, RecursionError, OverflowError):
+            return Finding(False, "JSON and nothing else", excerpt(text))
+        if fault:
+            return Finding(False, "JSON that fits the schema", shortened(fault))
+        return Finding(True, "", excerpt(text))
+
+
+def is_text(content: str) -> bool:
+    """A spreadsheet or a PDF holds its words in a form that no search finds."""
+    return "\0" not in content and not content.startswith("%PDF-")
+
+
+def excerpt(text: str, around: str = "") -> str:
+    start = max(text.find(around) - _EXCERPT // 3, 0) if len(text) > _EXCERPT else 0
+    return f'"{"…" if start else ""}{shortened(text[start:])}"' if text.strip() else "no text"
+
+
+def shortened(text: str) -> str:
+    # Masked before it is cut, or half of a token would get through.
+    line = " ".join(mask_text(text[: _EXCERPT * 20]).split())
+    return line if len(line) <= _EXCERPT else f"{line[: _EXCERPT - 1]}…"
+
+
+def _not_json(constant: str) -> NoReturn:
+    """Python reads NaN, which is within any bounds."""
+    raise ValueError(constant)
+
+
+def composed(text: str) -> str:
+    """An é is the same whether it was saved as one character or as two."""
+    return unicodedata.normalize("NFC", text)
 
 
 def fault_in_pattern(pattern: str) -> str | None:

@@ -6,6 +6,8 @@ from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
 
+from msgspec import convert
+
 from ant_cli.evals.gate import Decision, Overall, Sample, Shift, decide, overall
 from ant_cli.evals.statistics import wilson_interval
 from ant_cli.values import JsonObject, as_object, number
@@ -342,7 +344,7 @@ class Results:
 
     @classmethod
     def from_json(cls, stored: JsonObject) -> "Results":
-        """What was run and graded. Raises KeyError, TypeError or ValueError if it is damaged."""
+        """What was run and graded. Raises KeyError, TypeError, ValueError or ValidationError if damaged."""
         cases = [
             CaseResult(
                 str(case["name"]),
@@ -385,31 +387,5 @@ def _attempts(stored: JsonObject) -> Attempts:
     )
 
 
-def _runs(stored: Iterable[object]) -> list[RunResult]:
-    return [
-        RunResult(
-            Verdict(run["verdict"]),
-            [
-                CheckResult(
-                    str(check["check"]),
-                    None if check["passed"] is None else bool(check["passed"]),
-                    str(check["why"]),
-                    bool(check.get("skipped")),
-                    str(check.get("caveat", "")),
-                    number(check.get("turn")),
-                    str(check.get("event_id", "")),
-                )
-                for check in map(as_object, run["checks"])
-            ],
-            run["session_id"] and str(run["session_id"]),
-            number(run["cost_cents"]),
-            None if number(run["seconds"]) is None else float(run["seconds"]),
-            number(run.get("tool_calls")),
-            {name: number(cents) for name, cents in as_object(run.get("cost_cents_by_agent")).items()},
-            run.get("folder") and str(run["folder"]),
-            list(map(str, run.get("agent_files", ()))),
-            list(map(str, run.get("answers", ()))),
-            list(map(str, run.get("unmatched_calls", ()))),
-        )
-        for run in map(as_object, stored)
-    ]
+def _runs(stored: object) -> list[RunResult]:
+    return convert(stored, list[RunResult])

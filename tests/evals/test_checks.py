@@ -7,8 +7,7 @@ import time
 import pytest
 
 from ant_cli.evals import matchers
-from ant_cli.evals.checks import TextTests
-from ant_cli.evals.matchers import fault_in_schema
+from ant_cli.evals.matchers import TextTests, fault_in_schema
 from tests.support.gateway import reply
 from tests.support.workspace import TOOLSET
 
