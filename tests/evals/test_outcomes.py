@@ -68,6 +68,22 @@ def test_a_strict_case_fails_for_any_run_of_ours_that_failed():
     assert judged("++-", "+++") == judged("+++", "+++", "-") == ("fail", 0)
 
 
+def test_a_suspect_asks_for_extra_runs_and_every_run_is_kept():
+    [it] = compared([case("++-", "++", "+", "-")], paired=True)
+    assert (it.extra_runs_wanted, len(it.own_runs), len(it.all_runs)) == (4, 4, 7)
+
+
+def test_only_a_pass_with_every_check_skipped_is_called_skipped():
+    checked, skipped = CheckResult("a", True, ""), CheckResult("b", None, "", skipped=True)
+
+    def is_skipped(verdict, *checks):
+        return CaseResult("a", Attempts.of([RunResult(verdict, checks)], 1)).is_skipped
+
+    assert is_skipped(Verdict.PASS, skipped)
+    assert not is_skipped(Verdict.PASS, skipped, checked)
+    assert not is_skipped(Verdict.NONE, skipped)
+
+
 def test_a_comparison_counts_the_cases_that_both_sides_have():
     sides = [("+",), ("+", "-"), *[("-" * 12, "+" * 12)] * 2, *[("+", "+")] * 3]
     results = Results(compared([case(*it) for it in sides], paired=True), 0, against="deployed")
@@ -114,6 +130,9 @@ def test_a_run_s_verdict_and_its_faults_leave_out_what_was_skipped():
         (("---", "+++", "????"), False, Decision(Shift.UNKNOWN)),
         (("---", "+++", "++++"), False, Decision(Shift.SAME)),
         (("---", "+++", "-" * 20), False, Decision(Shift.WORSE)),
+        # One recorded run can prove nothing, so only a collapse is looked into further.
+        (("-", "+", "+--?"), False, Decision(Shift.SAME)),
+        (("-", "+", "+---"), False, Decision(Shift.UNKNOWN, 10)),
     ],
 )
 def test_what_the_gate_makes_of_one_case(sides, paired, decision):

@@ -7,6 +7,9 @@ ASKED = {"type": "user.message", "content": [{"type": "text", "text": "Go."}]}
 REQUEST = {"type": "span.model_request_start"}
 OVERLOADED = {"type": "session.error", "error": {"type": "model_overloaded_error", "message": "Busy."}}
 CHILD = {"type": "session.thread_created", "session_thread_id": "child", "agent_name": "worker"}
+RESULT = {"type": "agent.tool_result", "tool_use_id": "call"}
+OUTCOME = {"type": "user.define_outcome", "outcome_id": "o"}
+RUN = {"type": "workflow_run.created", "workflow_run_id": "r"}
 
 
 def said(*texts, **more):
@@ -27,6 +30,14 @@ def tool_use(**more):
 
 def spent(tokens, **more):
     return {"type": "span.model_request_end", "model_usage": {"output_tokens": tokens}, **more}
+
+
+def used(tokens):
+    return {"type": "session.usage", "usage": {"output_tokens": tokens}}
+
+
+def graded(result):
+    return {"type": "span.outcome_evaluation_end", "result": result, "explanation": "Why."}
 
 
 def at(second):

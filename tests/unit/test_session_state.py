@@ -2,35 +2,30 @@
 
 import pytest
 
+from ant_cli.redaction import Secrets
 from ant_cli.sessions.follow.ending import Ending, stop_of
 from tests.support.events import (
     ASKED,
     CHILD,
+    OUTCOME,
     OVERLOADED,
     REQUEST,
+    RESULT,
+    RUN,
     after,
     at,
     child_status,
+    graded,
     idle,
     replay,
     said,
     spent,
     tool_use,
+    used,
 )
 
 IN_CHILD = {"log": "child"}
-RESULT = {"type": "agent.tool_result", "tool_use_id": "call"}
-OUTCOME = {"type": "user.define_outcome", "outcome_id": "o"}
-RUN = {"type": "workflow_run.created", "workflow_run_id": "r"}
 RETRIED = {"type": "session.error", "error": {"type": "api_error", "retry_status": {"type": "retrying"}}}
-
-
-def used(tokens):
-    return {"type": "session.usage", "usage": {"output_tokens": tokens}}
-
-
-def graded(result):
-    return {"type": "span.outcome_evaluation_end", "result": result, "explanation": "Why."}
 
 
 STOPS = {
@@ -161,3 +156,21 @@ def test_an_idle_that_names_no_call_waits_for_the_custom_ones():
     assert waiting(idle("requires_action")) == ["custom"]
     assert waiting(idle("requires_action", "call")) == ["call"]
     assert waiting(idle()) == []
+
+
+def test_a_cross_posted_call_is_one_call_that_either_id_answers():
+    asks = tool_use(evaluated_permission="ask")
+    posts = CHILD, asks | IN_CHILD, asks | {"id": "copy", "session_thread_id": "child"}
+    allowed = {"type": "user.tool_confirmation", "tool_use_id": "copy", "result": "allow"}
+
+    assert [call.id for call in after(*posts).calls.waiting] == ["call"]
+    assert after(*posts, allowed).calls.waiting == []
+
+
+def test_hiding_masks_the_answer_and_the_detail():
+    refusal = idle("refusal") | {"stop_details": {"explanation": f"hush-hush ghp_{'a1' * 18}"}}
+    state = after(said("It is hush-hush."), refusal)
+
+    state.hide(Secrets(credentials=["hush-hush"]))
+
+    assert (state.answer, state.stop_detail) == ("It is ***.", "*** ghp_***")

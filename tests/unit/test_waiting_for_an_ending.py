@@ -20,30 +20,32 @@ from ant_cli.sessions.follow.usage import Usage
 from tests.support.events import (
     ASKED,
     CHILD,
+    OUTCOME,
     OVERLOADED,
     REQUEST,
+    RESULT,
+    RUN,
     after,
     child_status,
+    graded,
     idle,
     replay,
     said,
     spent,
     tool_use,
+    used,
 )
 
 # No two are alike, so that a test can tell which of them applied.
 PATIENCE = Patience(answer=1, advice=3, lag=4, paused_run=5, late=10, stall=30)
 DONE, INTERRUPT = said("Done."), {"type": "user.interrupt"}
 ASKS = tool_use(evaluated_permission="ask")
-RUN = {"type": "workflow_run.created", "workflow_run_id": "r"}
 ADVISOR = CHILD | {"agent_name": "anthropic.advisor"}
-OUTCOME = {"type": "user.define_outcome", "outcome_id": "o"}
+ADVICE = {"type": "agent.thread_message_received", "from_session_thread_id": "child"}
+DENIAL = {"type": "user.tool_confirmation", "tool_use_id": "call", "result": "deny"}
+LEAD_IDLE = child_status("idle") | {"session_thread_id": "s"}
 RUNNING, TERMINATED = {"type": "session.status_running"}, {"type": "session.status_terminated"}
 NEVER = None, None
-
-
-def graded(result):
-    return {"type": "span.outcome_evaluation_end", "result": result}
 
 
 def first_ending(state, *, is_idle=True, **known):
@@ -63,12 +65,18 @@ WAITS = {
     "a request that failed": ([spent(8, is_error=True), idle()], (Ending.FINISHED, 10)),
     "a call with no result": ([tool_use(), idle()], (Ending.FINISHED, 30)),
     "a call with no result, and then an answer": ([tool_use(), DONE, idle()], (Ending.FINISHED, 4)),
+    "a call with a result": ([tool_use(), RESULT, DONE, idle()], (Ending.FINISHED, 0)),
+    "a call that its thread left": ([tool_use(), DONE, LEAD_IDLE, idle()], (Ending.FINISHED, 4)),
+    "its late result": ([tool_use(), LEAD_IDLE, RESULT, DONE, idle()], (Ending.FINISHED, 0)),
+    "a call that was denied": ([ASKS, DENIAL, DONE, idle()], (Ending.FINISHED, 0)),
     "a refusal, which owes nothing": ([tool_use(), idle("refusal")], (Ending.REFUSED, 0)),
     "advice that is owed": ([ADVISOR, DONE, idle()], (Ending.FINISHED, 3)),
     "advice that cannot come": (
         [ADVISOR, child_status("idle", "retries_exhausted"), DONE, idle()],
         (Ending.FINISHED, 0),
     ),
+    "advice that came": ([ADVISOR, ADVICE, DONE, idle()], (Ending.FINISHED, 0)),
+    "an advisor's error": ([ADVISOR, OVERLOADED | {"log": "child"}, DONE, idle()], (Ending.FINISHED, 0)),
     "a grade that is to come": ([OUTCOME, DONE, idle()], (Ending.UNSATISFIED, 30)),
     "a good grade": ([OUTCOME, DONE, graded("satisfied"), idle()], (Ending.FINISHED, 0)),
     "a bad grade": ([OUTCOME, DONE, graded("failed"), idle()], (Ending.UNSATISFIED, 0)),
@@ -90,6 +98,10 @@ WAITS = {
     "an idle that names an unseen call": ([idle("requires_action", "unseen")], (Ending.WAITING, 30)),
     "such an idle while a child works": ([CHILD, idle("requires_action")], NEVER),
     "an open run": ([RUN, DONE, idle()], NEVER),
+    "a run that has ended": (
+        [RUN, RUN | {"type": "workflow_run.status_ended"}, DONE, idle()],
+        (Ending.FINISHED, 0),
+    ),
     "an interrupted run": ([RUN, DONE, idle(), INTERRUPT], (Ending.INTERRUPTED, 5)),
     "an interrupted run whose child works": ([RUN, CHILD, INTERRUPT, idle()], NEVER),
     "an interrupt after the end": ([DONE, idle(), INTERRUPT], (Ending.FINISHED, 0)),
@@ -193,10 +205,6 @@ def test_a_thread_in_focus_ends_whatever_the_session_and_the_other_threads_do():
     other = CHILD | {"session_thread_id": "other"}
     state = replay(CHILD, other, child_status("idle"), focus="child", status="terminated")
     assert recorded_ending(state) is Ending.FINISHED
-
-
-def used(tokens):
-    return {"type": "session.usage", "usage": {"output_tokens": tokens}}
 
 
 def reporting(tokens):
