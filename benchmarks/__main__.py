@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import applying, capturing, drafts, evals, following, usage
+from benchmarks import applying, capturing, drafts, evals, following, usage, watching
 
 BENCHMARKS = (
     applying.create,
@@ -15,6 +15,10 @@ BENCHMARKS = (
     drafts.draft,
     following.history,
     following.delay,
+    watching.watch_crowd,
+    watching.watch_delay,
+    watching.watch_quiet,
+    watching.watch_long,
     usage.usage,
     capturing.capture,
     evals.evals,

@@ -118,16 +118,21 @@ class Bench:
 
 
 @contextmanager
-def bench(delay: float = 0, pace: float = 0, *, distant: bool = False) -> Iterator[Bench]:
-    """A `distant` server is reached over TLS, through the relay."""
+def bench(
+    delay: float = 0, pace: float = 0, *, distant: bool = False, limited: bool = False
+) -> Iterator[Bench]:
+    """A `distant` server is reached over TLS, through the relay. A `limited` one has rate limits."""
     with TemporaryDirectory() as folder:
         root, trusted = Path(folder, "project"), Path(folder, "trusted.pem")
         (root / ".git").mkdir(parents=True)
         if distant:
-            with _serving("server", delay, pace, trusted) as port, _serving("relay", port) as relay:
+            with (
+                _serving("server", delay, pace, int(limited), trusted) as port,
+                _serving("relay", port) as relay,
+            ):
                 yield Bench(root, f"https://127.0.0.1:{relay}", trusted)
         else:
-            with _serving("server", delay, pace) as port:
+            with _serving("server", delay, pace, int(limited)) as port:
                 yield Bench(root, f"http://127.0.0.1:{port}")
 
 

@@ -1,4 +1,4 @@
-"""The emulator, with a delay on each request: python -m benchmarks.server DELAY PACE [TRUSTED_FILE]."""
+"""The emulator, with each request delayed: python -m benchmarks.server DELAY PACE LIMITED [TRUSTED_FILE]."""
 
 import asyncio
 import socket
@@ -22,14 +22,18 @@ def _issue_certificate(trusted: Path) -> Path:
     return key
 
 
-async def main(delay: str, pace: str, trusted: str | None = None) -> None:
+async def main(delay: str, pace: str, limited: str, trusted: str | None = None) -> None:
     key = _issue_certificate(Path(trusted)) if trusted else None
     with Store(None) as store, socket.create_server(("127.0.0.1", 0)) as listener:
-        emulator = create_app(store, pace=float(pace))
+        emulator = create_app(store, pace=float(pace), rate_limits=limited == "1")
+        unlimited = create_app(store, pace=float(pace))
 
         async def delayed(scope: Scope, receive: Receive, send: Send) -> None:
             await asyncio.sleep(float(delay))
-            await emulator(scope, receive, send)
+            # For a benchmark to prepare its workspace.
+            await (unlimited if (b"x-unlimited", b"1") in scope["headers"] else emulator)(
+                scope, receive, send
+            )
 
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         config = uvicorn.Config(

@@ -1,6 +1,8 @@
 """The terminal's part in `ant sessions watch`."""
 
-from contextlib import suppress
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from ant_cli.cli.exits import ExitCode, Stop
 from ant_cli.cli.invocation import Invocation
@@ -15,6 +17,8 @@ from ant_cli.views.sessions.watch_log import WatchLog
 
 # Each session holds a connection, and each running command several pipes. macOS allows no more than this.
 _OPEN_FILES = 10_240
+# Python's default. Other commands put off collecting garbage, since they soon exit.
+_GC_THRESHOLD = 700
 
 
 def watch_at_terminal(cli: Invocation, options: WatchOptions, flags: RunFlags) -> ExitCode:
@@ -41,8 +45,7 @@ def watch_at_terminal(cli: Invocation, options: WatchOptions, flags: RunFlags) -
         async with stop.work():
             await watching.watch(cli.checkout, options, rules, scope_for(cli))
 
-    _allow_more_open_files()
-    with stop.listening(), cli, spooled_output(gives_up=lambda: stop.has_dropped_output):
+    with _fit_for_weeks(), stop.listening(), cli, spooled_output(gives_up=lambda: stop.has_dropped_output):
         try:
             cli.run(until_stopped())
         finally:
@@ -53,7 +56,8 @@ def watch_at_terminal(cli: Invocation, options: WatchOptions, flags: RunFlags) -
     return ExitCode.INTERRUPTED if stop.code is ExitCode.INTERRUPTED else ExitCode.DONE
 
 
-def _allow_more_open_files() -> None:
+@contextmanager
+def _fit_for_weeks() -> Iterator[None]:
     with suppress(ImportError, ValueError, OSError):
         import resource
 
@@ -62,3 +66,9 @@ def _allow_more_open_files() -> None:
             resource.setrlimit(
                 resource.RLIMIT_NOFILE, (min(_OPEN_FILES, hard) if hard > 0 else _OPEN_FILES, hard)
             )
+    usual = gc.get_threshold()
+    gc.set_threshold(_GC_THRESHOLD)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)

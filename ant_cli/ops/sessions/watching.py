@@ -24,7 +24,7 @@ from ant_cli.sessions.driver.tools import DEFAULT_SECONDS
 from ant_cli.sessions.follow.calls import Call
 from ant_cli.sessions.follow.ending import Ending
 from ant_cli.sessions.follow.events import Event, without_secrets
-from ant_cli.sessions.follow.finder import Finder, Lead, Wanted
+from ant_cli.sessions.follow.finder import Finder, Lead, Urgency, Wanted
 from ant_cli.sessions.follow.follower import Follower, Scope, follow
 from ant_cli.sessions.follow.state import SessionState
 from ant_cli.sessions.follow.waiting import backoff, clock, wait_for
@@ -32,6 +32,7 @@ from ant_cli.values import JsonObject, as_object
 
 # So few are opened at once that those already followed never queue for long behind them.
 _OPENED_AT_ONCE = 8
+_SECONDS_TO_OPEN = 15
 # A session that waits this long for someone else gives up its stream, until it changes.
 _SECONDS_OF_WAITING = 300
 _SECONDS_BEHIND = 5
@@ -122,6 +123,8 @@ class _Watch:
         finally:
             if self.rules.claims:
                 self.rules.claims.is_leaving = True
+            if calls := sum(call.is_being_answered for it in self._followed for call in it.state.calls.open):
+                self.emit(notice(f"stopping, after answering {count(calls, 'call')}"))
             for task in self._tasks:
                 task.cancel()
             await asyncio.gather(*self._tasks, return_exceptions=True)
@@ -162,7 +165,7 @@ class _Watch:
 
         async def free_slot(opened: asyncio.Event) -> None:
             # A session that the server is slow with keeps no other waiting for long.
-            await wait_for(opened, _SECONDS_BEHIND)
+            await wait_for(opened, _SECONDS_TO_OPEN)
             slots.release()
 
         while await slots.acquire():
@@ -180,7 +183,7 @@ class _Watch:
         ending = await watched.see_through()
         opened()
         self._followed.remove(watched)
-        self._finder.put_down(watched.state.session, watched.newest)
+        self._finder.put_down(watched.at_last_stop, watched.newest, is_missing=ending is Ending.DELETED)
         self._failed += ending in STOPPED_SHORT
         if ending is Ending.WAITING:
             self._left_waiting.add(lead.id)
@@ -213,7 +216,11 @@ class _Watched:
 
     def __init__(self, watch: _Watch, lead: Lead, opened: Callable[[], None]) -> None:
         self.state = SessionState(lead.session, [])
+        # The session as its events bore it out. A later read can be ahead of them.
+        self.at_last_stop = lead.session
         self.newest = self._shown_until = lead.shown_until or 0
+        # What is at rest is read to its end before it makes way, or those last reads would pile up.
+        self._is_at_rest = lead.urgency is Urgency.AT_REST
         self._watch, self._opened, self._patience = watch, opened, watch.scope.patience
         self._session = SessionApi(watch.checkout.api, lead.id)
         # An eval's tools are canned, and ours have real effects.
@@ -253,6 +260,7 @@ class _Watched:
                 while True:
                     async for events in follower.batches():
                         self._take(events, follower, answering)
+                    self.at_last_stop = self.state.session
                     is_over = follower.ending is not Ending.WAITING and not self.state.never_started
                     if is_over or follower.closed_as:
                         return follower.ending
@@ -282,7 +290,7 @@ class _Watched:
         news = [it for it in events if self._is_new(it) and watch.filter.admits(it, state.threads)]
         if news:
             watch.emit(SessionEvents(state, without_secrets(news, watch.checkout.secrets), follower.is_live))
-        if follower.is_live:
+        if follower.is_live and not (self._is_at_rest and state.stop_reason):
             self._opened()
         answering.keep_up()
 

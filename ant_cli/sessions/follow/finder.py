@@ -171,10 +171,10 @@ class Finder:
         is_sure = known.mark is None if known else not is_fresh
         self._remember(session, _mark(session) if is_sure else None, shown_until)
 
-    def put_down(self, session: JsonObject, shown_until: float) -> None:
-        """It is no longer followed, and will be found again if it changes."""
+    def put_down(self, session: JsonObject, shown_until: float, *, is_missing: bool) -> None:
+        """It is found again if it changes or, if it `is_missing`, is listed all the same."""
         self._taken.discard(str(session.get("id")))
-        self._remember(session, _mark(session), shown_until)
+        self._remember(session, None if is_missing else _mark(session), shown_until)
 
     def _remember(self, session: JsonObject, mark: int | None, shown_until: float) -> None:
         self._known[str(session.get("id"))] = _Known(_created_at(session), mark, shown_until)
@@ -190,7 +190,8 @@ class Finder:
         if queued := next(
             (queue[session_id] for queue in self._queues.values() if session_id in queue), None
         ):
-            if queued.urgency is Urgency.WAITING or _mark(queued.session) == _mark(session):
+            is_the_same = queued.urgency is lead.urgency or _mark(queued.session) == _mark(session)
+            if is_the_same or queued.urgency is Urgency.WAITING:
                 return
             del self._queues[queued.urgency][session_id]
             lead.queued_at = queued.queued_at
