@@ -4,8 +4,7 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -40,13 +39,25 @@ class Source:
     # Of the files that it attaches, so that each is read once for all the rows.
     digests: dict[Path, str] = field(default_factory=dict)
 
-    @contextmanager
-    def collecting(self) -> Iterator[None]:
+    def collecting(self) -> "_Collecting":
         """So that one mistake does not hide the next."""
-        try:
-            yield
-        except Failure as error:
+        return _Collecting(self.problems)
+
+
+@dataclass
+class _Collecting:
+    """A class, since every value of every row is read in one, and a generator is far slower."""
+
+    problems: list[Problem]
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> bool:
+        if isinstance(error, Failure):
             self.problems.extend(error.problems)
+            return True
+        return False
 
 
 @dataclass(frozen=True)
@@ -73,6 +84,10 @@ class CaseValue:
         row = self.source.row
         where = f" (in row {row.label})" if row and "{{" in str(self.value) else ""
         return failure(f"{self._called} {message}{where}", remedy, self.location)
+
+    @cached_property
+    def has_optional_fields(self) -> bool:
+        return any(name.endswith("?") for name in self._placeholders)
 
     @property
     def is_absent(self) -> bool:

@@ -17,7 +17,7 @@ _NO_TESTS = TextTests()
 
 def read_check(given: CaseValue) -> Check | None:
     """None if this row has nothing to check it by."""
-    if _lacks_a_value(given):
+    if given.has_optional_fields and _lacks_a_value(given):
         return None
     fields = given.fields(*_READERS)
     found = fields.require(*_READERS, example="write `- answer: {contains: shipped}`")

@@ -67,8 +67,8 @@ class Cell(NamedTuple):
 
     def at(self, path: str) -> "Cell | None":
         """A name that has a dot in it comes before the path that it looks like. Null is no value."""
-        if isinstance(self.value, dict) and self.value.get(path) is not None:
-            return Cell(self.value[path], as_object(self.spelled).get(path, self.value[path]))
+        if isinstance(self.value, dict) and (value := self.value.get(path)) is not None:
+            return Cell(value, as_object(self.spelled).get(path, value))
         members = {name.strip(): cell for name, cell in self.members.items() if cell.value is not None}
         inner = (it.at(path[len(name) + 1 :]) for name, it in members.items() if path.startswith(f"{name}."))
         return members.get(path) or next(filter(None, inner), None)
@@ -141,8 +141,6 @@ def read_rows(path: Path, used: Collection[str]) -> list[Row]:
         if not isinstance(content.value, dict):
             said = f"a row is a mapping, and this is {describe_type(content.value)}"
             raise failure(said, _ONE_A_LINE, location)
-        if any(isinstance(it, EnvValue) for it in leaves(content.value)):
-            raise failure("a row cannot use `!env`", "results are stored, so it holds no secret", location)
         if number > MAX_ROWS:
             raise failure(f"there are over {MAX_ROWS:,} rows", "split them between cases", location)
         row_id = cell.text.strip() if (cell := content.at("id")) else ""
@@ -187,6 +185,8 @@ def _yaml_list(text: str, path: Path) -> Iterator[tuple[Cell, Location]]:
     if any(documents[1:]):
         raise failure("the rows are in several YAML documents", "delete each `---`", Location(path))
     for (row, location), spelled in zip(rows.located(), documents[0], strict=True):
+        if any(isinstance(it, EnvValue) for it in leaves(row)):
+            raise failure("a row cannot use `!env`", "results are stored, so it holds no secret", location)
         yield Cell(row, spelled), location
 
 
