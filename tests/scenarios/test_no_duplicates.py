@@ -3,6 +3,7 @@
 import itertools
 import json
 import random
+import re
 import shutil
 import signal
 import threading
@@ -49,6 +50,8 @@ def second_revision(project):
 def test_a_failure_at_every_request_and_then_a_rerun(project, monkeypatch, after_acting):
     monkeypatch.setattr("ant_cli.api.retry.MAX_FAILURES", 1)
     chance, network = random.Random(after_acting), project.network
+    # A read does nothing, so whether it fails before or after is all one.
+    pattern = "(POST|DELETE) .*" if after_acting else ".*"
     for position in itertools.count():
         with project.another(str(position)) as trial:
             first_revision(trial)
@@ -58,7 +61,7 @@ def test_a_failure_at_every_request_and_then_a_rerun(project, monkeypatch, after
             status, outage = chance.choice([None, 500, 504, 529]), chance.random() < 0.5
 
             async def strike(request, position=position, status=status, outage=outage):
-                if len(network.requests) == position + 1:
+                if re.fullmatch(pattern, str(request)) and len(network.seen(pattern)) == position + 1:
                     network.faults[:] = [
                         Fault(".*", status, after_acting=after_acting),
                         Fault(".*", None, times=999 * outage),
@@ -66,14 +69,14 @@ def test_a_failure_at_every_request_and_then_a_rerun(project, monkeypatch, after
 
             network.before = strike
             trial.apply(".", "--prune", "--concurrency=1", code=None)
-            struck, network.before, network.faults = len(network.requests) > position, None, []
+            struck, network.before, network.faults = len(network.seen(pattern)) > position, None, []
 
             trial.apply(".", "--prune")
             assert_one_resource_a_file(trial)
             assert len(trial.call("GET", trial.route("skills/style") + "/versions")["data"]) == 2
         if not struck:
             break
-    assert position > 25
+    assert position > (10 if after_acting else 25)
 
 
 @pytest.mark.parametrize("status", [500, None])

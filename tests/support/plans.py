@@ -53,9 +53,9 @@ def plan(known, *resources, prune=False, project=None, **how):
     files = Project(LAYOUT, {it.key: it for it in resources}, (), **project or {})
     planned = make_plan(files, known, prune=prune, **how)
     # Whatever a plan objects to, it says why and what to do, and for a block, where.
-    assert all(
-        it.message and isinstance(it.remedy, str) and it.remedy for it in planned.blocks + planned.warnings
-    )
+    for problem in (*planned.blocks, *planned.warnings):
+        assert problem.message.strip()
+        assert problem.remedy.strip()
     assert all(it.location.file for it in planned.blocks)
     return planned
 
@@ -69,7 +69,7 @@ def warned(plan):
 
 
 A, B, LEAD = file("./a.md"), file("./b.md", system="Rest."), file("./lead.md", "./a.md")
-EDITED = file("./a.md", system="Think.")
+ALIKE, EDITED = file("./alike.md"), file("./a.md", system="Think.")
 DRIFTED = {A.key: stored(A, version=2, system="Theirs.")}
 
 
@@ -78,12 +78,8 @@ def deployment(**mount):
     repository = {"type": "github_repository", "url": "https://github.com/o/r"}
     body = {"name": "d", "agent": {"type": "agent", "id": "agent_a", "version": 1}, "resources": [repository]}
     template = body | {"resources": [repository | mount]}
-    return Resource("./d.md", DEPLOYMENT, ROOT / "d.md", template), Remote(
-        DEPLOYMENT, body | {"id": "depl_1"}
-    )
-
-
-ALIKE = file("./alike.md")
+    remote = Remote(DEPLOYMENT, body | {"id": "depl_1"})
+    return Resource("./d.md", DEPLOYMENT, ROOT / "d.md", template), remote
 
 
 def with_entry(known, key, entry):

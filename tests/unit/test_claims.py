@@ -2,6 +2,7 @@
 
 import pytest
 
+from ant_cli.project.resources import Pin
 from ant_cli.reconcile.changes import Claim
 from ant_cli.reconcile.plan.claims import Duplicates
 from tests.support.plans import (
@@ -54,10 +55,12 @@ def test_a_name_that_is_taken_names_those_that_could_be_adopted(ids, elsewhere, 
 
 
 def test_a_namesake_that_differs_shows_how_and_holds_up_nothing_else():
-    adopt, create = plan(applied(others=[stored(EDITED)]), A, LEAD, duplicates=ADOPT).changes
+    planned = plan(applied(others=[stored(EDITED)]), A, LEAD, duplicates=ADOPT)
+    adopt, create = planned.changes
 
     assert [(edit.before, edit.after) for edit in adopt.edits] == [("Think.", "Work.")]
     assert (create.key, create.blocked) == (LEAD.key, None)
+    assert planned.pins[A.key] == Pin("agent_a", 1)
 
 
 @pytest.mark.parametrize(
@@ -83,6 +86,11 @@ def test_a_team_is_adopted_member_first():
     assert steps(plan(applied(A, others=[stored(LEAD)]), A, LEAD, duplicates=ADOPT)) == ["adopt lead"]
 
 
+def test_a_lead_whose_resource_is_gone_is_adopted_beside_its_tracked_member():
+    known = applied(A, LEAD, edited={LEAD.key: None}, others=[stored(LEAD, "agent_2")])
+    assert steps(plan(known, A, LEAD, duplicates=ADOPT, force=True)) == ["adopt lead"]
+
+
 def test_a_file_whose_resource_is_gone_adopts_another_only_by_force():
     known = applied(A, edited={A.key: None}, others=[stored(A, "agent_2")])
 
@@ -106,6 +114,16 @@ RENAMES = {
     "the content from before it drifted": (
         applied(A, edited=DRIFTED),
         [file("./new.md")],
+        {"./new.md": A.key},
+    ),
+    "drift before another entry": (applied(A, B, edited=DRIFTED), [file("./new.md")], {"./new.md": A.key}),
+    "a name of its own from before it drifted": (
+        applied(
+            file(A.key, name="Ours"),
+            file(B.key, name="Ours", system="Rest."),
+            edited={A.key: stored(A, name="Ours", version=2, system="Theirs.")},
+        ),
+        [file("./new.md", name="Ours", is_named=True)],
         {"./new.md": A.key},
     ),
     "other content after drift": (applied(A, edited=DRIFTED), [file("./new.md", system="New.")], {}),

@@ -47,6 +47,29 @@ def test_an_edit_moves_the_pins_of_what_refers_to_it():
     assert plan(applied(), A).pins == {A.key: Pin(A.key, NEXT)}
 
 
+def test_an_edit_of_a_lead_alone_is_no_repin():
+    [update] = plan(applied(A, LEAD), A, file(LEAD.key, A.key, system="Lead.")).changes
+    assert update.repins == []
+
+
+def test_a_kind_without_versions_is_pinned_by_its_id_alone():
+    resource, _ = deployment()
+    assert plan(applied(), resource).pins == {resource.key: Pin(resource.key)}
+
+
+def test_a_setting_that_an_earlier_apply_left_behind_is_reset_only_by_force():
+    known = applied(A, edited={A.key: stored(A, description="Left behind.")})
+    assert (steps(plan(known, A)), steps(plan(known, A, force=True))) == ([], ["update a"])
+
+
+def test_a_file_that_became_another_kind_is_blocked_even_with_force():
+    resource = replace(deployment()[0], key=A.key)
+    assert (
+        "applied as an agent and is now a deployment"
+        in plan(applied(A), resource, force=True).blocks[0].message
+    )
+
+
 def test_overwriting_drift_that_changed_no_setting_makes_no_version():
     forced = plan(applied(A, edited={A.key: stored(A, version=2)}), A, force=True)
     assert (steps(forced), forced.pins) == (["update a"], {A.key: Pin("agent_a", 2)})

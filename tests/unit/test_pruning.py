@@ -54,8 +54,14 @@ def test_force_lifts_no_guard_of_what_is_in_use(reason):
 
 
 def test_what_the_plan_itself_lets_go_of_is_not_in_use():
+    assert steps(plan(applied(A, B, LEAD), A, LEAD, prune=True)) == ["archive b"]
     assert steps(plan(applied(A, LEAD), prune=True)) == ["archive a", "archive lead"]
     assert steps(plan(applied(A, LEAD), file(LEAD.key), prune=True)) == ["update lead", "archive a"]
+
+
+def test_a_stray_file_guards_the_drifted_resource_that_it_was():
+    pruned = plan(applied(A, edited=DRIFTED), prune=True, force=True, strays=[file("./new.md")])
+    assert "renamed to ./new.md" in pruned.blocks[0].message
 
 
 def test_one_removal_s_fate_does_not_hide_the_next():
@@ -72,7 +78,7 @@ def test_what_is_not_as_it_was_recorded_is_removed_only_by_force(force, step):
     destroyed = plan_removal(LAYOUT, known, "destroyed", force=force)
 
     assert steps(plan(known, prune=True, force=force)) == steps(destroyed) == [step]
-    assert destroyed.changes[0].because == "destroyed"
+    assert (destroyed.changes[0].because, destroyed.known, destroyed.force) == ("destroyed", known, force)
 
 
 def test_removals_go_from_what_refers_to_what_is_referred_to_and_say_what_they_destroy():

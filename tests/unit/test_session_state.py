@@ -147,6 +147,13 @@ def test_a_child_can_wait_for_a_worker_while_the_session_runs():
     assert [call.id for call in state.calls_with_worker] == ["call"]
 
 
+def test_a_call_is_a_worker_s_only_if_it_is_built_in_and_its_thread_has_stopped_for_it():
+    stop = idle("requires_action", "call")
+
+    assert after(tool_use(type="agent.custom_tool_use"), stop).calls_with_worker == []
+    assert after(tool_use(), stop, {"type": "session.status_running"}).calls_with_worker == []
+
+
 def test_an_idle_that_names_no_call_waits_for_the_custom_ones():
     calls = tool_use(), tool_use(type="agent.custom_tool_use", id="custom")
 
