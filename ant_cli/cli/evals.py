@@ -32,7 +32,7 @@ _EXITS = {Verdict.PASS: ExitCode.DONE, Verdict.FAIL: ExitCode.UNSATISFIED, Verdi
 _eval_flags = bundle(
     "options",
     EvalOptions,
-    flags.paths("Cases, or folders of them. By default evals/."),
+    flags.paths("Cases, or folders of them. By default all."),
     option(
         "--against", metavar="deployed|DIR", help="Compare with what is applied, or with an earlier eval."
     ),

@@ -124,7 +124,8 @@ def among_project_files(layout: Layout, paths: Iterable[Path]) -> list[Path]:
     ours, files = {*tracked, *own_files(layout), layout.root / CASES_FOLDER}, EditedFiles(layout)
     for path in filter(is_candidate, tracked):
         with suppress(Failure):
-            ours.update(at.file for at in files.resource(path).include_locations)
+            resource = files.resource(path)
+            ours.update((at.file for at in resource.include_locations), resource.shared_text.values())
     real = {path.resolve() for path in ours}
     return [path for path in paths if not real.isdisjoint((path.resolve(), *path.resolve().parents))]
 

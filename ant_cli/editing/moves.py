@@ -13,9 +13,10 @@ from ant_cli.kinds.remote import Remote
 from ant_cli.problems import Failure, Location, failure, warning
 from ant_cli.project.discover import folders_of_cases, is_candidate, own_files, skill_folder, skipped_as_own
 from ant_cli.project.documents import Document, is_data, is_markdown
-from ant_cli.project.inference import claims_to_be_resource, infer, is_documentation, is_eval_case
+from ant_cli.project.inference import claims_to_be_resource, infer, is_eval_case
 from ant_cli.project.layout import CASES_FOLDER, SKILL_FILE, Layout, infer_from_path
 from ant_cli.project.lockfile import Entry
+from ant_cli.project.prompts import is_prompt_file
 from ant_cli.project.skills import read_skill
 from ant_cli.project.targets import Target
 from ant_cli.reconcile.content.files import bundle_in, hashes
@@ -30,13 +31,14 @@ def plan_move(layout: Layout, entries: Mapping[str, Entry], move: Move, targets:
     kind: Kind | None = None
     fields: JsonObject = {}
     rehashed: dict[str, str] = {}
+    is_text = not entry and _is_only_text(move.old, files)
     if skill_folder(move.old):
         rehashed = _keep_skill_name(layout, move, ["", *(target.suffix for target in targets)], changes)
         is_found = True
+    elif is_text:
+        is_found = False
     elif entry or is_markdown(move.old) or files.is_resource(move.old):
         document = files.document(move.old)
-        if not entry and is_documentation(document):
-            raise failure("this has no frontmatter, so it is no resource", "use mv", Location(move.old))
         if not entry and _is_case(document, files):
             remedy = "use mv, and correct the paths in it"
             raise failure("this is an eval case, and no resource", remedy, Location(move.old))
@@ -59,11 +61,20 @@ def plan_move(layout: Layout, entries: Mapping[str, Entry], move: Move, targets:
         if path != move.old:
             changes.files.extend(_referrer_changes(path, repointer, changes))
     changes.files.extend(moved_in_targets(repointer, targets))
+    if is_text and not changes.files:
+        message = "this has no frontmatter, so it is no resource, and no agent lists it as shared text"
+        raise failure(message, "use mv", Location(move.old))
     changes.files.extend(moved_in_lockfiles(layout, move, rehashed))
     if entry:
         entry = replace(entry, hash=rehashed.get(entry.hash, entry.hash))
         changes.entries = {old_key: None, layout.key_for(move.new): entry}
     return changes
+
+
+def _is_only_text(path: Path, files: EditedFiles) -> bool:
+    return (
+        is_prompt_file(path) and path.is_file() and (not is_markdown(path) or files.document(path).prose_only)
+    )
 
 
 def _referrer_changes(path: Path, repointer: Repointer, changes: Changes) -> list[FileChange]:
@@ -139,7 +150,7 @@ def _keep_skill_name(layout: Layout, move: Move, suffixes: Sequence[str], change
 
 def _check(layout: Layout, entries: Mapping[str, Entry], move: Move) -> None:
     old, new = move.old, move.new
-    if not (skill_folder(old) or is_candidate(old)):
+    if not (skill_folder(old) or is_candidate(old) or (is_prompt_file(old) and os.path.isfile(old))):
         remedy = "move a folder's files one at a time" if os.path.isdir(old) else "check the path"
         raise failure("this is neither a resource file nor a skill's folder", remedy, Location(old))
     if os.path.islink(old):
@@ -170,5 +181,7 @@ def _check(layout: Layout, entries: Mapping[str, Entry], move: Move) -> None:
 def _reads_alike(old: Path, new: Path) -> bool:
     if is_markdown(old):
         return is_markdown(new)
+    if is_prompt_file(old):
+        return is_prompt_file(new)
     # JSON is YAML too, but not the other way round.
     return is_data(new) and (new.suffix.lower() != ".json" or old.suffix.lower() == ".json")

@@ -10,7 +10,7 @@ from ant_cli.editing.imports import keys_with_files
 from ant_cli.editing.merge import Merger, agree, three_way
 from ant_cli.editing.rewrite import same
 from ant_cli.editing.skill_files import bundle_for, bundle_of
-from ant_cli.editing.write_back import Content, WriteBack
+from ant_cli.editing.write_back import Content, WriteBack, own_prompt
 from ant_cli.kinds import AGENT
 from ant_cli.kinds.remote import Remote
 from ant_cli.kinds.types import VERBATIM, Site
@@ -18,6 +18,8 @@ from ant_cli.problems import Failure, Location, Problem, failure, warning
 from ant_cli.project.hashing import body_hash, remote_hash
 from ant_cli.project.layout import Layout
 from ant_cli.project.lockfile import Entry
+from ant_cli.project.names import join_names
+from ant_cli.project.prompts import changed_parts, with_own_text
 from ant_cli.project.resources import Pin, Resource, leaves
 from ant_cli.reconcile.content import has_hash
 from ant_cli.reconcile.content.files import bundle_in, skill_edits, with_endings_of
@@ -35,6 +37,8 @@ class Conflict:
 
     resource: Resource
     sides: Mapping[str, Sequence[Edit]]
+    message: str = "changed both here and on the server since the last apply"
+    remedy: str = "`ant pull --force` takes the server's values; `ant apply --force` overwrites them"
 
 
 @dataclass(frozen=True)
@@ -184,6 +188,15 @@ class _Puller:
         if not self._force and not same(body, drift.body) and drift.file_changed_too:
             self.pull.conflicts.append(drift.conflict(self._variables))
             return
+        if resource.shared_text and not same(body.get("system"), drift.body.get("system")):
+            if (own := own_prompt(resource, body.get("system"))) is not None:
+                # No file can hold the white space that an edit in the Console leaves around the text.
+                body = body | {"system": with_own_text(resource.prompt_parts, own)}
+            elif not self._force:
+                self.pull.conflicts.append(
+                    _in_shared_text(drift.conflict(self._variables), body.get("system"))
+                )
+                return
         for path, variable in merger.held:
             message = f"the server's `{format_path(path)}` no longer matches the variable {variable.name}"
             if not self._force:
@@ -270,6 +283,18 @@ class _Puller:
             *(word for text in texts for word in text.split() if mask_text(word) != word),
             *(v for v in self._variables if len(v) >= SHORTEST_SECRET and any(v in text for text in texts)),
         }
+
+
+def _in_shared_text(conflict: Conflict, prompt: Json) -> Conflict:
+    resource = conflict.resource
+    keys = join_names(changed_parts(resource.prompt_parts, prompt) or resource.shared_text)
+    return replace(
+        conflict,
+        sides={heading: edits for heading, edits in conflict.sides.items() if edits},
+        message=f"the server's prompt no longer fits the shared text of {keys}",
+        remedy="make that edit there by hand and apply it; `ant pull --force` gives this agent the whole"
+        " prompt in place of its list, and `ant apply --force` overwrites the server's",
+    )
 
 
 def _refuse_links(folder: Path, path: Path) -> None:

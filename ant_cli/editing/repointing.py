@@ -27,6 +27,7 @@ from ant_cli.values import Json, JsonObject, as_object, value_at, with_value
 
 _INCLUDE = "include"
 _PREVIEW_ROSTER = Site(("callable_agents",), AGENT.name, AGENT_FORM, many=True)
+_SHARED_TEXT = Site(("system",), _INCLUDE, ReferenceForm(), many=True)
 # The keys of a case, and of its checks, that can name a resource or an included file.
 _CASE_PATHS = ("agent", "environment", "vaults", "memory", "files", "rows", "rubric", "schema")
 # These hold what a tool takes or gives, which is data whatever its keys are.
@@ -39,9 +40,9 @@ _Fields = dict[str, tuple[str, Json]]
 
 
 def _path_sites(kind: Kind) -> list[Site]:
-    """Wherever text can be a path: references, and includes."""
+    """Wherever text can be a path: references, includes and shared text."""
     includes = [Site((name,), _INCLUDE, ReferenceForm(), many=True) for name in kind.includes]
-    return [*kind.sites, *includes, *([_PREVIEW_ROSTER] if kind is AGENT else [])]
+    return [*kind.sites, *includes, *([_PREVIEW_ROSTER, _SHARED_TEXT] if kind is AGENT else [])]
 
 
 @dataclass(frozen=True)
@@ -193,7 +194,7 @@ def _repointed(override: Override, file: Path, repointer: Repointer) -> tuple[st
     # Where a field leads to several sites, they take the same kind.
     sites = {site.path[0]: site for kind in KINDS.values() for site in _path_sites(kind)}
     field, site = override.field, sites.get(str(override.steps[0]))
-    if site is None:
+    if site is None or (site is _SHARED_TEXT and not isinstance(override.value, list)):
         return field, override.value
     for name in (step.name for step in override.steps if isinstance(step, Selector)):
         field = field.replace(f"[{name}]", f"[{entries(name, site)[0]}]")

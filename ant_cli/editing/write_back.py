@@ -11,6 +11,7 @@ from ant_cli.kinds.types import Site
 from ant_cli.problems import Location, failure
 from ant_cli.project.bodies import splice_includes
 from ant_cli.project.documents import Document, is_annotation, is_markdown
+from ant_cli.project.prompts import own_text
 from ant_cli.project.references import by_path, path_to, written_path
 from ant_cli.project.resources import Resource
 from ant_cli.project.yaml.located import LocatedList
@@ -60,7 +61,12 @@ class WriteBack:
                 fields = site.with_entries(fields, self._references(document, site))
         if "multiagent" in changed and "callable_agents" in fields:
             fields = _as_preview_roster(fields)
-        if kind.prose and kind.prose.field in changed and self._takes_prose(document, kind.prose.field):
+        has_list = "system" in changed and isinstance(document.data.get("system"), list)
+        if has_list and (own := own_prompt(self.resource, self.new.get("system"))) is not None:
+            fields["system"], prose = document.data["system"], own if is_markdown(document.path) else None
+        elif (
+            kind.prose and kind.prose.field in changed and _takes_prose(document, kind.prose.field, has_list)
+        ):
             value = fields.get(kind.prose.field)
             # Line endings are the file's to choose, and a plan does not count them.
             prose = as_prose(kind, with_lf(value) if type(value) is str else value) or ""
@@ -69,9 +75,6 @@ class WriteBack:
         # A name that came from the file's is written first, where people look for it.
         first = {"name": fields["name"]} if "name" in fields and "name" not in document.data else {}
         return {**contents, document.path: Content(_annotations(fields) | first | fields, prose)}
-
-    def _takes_prose(self, document: Document, field: str) -> bool:
-        return is_markdown(document.path) and field not in document.data
 
     def _references(self, document: Document, site: Site) -> list[Json]:
         old, new = site.entries(self.old), site.entries(self.new)
@@ -138,6 +141,16 @@ class WriteBack:
             raise failure(message, "name the other files one by one, then pull again", included_at)
         wanted = _annotated_like(data, items) if isinstance(data, list) else _annotations(data) | items[0]
         return {} if same(data, wanted) else {path: Content(wanted)}
+
+
+def own_prompt(resource: Resource, prompt: Json) -> str | None:
+    """The text to put below a list of shared parts, or None if no text would give that prompt."""
+    own = own_text(resource.prompt_parts, prompt)
+    return None if own and not is_markdown(resource.file) else own
+
+
+def _takes_prose(document: Document, field: str, replaces_list: bool) -> bool:
+    return is_markdown(document.path) and (replaces_list or field not in document.data)
 
 
 def _annotations(fields: JsonObject) -> JsonObject:

@@ -6,7 +6,6 @@ import platform
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
-from posixpath import dirname
 
 from ant_cli.kinds import DEPLOYMENT, ENVIRONMENT, Kind, kind_of_id
 from ant_cli.ops.checkout import Checkout
@@ -15,7 +14,7 @@ from ant_cli.project.discover import Files, is_candidate
 from ant_cli.project.git import git
 from ant_cli.project.loader import Project
 from ant_cli.project.lockfile import Entry, Lockfile
-from ant_cli.project.names import environment_of, find_key, untracked_entries
+from ant_cli.project.names import environment_of, find_key, nearest_environments, untracked_entries
 from ant_cli.reconcile.drafts import as_draft, checked_name, default_name, unapplied
 from ant_cli.validation import Faults
 
@@ -36,14 +35,11 @@ def draft_name(checkout: Checkout, given: str | None) -> str:
 def find_file(checkout: Checkout, text: str, *kinds: Kind) -> str:
     """The key of the file that `text` names, tracked or not."""
     layout, tracked = checkout.layout, checkout.tracked.entries
-    try:
-        key = find_key(text, layout, tracked, *kinds)
-    except Failure:
-        if kind_of_id(text):
-            said = f"a draft is made from files, and no tracked file has the id {text}"
-            raise failure(said, "give a path") from None
-        return find_key(text, layout, {**_untracked_files(checkout, text), **tracked}, *kinds)
-    return _still_there(checkout, key)
+    if kind_of_id(text) and text not in checkout.tracked.keys_by_id:
+        raise failure(f"a draft is made from files, and no tracked file has the id {text}", "give a path")
+    # A name may fit a new file as well as a tracked one.
+    files = tracked if kind_of_id(text) else {**_untracked_files(checkout, text), **tracked}
+    return _still_there(checkout, find_key(text, layout, files, *kinds))
 
 
 def find_environment(checkout: Checkout, agent: str, named: str | None) -> str:
@@ -55,12 +51,12 @@ def find_environment(checkout: Checkout, agent: str, named: str | None) -> str:
 
 
 def default_environment(checkout: Checkout, agent: str) -> str:
-    """A file that has not been applied counts if none has, or if it is beside an agent that is new too."""
-    tracked = checkout.tracked.entries
-    has_one = any(entry.kind is ENVIRONMENT for entry in tracked.values())
-    untracked = {} if has_one and agent in tracked else untracked_entries(checkout.layout)
-    new = {key: entry for key, entry in untracked.items() if not has_one or dirname(key) == dirname(agent)}
-    return environment_of(agent, {**new, **tracked})
+    """A file that has not been applied counts if none has, or if it is nearer to an agent that is new too."""
+    entries = checkout.tracked.entries
+    if agent not in entries or not nearest_environments(agent, entries):
+        every = {**untracked_entries(checkout.layout), **entries}
+        entries = every if entries.keys().isdisjoint(nearest_environments(agent, every)) else entries
+    return environment_of(agent, entries)
 
 
 def load_files(checkout: Checkout, *keys: str | None) -> Project:
@@ -94,7 +90,7 @@ def ids_in_lockfiles(checkout: Checkout) -> set[str]:
 
 def _untracked_files(checkout: Checkout, text: str) -> dict[str, Entry]:
     """A path can name a file that no search would find."""
-    layout, path = checkout.layout, checkout.layout.named(text)
+    layout, path = checkout.layout.tracking(checkout.tracked.entries), checkout.layout.named(text)
     if not is_candidate(path):
         return untracked_entries(layout)
     key = layout.key_for(path)

@@ -121,8 +121,7 @@ def _stop_at_obstacles(checkout: Checkout, pull: Pull) -> None:
     problems = list(pull.problems)
     for conflict in pull.conflicts:
         checkout.emit(conflict)
-        message = "changed both here and on the server since the last apply, so nothing was pulled"
-        remedy = "`ant pull --force` takes the server's values; `ant apply --force` overwrites them"
-        problems.append(Problem(message, remedy, conflict.resource.locate()))
+        message = f"{conflict.message}, so nothing was pulled"
+        problems.append(Problem(message, conflict.remedy, conflict.resource.locate()))
     if problems:
         raise Failure(*problems)

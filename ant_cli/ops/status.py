@@ -60,7 +60,7 @@ def status(checkout: Checkout) -> list[FileStatus]:
             return FileState.UNKNOWN if key in wanted else FileState.MISSING
         if resource is None:
             return FileState.BROKEN if os.path.exists(layout.path_for(key)) else FileState.MISSING
-        if resource.file in broken and not is_url(key):
+        if not broken.isdisjoint((resource.file, *resource.shared_text.values())) and not is_url(key):
             return FileState.BROKEN
         if not entries[key].hash or not all(variable.is_set for variable in resource.variables):
             return FileState.UNKNOWN

@@ -15,8 +15,16 @@ from ant_cli.kinds import AGENT, VAULT, Kind
 from ant_cli.kinds.agent import BUILT_IN_TOOLS, BUILT_IN_TOOLSET
 from ant_cli.problems import Failure, Location, Problem, failure, notice
 from ant_cli.project.discover import Files, expand, is_glob
-from ant_cli.project.documents import VAULT_ANNOTATIONS, Document, is_annotation, is_data, without_annotations
+from ant_cli.project.documents import (
+    VAULT_ANNOTATIONS,
+    Document,
+    is_annotation,
+    is_data,
+    unmerged_text,
+    without_annotations,
+)
 from ant_cli.project.layout import Inferred, is_url
+from ant_cli.project.prompts import names_paths
 from ant_cli.project.yaml.located import LocatedList, LocatedMapping
 from ant_cli.values import EnvValue, Json, JsonObject, describe_type
 
@@ -33,9 +41,12 @@ def build_body(document: Document, inferred: Inferred, problems: list[Problem]) 
     top = Location(document.path, 1)
     prose_at = Location(document.path, document.prose_line)
 
+    problems.extend(unmerged_text(document.prose, prose_at))
     if document.prose and kind.prose is None:
         message = f"{kind.with_article} has no field for the text below the frontmatter"
         problems.append(Problem(message, "delete the text, or make it a # comment above", prose_at))
+    elif kind is AGENT and (isinstance(system := body.get("system"), list) or names_paths(system, top.file)):
+        pass  # `assemble_prompt` joins the text to what these name.
     elif document.prose and kind.prose and kind.prose.field in body:
         message = f"`{kind.prose.field}` is set both here and by the text from line {document.prose_line} on"
         problems.append(Problem(message, "keep one of the two", body.at[kind.prose.field]))

@@ -1,14 +1,14 @@
 """One file to its fields and its prose."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from frontmatter.default_handlers import YAMLHandler
 
-from ant_cli.problems import Location, Problem, failure
-from ant_cli.project.text_files import read_text, refuse_merge_conflict
+from ant_cli.problems import Location, Problem, failure, warning
+from ant_cli.project.text_files import conflict_line, read_text, refuse_merge_conflict
 from ant_cli.project.yaml.located import LocatedMapping
 from ant_cli.project.yaml.reader import read_yaml
 from ant_cli.values import Json
@@ -17,6 +17,7 @@ MARKDOWN_SUFFIXES = (".md", ".markdown")
 DATA_SUFFIXES = (".yml", ".yaml", ".json")
 # A vault takes no others, as a guard against putting a secret in its file.
 VAULT_ANNOTATIONS = ("$schema", "$comment")
+_RESOLVE = "keep one side, and delete the markers"
 
 # Unicode white space as Go trims it. Python's own set adds U+001C to U+001F, which would change hashes.
 WHITESPACE = (
@@ -75,6 +76,20 @@ def parse_document(text: str, path: Path) -> Document:
     return Document(path, data, prose.strip(WHITESPACE), prose_line, problems=problems)
 
 
+def unmerged_text(text: str, start: Location) -> Iterator[Problem]:
+    """A prompt may show conflict markers as an example, so only git can make them an error."""
+    if not (line := conflict_line(text)):
+        return
+    from ant_cli.project.git import git
+
+    at = Location(start.file, (start.line or 1) + line - 1)
+    if git(start.file.parent, "ls-files", "--unmerged", "--", f":(literal){start.file.name}"):
+        yield Problem("the file has an unresolved merge conflict", _RESOLVE, at)
+    elif not sum(before.lstrip().startswith("```") for before in text.split("\n")[:line]) % 2:
+        remedy = f"{_RESOLVE}; if they are an example, put them in a code block"
+        yield warning("this text has the markers of a merge conflict", remedy, at)
+
+
 def _split(content: str, opening: Location) -> tuple[str, str]:
     for fence in (FENCE, INDENTED_FENCE):
         try:
@@ -85,6 +100,6 @@ def _split(content: str, opening: Location) -> tuple[str, str]:
 
 
 def _parse_fields(text: str, path: Path, first_line: int) -> tuple[Json, list[Problem]]:
-    refuse_merge_conflict(text, path, "keep one side, and delete the markers", first_line)
+    refuse_merge_conflict(text, path, _RESOLVE, first_line)
     data, problems = read_yaml(text, path, first_line)
     return LocatedMapping() if data is None else data, problems

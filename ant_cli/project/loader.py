@@ -2,15 +2,15 @@
 
 import heapq
 import os
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
-from ant_cli.kinds import rank
-from ant_cli.problems import Failure, Location, Problem, failure, notice
+from ant_cli.kinds import AGENT, rank
+from ant_cli.problems import Failure, Location, Problem, Severity, failure, notice, warning
 from ant_cli.project.bodies import build_body, denied_names, splice_includes
 from ant_cli.project.discover import (
     Files,
@@ -21,9 +21,11 @@ from ant_cli.project.discover import (
     skill_folder,
     skipped_as_own,
 )
-from ant_cli.project.documents import DATA_SUFFIXES, MARKDOWN_SUFFIXES
+from ant_cli.project.documents import DATA_SUFFIXES, MARKDOWN_SUFFIXES, unmerged_text
 from ant_cli.project.inference import infer, is_documentation, is_eval_case
 from ant_cli.project.layout import SKILL_FILE, Layout, absolute, is_url
+from ant_cli.project.names import join_names
+from ant_cli.project.prompts import assemble_prompt
 from ant_cli.project.references import Linker, paths_for_ids
 from ant_cli.project.resources import Resource
 from ant_cli.project.skills import read_skill
@@ -74,7 +76,7 @@ def read_project(
 
     circles = list(cycles(loader.resources))
     # A broken file is met once for each file that refers to it.
-    problems = list(dict.fromkeys([*loader.problems, *circles]))
+    problems = list(dict.fromkeys([*loader.problems, *circles, *_namesakes(loader.resources.values())]))
     resources = loader.resources if circles else dependency_order(loader.resources)
     return Project(layout, resources, problems, frozenset(out_of_reach))
 
@@ -160,9 +162,32 @@ class _Loader:
             return self._fetch_skill(key, referenced_at)
         path = self._layout.path_for(key)
         if folder := skill_folder(path):
-            return read_skill(key, folder, self._own_files)
-
+            skill = read_skill(key, folder, self._own_files)
+            self.problems.extend(_unmerged_files(skill))
+            return skill
         return file_resource(path, self._layout, self._files, self._environ, self.problems)
+
+
+def _unmerged_files(skill: Resource) -> Iterator[Problem]:
+    """Only those that git is still merging, since a skill may hold any file."""
+    for name, content in skill.bundle.files.items() if skill.bundle else ():
+        if b"<<<<<<< " in content:
+            found = unmerged_text(content.decode(errors="replace"), Location(skill.file.parent / name))
+            yield from (problem for problem in found if problem.severity is Severity.ERROR)
+
+
+def _namesakes(resources: Iterable[Resource]) -> Iterator[Problem]:
+    by_name = defaultdict(list)
+    for agent in sorted(resources, key=lambda resource: resource.key):
+        if agent.kind is AGENT and isinstance(agent.name, str):
+            by_name[agent.name].append(agent)
+    for *others, last in by_name.values():
+        if others:
+            yield warning(
+                f"{last.key} has the same name as {join_names(agent.key for agent in others)}",
+                "give each a `name` of its own, which is how the Console, usage and --adopt tell them apart",
+                last.locate(("name",)),
+            )
 
 
 def file_resource(
@@ -173,6 +198,7 @@ def file_resource(
     problems.extend(document.problems)
     inferred = infer(document)
     kind, body = inferred.kind, build_body(document, inferred, problems)
+    parts = assemble_prompt(body, document, layout, problems) if kind is AGENT else ()
     for name in kind.includes:
         if isinstance(entries := body.get(name), LocatedList):
             body[name] = splice_includes(entries, path.parent, files, problems, denied_names(body))
@@ -181,9 +207,8 @@ def file_resource(
     for site in kind.sites:
         body = linker.link(body, site)
     problems.extend(paths_for_ids(body))
-    return Resource(
-        layout.key_for(path), kind, path, body, has_default_name=kind.name_field not in document.data
-    )
+    is_unnamed = kind.name_field not in document.data
+    return Resource(layout.key_for(path), kind, path, body, has_default_name=is_unnamed, prompt_parts=parts)
 
 
 def dependency_order(resources: Mapping[str, Resource]) -> dict[str, Resource]:
@@ -225,7 +250,7 @@ def _first_cycle(graph: Mapping[str, tuple[str, ...]]) -> list[str]:
 
 
 def narrowed(project: Project, cwd: Path, paths: Sequence[str], tracked: Iterable[str]) -> Project:
-    """A path may be a folder, a glob, a tracked file that is gone, or the lockfile, which selects nothing."""
+    """A path may be a folder, a glob, shared text, a tracked file that is gone, or the lockfile alone."""
     keys = {*project.resources, *tracked}
     only: set[str] = set()
     for text in paths:
@@ -235,6 +260,7 @@ def narrowed(project: Project, cwd: Path, paths: Sequence[str], tracked: Iterabl
         matches = {
             key for key in keys if key in (wanted, text) or key.startswith(folder) or fnmatchcase(key, wanted)
         }
+        matches |= {key for key, resource in project.resources.items() if wanted in resource.shared_text}
         if not matches and path != project.layout.lockfile:
             raise failure(
                 f"--only {text} matches no resource", "give the path of a resource, or of a folder of them"

@@ -1,15 +1,16 @@
 """Finding the resource that a user means by a path, a tracked name or an id."""
 
 import os
-import posixpath
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from ant_cli.kinds import AGENT, ENVIRONMENT, Kind, kind_of_id
 from ant_cli.problems import Failure, Location, closest, failure
 from ant_cli.project.layout import SKILL_FILE, STATE_FOLDER, Layout, infer_from_path, is_url
 from ant_cli.project.lockfile import Entry, refuse_disputes
+from ant_cli.project.text_files import read_text
 from ant_cli.values import value_at
 
 _MOST_LISTED = 10
@@ -101,8 +102,10 @@ def _key_named(text: str, layout: Layout, entries: Mapping[str, Entry], kinds: t
         if key in entries:
             raise failure(f"{text} is {entries[key].kind.with_article}", f"name a tracked {noun}")
 
-    matches = [key for key, entry in candidates.items() if text in (entry.id, short_name(key, layout))] or [
-        key for key, entry in candidates.items() if text == _declared_name(layout.path_for(key), entry.kind)
+    matches = [key for key, entry in candidates.items() if text == entry.id] or [
+        key
+        for key, entry in candidates.items()
+        if text == short_name(key, layout) or _declares(text, layout.path_for(key), entry.kind)
     ]
     if len(matches) == 1:
         return matches[0]
@@ -131,10 +134,8 @@ def tracked_id(text: str, layout: Layout, entries: Mapping[str, Entry]) -> str:
 
 
 def environment_of(agent: str | None, entries: Mapping[str, Entry]) -> str:
-    """The key of the environment beside that agent's file, or else of the only one."""
-    keys = [key for key, entry in entries.items() if entry.kind is ENVIRONMENT]
-    beside = [key for key in keys if agent and posixpath.dirname(key) == posixpath.dirname(agent)]
-    if len(choices := beside or keys) == 1:
+    """The key of the environment that is nearest to that agent's file."""
+    if len(choices := nearest_environments(agent, entries)) == 1:
         return choices[0]
     if choices:
         remedy = f"add --environment with one of {join_names(choices)}"
@@ -142,6 +143,29 @@ def environment_of(agent: str | None, entries: Mapping[str, Entry]) -> str:
     line = "`config: {type: cloud, networking: {type: limited}}`"
     remedy = f"write the line {line} in environment.yaml and apply it, or add --environment ID"
     raise failure("a session needs an environment, and none is tracked", remedy)
+
+
+def nearest_environments(agent: str | None, entries: Mapping[str, Entry]) -> list[str]:
+    ranks = {key: _nearness(agent, key) for key, entry in entries.items() if entry.kind is ENVIRONMENT}
+    best = max(ranks.values(), default=None)
+    return [key for key, rank in ranks.items() if rank == best]
+
+
+def _nearness(agent: str | None, environment: str) -> tuple[int, ...]:
+    """One in a folder above the agent is meant for it, and one in another team's folder is not."""
+    if agent is None:
+        return ()
+    ours, theirs = _team_folder(agent, AGENT), _team_folder(environment, ENVIRONMENT)
+    shared = sum(ours[: depth + 1] == theirs[: depth + 1] for depth in range(min(len(ours), len(theirs))))
+    is_beside = PurePosixPath(agent).parent == PurePosixPath(environment).parent
+    is_above, is_below = shared == len(theirs), shared == len(ours)
+    return is_beside, is_above or is_below, shared, is_above
+
+
+def _team_folder(key: str, kind: Kind) -> tuple[str, ...]:
+    """The steps to `teams/a`, for both `teams/a/agents/lead.md` and `teams/a/lead.md`."""
+    steps = PurePosixPath(key).parent.parts
+    return steps[:-1] if steps and steps[-1].lower() == kind.folder else steps
 
 
 def short_name(key: str, layout: Layout) -> str:
@@ -157,6 +181,16 @@ def join_names(all_names: Iterable[str]) -> str:
     names = list(all_names)
     more = f" and {len(names) - _MOST_LISTED} more" if len(names) > _MOST_LISTED else ""
     return ", ".join(names[:_MOST_LISTED]) + more
+
+
+def _declares(name: str, path: Path, kind: Kind) -> bool:
+    """Every file is asked, so only one that has the first word in its name's field is parsed."""
+    with suppress(Failure):
+        text = read_text(path / SKILL_FILE if os.path.isdir(path) else path)
+        # An anchor, a tag or a comment can come between the two.
+        may_be = re.search(rf"{kind.name_field}\W+(?:[&*#!]|{re.split('[^A-Za-z0-9]', name)[0]})", text)
+        return bool(may_be) and name == _declared_name(path, kind)
+    return False
 
 
 def _declared_name(path: Path, kind: Kind) -> object:

@@ -14,6 +14,7 @@ from ant_cli.project.inference import infer, is_documentation
 from ant_cli.project.layout import Layout, absolute, is_url
 from ant_cli.project.loader import file_resource
 from ant_cli.project.names import join_names
+from ant_cli.project.prompts import assemble_prompt
 from ant_cli.project.references import Linker
 from ant_cli.project.resources import Reference, Resource
 from ant_cli.project.targets import FileOverrides, Override, Selector, Target
@@ -121,6 +122,10 @@ class InTarget:
                 kind.name_field, infer(self._files.document(resource.file)).default_name, override.location
             )
 
+        if top == "system":
+            document = self._files.document(resource.file)
+            parts = assemble_prompt(body, document, self._layout, problems, self._from_root)
+            resource = replace(resource, prompt_parts=parts)
         if top in kind.includes and isinstance(entries := body.get(top), LocatedList):
             entries = LocatedList((self._from_root(e, resource.file), at) for e, at in entries.located())
             spliced = splice_includes(entries, resource.file.parent, self._files, problems)

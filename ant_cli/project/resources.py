@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ant_cli.kinds import Kind, kind_of_id
 from ant_cli.kinds.types import ReferenceForm, Site
@@ -11,6 +12,9 @@ from ant_cli.problems import Location, Problem
 from ant_cli.project.hashing import body_hash, skill_hash
 from ant_cli.project.yaml.located import LocatedList, locate
 from ant_cli.values import EnvValue, FieldPath, Json, JsonObject, with_value
+
+if TYPE_CHECKING:
+    from ant_cli.project.prompts import Part
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,8 @@ class Resource:
     # The commit and the folder in it, for a skill from GitHub.
     revision: str = ""
     subpath: str = ""
+    # What an agent's prompt is made of, if `system` lists shared text.
+    prompt_parts: tuple["Part", ...] = ()
 
     @property
     def name(self) -> Json:
@@ -90,6 +96,11 @@ class Resource:
         """Of each entry in a list that takes includes, whichever file it is in."""
         lists = (self.template.get(name) for name in self.kind.includes)
         return [at for items in lists if isinstance(items, LocatedList) for at in items.at]
+
+    @property
+    def shared_text(self) -> dict[str, Path]:
+        """By key, the files that the prompt starts with."""
+        return {part.key: part.start.file for part in self.prompt_parts if part.key}
 
     def body(self, pins: Mapping[str, Pin]) -> JsonObject:
         """The request that creates this resource."""

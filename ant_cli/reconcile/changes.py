@@ -7,6 +7,7 @@ from ant_cli.kinds import Kind
 from ant_cli.kinds.remote import Remote
 from ant_cli.problems import Problem
 from ant_cli.project.lockfile import Entry
+from ant_cli.project.prompts import changed_parts
 from ant_cli.project.resources import Pin, Resource
 from ant_cli.reconcile.diff.compare import Edit
 from ant_cli.values import JsonObject
@@ -51,6 +52,10 @@ class Create(_OfResource):
 
     action = "create"
 
+    @property
+    def shared_text(self) -> list[str]:
+        return list(self.resource.shared_text)
+
 
 @dataclass(frozen=True)
 class Update(_OfResource):
@@ -69,6 +74,12 @@ class Update(_OfResource):
     # The commit that recorded what this undoes.
     rolls_back: str = ""
     action = "update"
+
+    @property
+    def shared_text(self) -> list[str]:
+        """The keys of the shared files whose text changes the prompt."""
+        edits = (edit for edit in self.edits if edit.steps == ("system",))
+        return [key for edit in edits for key in changed_parts(self.resource.prompt_parts, edit.before)]
 
     @property
     def makes_version(self) -> bool:

@@ -19,6 +19,11 @@ _INCLUDE = {
     "pattern": r"[*?\[]|\.([yY][aA]?[mM][lL]|[jJ][sS][oO][nN])\s*$",
     "description": "A path or glob of YAML or JSON files, whose entries take its place.",
 }
+_SHARED_TEXT = {
+    "type": "array",
+    "items": {"type": "string"},
+    "description": "The paths of Markdown or text files, which come before the agent's own text.",
+}
 
 
 def editor_schema(name: str) -> JsonObject:
@@ -41,6 +46,8 @@ def _resource_file(kind: Kind) -> JsonObject:
     for name in kind.includes:
         fields[name]["items"] = {"anyOf": [_INCLUDE, *_options(fields[name]["items"])]}
     if kind is AGENT:
+        system = fields["system"]
+        fields["system"] = {"description": system.pop("description", ""), "anyOf": [system, _SHARED_TEXT]}
         [roster] = _fields_at(schema, ROSTERS[0])
         fields["callable_agents"] = roster | {
             "description": "From the preview API. `ant migrate` rewrites it."

@@ -26,9 +26,12 @@ def typed_secrets(resource: Resource) -> Iterator[Problem]:
         if not _is_secret(text, path):
             continue
         location = resource.locate(path)
-        # Only the text below the frontmatter has a line and no column.
         prose = resource.kind.prose
-        if location.line and not location.column and prose and path[0] == prose.field:
+        if resource.prompt_parts and path == ("system",):
+            for part in resource.prompt_parts:
+                yield from tokens_in_prose(part.text, part.start.file, part.start.line or 1)
+        # Only the text below the frontmatter has a line and no column.
+        elif location.line and not location.column and prose and path[0] == prose.field:
             yield from tokens_in_prose(text, location.file, location.line)
         else:
             remedy = _USE_VAULT if resource.kind is VAULT else _USE_ENV

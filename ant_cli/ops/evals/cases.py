@@ -10,7 +10,6 @@ from ant_cli.evals.suite import Suite, doubts_about, find_case_files, is_case_fi
 from ant_cli.ops.checkout import Checkout
 from ant_cli.problems import Failure, Problem, failure, has_errors
 from ant_cli.project.discover import Files, expand
-from ant_cli.project.layout import CASES_FOLDER, Layout
 from ant_cli.project.names import join_names
 from ant_cli.redaction import Secrets
 
@@ -24,7 +23,9 @@ def chosen_cases(
         raise Failure(*suite.problems)
     checkout.warn(*suite.problems)
     if not suite.cases:
-        raise _no_cases(join_names(checkout.layout.relative(path) for path in paths))
+        where = join_names(map(checkout.layout.relative, paths))
+        remedy = "a case is a Markdown file with `agent:` and `checks:` in its frontmatter, then a message"
+        raise failure(f"there are no cases in {'this folder' if where == '.' else where}", remedy)
     known = sorted({tag for case in suite.cases for tag in case.tags})
     if unknown := [tag for tag in tags if tag not in known]:
         remedy = f"the tags are {join_names(known)}" if known else "add `tags: [NAME]` to a case"
@@ -34,13 +35,6 @@ def chosen_cases(
         raise Failure(*doubts)
     checkout.warn(*doubts)
     return [case.repeated(runs) if runs else case for case in tagged]
-
-
-def default_paths(layout: Layout) -> list[str]:
-    for folder in (layout.root / CASES_FOLDER, layout.cwd / CASES_FOLDER):
-        if folder.is_dir():
-            return [str(folder)]
-    raise _no_cases(f"{CASES_FOLDER}/")
 
 
 def split_off_cases(checkout: Checkout, arguments: Sequence[str]) -> tuple[list[str], list[Path]]:
@@ -84,8 +78,3 @@ def _read(checkout: Checkout, paths: Sequence[str]) -> Suite:
         return replace(case, repos=repos, environ=environ)
 
     return Suite([*map(in_environment, suite.cases)], suite.problems)
-
-
-def _no_cases(where: str) -> Failure:
-    remedy = "a case is a Markdown file with `agent:` and `checks:` in its frontmatter, and then a message"
-    return failure(f"there are no cases in {where}", remedy)

@@ -16,7 +16,7 @@ from ant_cli.kinds import AGENT
 from ant_cli.ops.checkout import Checkout
 from ant_cli.ops.draft_files import load_files
 from ant_cli.ops.evals import folders
-from ant_cli.ops.evals.cases import chosen_cases, default_paths
+from ant_cli.ops.evals.cases import chosen_cases
 from ant_cli.ops.evals.execution import Execution
 from ant_cli.ops.evals.folders import Evaluated
 from ant_cli.ops.evals.options import DEFAULT_JUDGE_MODEL, EvalOptions
@@ -143,7 +143,7 @@ def _new(checkout: Checkout, options: EvalOptions) -> tuple[ResultsFolder, Manif
     if (options.runs or 0) > MAX_RUNS:
         raise failure(f"--runs is over the limit of {MAX_RUNS:,}", "more cases say more than more runs")
     layout = checkout.layout
-    paths = options.paths or default_paths(layout)
+    paths = options.paths or [str(layout.root)]
     cases = folders.narrowed(checkout, chosen_cases(checkout, paths, options.tags, options.runs), options)
     draft = None if options.deployed else f"eval-{secrets.token_hex(4)}"
     subjects = find_subjects(checkout, cases, draft)

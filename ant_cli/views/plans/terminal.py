@@ -7,6 +7,7 @@ from typing import assert_never
 from rich.cells import cell_len
 from rich.text import Text
 
+from ant_cli.project.names import join_names
 from ant_cli.reconcile.changes import Change, Claim, Create, Remove, Update
 from ant_cli.reconcile.diff.compare import Edit
 from ant_cli.reconcile.plan.planner import Plan
@@ -74,7 +75,8 @@ def row(glyph: str, style: str, key: str, width: int, verb: str, note: str) -> T
 def _reason(change: Change) -> str:
     match change:
         case Create():
-            return f"again: {change.because}" if change.because else f"new {change.kind.label}"
+            reason = f"again: {change.because}" if change.because else f"new {change.kind.label}"
+            return "; ".join([reason, *_shared_text(change)])
         case Update():
             return "; ".join(_update_reasons(change))
         case Claim():
@@ -93,6 +95,7 @@ def _update_reasons(change: Update) -> Iterator[str]:
         yield f"[{' '.join(field_hints(change.edits))}]"
     elif change.makes_version and not change.drifted:
         yield "[~files]"
+    yield from _shared_text(change)
     if change.resource.revision:
         yield f"commit {change.resource.revision[:12]}"
     if repins := change.repins:
@@ -104,6 +107,11 @@ def _update_reasons(change: Update) -> Iterator[str]:
         yield f"rolls back what commit {change.rolls_back} recorded"
     if change.drifted:
         yield "changed on the server" if change.blocked else "overwrites a change made on the server"
+
+
+def _shared_text(change: Create | Update) -> Iterator[str]:
+    if keys := change.shared_text:
+        yield f"text from {join_names(keys)}"
 
 
 def field_hints(edits: Iterable[Edit]) -> Iterator[str]:
