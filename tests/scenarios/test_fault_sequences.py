@@ -1,23 +1,28 @@
-"""Edits, applies, faults and switches of branch, in any order. SEQUENCES=1000 runs it for longer."""
+"""Edits, applies, faults, switches of branch, merges and rebases, in any order. SEQUENCES=1000 runs more."""
 
 import itertools
+import json
 import os
 import re
 from collections import Counter
+from contextlib import suppress
+from subprocess import CalledProcessError
 
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
 from ant_cli.emulator import Store, create_app
 from tests.support.gateway import Gateway
-from tests.support.git import commit, git
+from tests.support.git import commit, conflicts, git, join
 from tests.support.network import Fault
 from tests.support.workspace import MODEL, TOOLSET, Workspace, roster
 
-NAMES = st.sampled_from(["agent-a", "agent-b", "lead", "environment", "skill"])
+ALL_NAMES = ["agent-a", "agent-b", "lead", "environment", "skill"]
+NAMES = st.sampled_from(ALL_NAMES)
 FOLDERS = {"agent-a": "agents", "agent-b": "agents", "lead": "agents"}
-STATE = ("claude-lock.json", ".ant/claude-lock.json.journal")
+LOCKFILE = "claude-lock.json"
+STATE = (LOCKFILE, ".ant/claude-lock.json.journal")
 FAULTS = st.one_of(
     st.tuples(st.just("none")),
     st.tuples(st.just("kill"), st.booleans(), st.booleans()),
@@ -40,7 +45,7 @@ class Team(RuleBasedStateMachine):
         self.project.apply()
         commit(self.project)
         git(self.project, "branch", "other")
-        self.branches = itertools.cycle(["other", "main"])
+        self.elsewhere = "other"
 
     def teardown(self):
         self.store.__exit__(None, None, None)
@@ -80,7 +85,66 @@ class Team(RuleBasedStateMachine):
     @rule()
     def switch_branch(self):
         commit(self.project)
-        git(self.project, "switch", next(self.branches))
+        git(self.project, "switch", self.elsewhere)
+        self.elsewhere = "main" if self.elsewhere == "other" else "other"
+
+    @rule(here=NAMES, there=NAMES, how=st.sampled_from(["merge", "rebase"]), side=st.sampled_from("23"))
+    def apply_on_both_branches_and_join(self, here, there, how, side):
+        self.edit(here)
+        self.apply_cleanly()
+        self.switch_branch()
+        self.edit(there)
+        self.apply_cleanly()
+        self.join_branches(how, side)
+
+    @rule(how=st.sampled_from(["merge", "rebase"]), side=st.sampled_from("23"))
+    def join_branches(self, how, side):
+        commit(self.project)
+        unmerged = join(self.project, how, self.elsewhere)
+        while unmerged:
+            self.keep_one_side_of_files(set(unmerged) - {LOCKFILE}, side)
+            if LOCKFILE in unmerged:
+                self.save_merged_lockfile()
+            git(self.project, "add", "--all")
+            with suppress(CalledProcessError):
+                git(self.project, "-c", "core.editor=true", how, "--continue")
+            unmerged = conflicts(self.project)
+        self.keep_one_side_of_files((), side)
+
+    def keep_one_side_of_files(self, unmerged, side):
+        for name in unmerged:
+            (self.project.root / name).unlink(missing_ok=True)
+            with suppress(CalledProcessError):
+                self.project.write(name, git(self.project, "show", f":{side}:{name}"))
+        for name in ALL_NAMES:
+            first, second = self.places(name)
+            if name == "skill":
+                for folder in (first, second):
+                    with suppress(OSError):
+                        folder.rmdir()
+            if first.exists() and second.exists():
+                second.rename(self.project.root / f".git/{next(self.revisions)}")
+        if self.place("lead"):
+            self.edit("lead")
+
+    def save_merged_lockfile(self):
+        ours, theirs = (self.ids_in(git(self.project, "show", f":{stage}:{LOCKFILE}")) for stage in "23")
+        live = {stored["id"] for stored in self.live()}
+        self.network.requests.clear()
+        saved = self.project.ant("apply", "--yes", "--only", LOCKFILE, code=None)
+        # Two ids for one file: nothing exists twice, so at least one of them was pruned.
+        if disputes := re.findall(r"two ids: (\w+) and (\w+)", saved.out):
+            for first, second in disputes:
+                unwanted = second if first in live else first
+                self.project.replace(LOCKFILE, f'"id": "{unwanted}",', "")
+            saved = self.project.ant("apply", "--yes", "--only", LOCKFILE, code=None)
+        assert (saved.code, self.network.writes) == (0, []), saved.text
+        merged = self.ids_in(self.project.read(LOCKFILE))
+        assert (ours | theirs) & live <= merged <= ours | theirs
+
+    @staticmethod
+    def ids_in(lockfile):
+        return {entry["id"] for entry in json.loads(lockfile)["resources"].values()}
 
     @rule(prune=st.booleans(), force=st.booleans(), fault=FAULTS, skip=st.integers(0, 1))
     def apply(self, prune, force, fault, skip):
@@ -126,10 +190,11 @@ class Team(RuleBasedStateMachine):
         """Another branch, or the Console, may have written too, so this takes what is there."""
         self.project.apply(".", "--adopt", "--force")
         live = {stored["id"] for stored in self.live()}
-        for name in ("agent-a", "agent-b", "lead", "environment", "skill"):
+        for name in ALL_NAMES:
             if path := self.place(name):
                 assert self.project.id(path.relative_to(self.project.root).as_posix()) in live
-        assert self.project.plan(".").out.startswith("No changes.")
+        # What has lost its file is still listed as live, since this does not prune.
+        assert self.project.ant("plan", ".", "--format=json").json()["changes"] == []
 
     @invariant()
     def nothing_exists_twice(self):
@@ -143,5 +208,7 @@ class Team(RuleBasedStateMachine):
 def test_any_sequence_leaves_one_resource_for_each_file(project, monkeypatch):
     monkeypatch.setattr("ant_cli.api.retry.MAX_FAILURES", 1)
     numbers = itertools.count()
-    length = settings(max_examples=int(os.environ.get("SEQUENCES", 6)), stateful_step_count=20)
+    # Shrinking a failure would take many minutes, and its steps are printed without.
+    examples = int(os.environ.get("SEQUENCES", 6))
+    length = settings(max_examples=examples, stateful_step_count=20, phases=[Phase.generate])
     run_state_machine_as_test(lambda: Team(project, next(numbers)), settings=length)

@@ -101,7 +101,6 @@ def test_one_file_s_name_and_another_s_name_field_are_ambiguous_too(company):
 def test_two_agents_with_one_name_draw_a_warning(company):
     company.replace("teams/b/agents/lead.md", "b-lead", "a-lead")
 
+    said = "./teams/b/agents/lead.md has the same name as ./teams/a/agents/lead.md"
     for command in ("validate", "plan"):
-        assert (
-            "teams/b/agents/lead.md has the same name as ./teams/a/agents/lead.md" in company.ant(command).text
-        )
+        assert said in company.ant(command).text
