@@ -10,7 +10,13 @@ from ant_cli.editing.pulls import Conflict
 from ant_cli.ops import edit, importing
 from ant_cli.ops import pull as pulling
 from ant_cli.quantities import count
-from ant_cli.views.file_diff import show_changes, show_conflict, show_imports, show_new_project
+from ant_cli.views.file_diff import (
+    show_changes,
+    show_conflict,
+    show_imports,
+    show_new_files,
+    show_new_project,
+)
 
 commands = Group()
 
@@ -26,11 +32,13 @@ def init(cli: Invocation, sample: str) -> None:
 
 
 @commands.command("import", example="ant import --all --dry-run")
-@argument("ids", nargs=-1, help="Resources of any kind, by id.")
+@argument("sources", nargs=-1, help="Resources by id; or Claude Code subagents, as files or folders.")
 @switch("--all", "everything", help="Every resource that is not tracked.")
 @flags.dry_run
-async def import_(cli: Invocation, ids: Sequence[str], everything: bool, dry_run: bool) -> None:
-    changes = await importing.import_resources(cli.checkout, ids, everything=everything, dry_run=dry_run)
+async def import_(cli: Invocation, sources: Sequence[str], everything: bool, dry_run: bool) -> None:
+    if importing.names_files(cli.checkout, sources, everything=everything):
+        return _convert(cli, sources, dry_run)
+    changes = await importing.import_resources(cli.checkout, sources, everything=everything, dry_run=dry_run)
     if not changes.entries:
         return cli.screen.out.say("Nothing to import.")
     show_imports(cli.screen.out, changes, cli.checkout.layout)
@@ -75,6 +83,15 @@ def migrate(cli: Invocation, paths: Sequence[str], dry_run: bool) -> None:
     done = (
         f"Migrated {count(len(changes.files), 'agent')}. `{cli.options.command('apply')}` sends the change."
     )
+    return _conclude(cli, changes, dry_run, done)
+
+
+def _convert(cli: Invocation, paths: Sequence[str], dry_run: bool) -> None:
+    changes = importing.import_subagents(cli.checkout, paths, dry_run=dry_run)
+    if not changes.files:
+        return cli.screen.out.say("Nothing to import: these are converted already.")
+    show_new_files(cli.screen.out, [change.path for change in changes.files])
+    done = f"Converted {count(len(changes.files), 'subagent')}. `ant access` shows what they may do."
     return _conclude(cli, changes, dry_run, done)
 
 

@@ -1,6 +1,7 @@
-"""Importing: read the resources and what they refer to, then write their files."""
+"""Importing: write the files for stored resources and what they refer to, or for Claude Code subagents."""
 
 import asyncio
+import os
 from collections.abc import Collection, Mapping, Sequence
 
 from ant_cli.api.client import Api
@@ -8,14 +9,36 @@ from ant_cli.api.errors import explained
 from ant_cli.api.resources import endpoint
 from ant_cli.editing.changes import Changes
 from ant_cli.editing.imports import plan_import
+from ant_cli.editing.subagent_files import read_subagents
+from ant_cli.editing.subagents import convert_subagents
 from ant_cli.kinds import KINDS, VAULT, Kind, kind_of_id
 from ant_cli.kinds.remote import Remote
+from ant_cli.kinds.types import looks_like_path
 from ant_cli.ops.checkout import Checkout
 from ant_cli.ops.file_changes import check_may_edit, write_changes
 from ant_cli.problems import Failure, Problem, failure, notice
 from ant_cli.project.loader import Project
 from ant_cli.reconcile.read.lookups import read_kinds
 from ant_cli.reconcile.read.survey import survey
+
+
+def names_files(checkout: Checkout, sources: Sequence[str], *, everything: bool) -> bool:
+    ids = [text for text in sources if kind_of_id(text)]
+    others = (text for text in sources if text not in ids)
+    has_paths = any(looks_like_path(text) or os.path.exists(checkout.layout.cwd / text) for text in others)
+    if has_paths and (ids or everything):
+        raise failure("paths cannot be imported together with ids or --all", "run the command once for each")
+    return has_paths
+
+
+def import_subagents(checkout: Checkout, paths: Sequence[str], *, dry_run: bool) -> Changes:
+    check_may_edit(checkout, "import")
+    subagents, skipped = read_subagents(checkout.layout.cwd, paths)
+    changes = convert_subagents(checkout.layout, subagents)
+    changes.notes += skipped
+    if not dry_run:
+        write_changes(checkout, changes)
+    return changes
 
 
 async def import_resources(

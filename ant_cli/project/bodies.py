@@ -165,15 +165,18 @@ def denied_names(fields: JsonObject) -> list[str]:
     return split_names(", ".join(map(str, denied if isinstance(denied, list) else [denied])))
 
 
+def is_only_names(text: str) -> bool:
+    return not _TOOL_NAME.sub("", text).strip(", \t\n")
+
+
 def names_tools(text: str) -> bool:
     """Whether the text is only names, one of them a built-in or MCP tool's, and so no path."""
-    is_only_names = not _TOOL_NAME.sub("", text).strip(", ")
-    return is_only_names and any(
+    return is_only_names(text) and any(
         _built_in(name) or _MCP_NAME.fullmatch(name) or name == BUILT_IN_TOOLSET for name in split_names(text)
     )
 
 
-def _toolsets_for(names: Sequence[str], denied: Sequence[str] = ()) -> list[JsonObject]:
+def toolsets_for(names: Sequence[str], denied: Sequence[str] = ()) -> list[JsonObject]:
     """Entries of `tools` that let an agent do no more than the names did. A denial wins."""
     toolsets = []
     for server in dict.fromkeys([None, *(match[1] for match in map(_MCP_NAME.fullmatch, names) if match)]):
@@ -200,7 +203,7 @@ def _toolsets_for(names: Sequence[str], denied: Sequence[str] = ()) -> list[Json
 
 
 def tools_remedy(names: Sequence[str], denied: Sequence[str]) -> str:
-    toolsets = _toolsets_for(names, denied)
+    toolsets = toolsets_for(names, denied)
     written = yaml.safe_dump(toolsets, default_flow_style=True, sort_keys=False, width=sys.maxsize).strip()
     servers = ", ".join(filter(None, (toolset.get("mcp_server_name") for toolset in toolsets)))
     remedy = f"write `tools: {written}`" + (" in place of `disallowedTools` too" if denied else "")

@@ -93,7 +93,7 @@ def _subagent_file(resource: Resource) -> Finding | None:
     else:
         return None
     message = "this looks like a Claude Code subagent, not a Managed Agent"
-    return refusal((name,), message, f"leave the file out; or, to make it a Managed Agent, {fix}")
+    return refusal((name,), message, f"leave the file out, convert a copy with `ant import`, or {fix}")
 
 
 class Faults:

@@ -51,6 +51,11 @@ def advisors(agent: JsonObject) -> Iterator[tuple[FieldPath, object]]:
             yield ("multiagent", "agents", index, "model"), entry["model"]
 
 
+def newest_model(family: str) -> str:
+    """Such as `sonnet`. Empty if there is no such family."""
+    return next((name for name in _sdk_models() if name.startswith(f"claude-{family}-")), "")
+
+
 def _sdk_models() -> tuple[str, ...]:
     return request_record(AGENT).fields["model"].examples
 
@@ -69,7 +74,7 @@ def _doubtful(path: FieldPath, model: str) -> Iterator[Finding]:
     full_id = f"write a model's full id, such as `{sdk_models[0]}`"
     if not model:
         yield refusal(path, f"{field(path)} is empty", full_id)
-    elif newest := next((name for name in sdk_models if name.startswith(f"claude-{model.lower()}-")), None):
+    elif newest := newest_model(model.lower()):
         yield doubt(path, f"{quoted(model)} is not a model's full id", f"did you mean `{newest}`?")
     else:
         yield doubt(path, f"{quoted(model)} is not a known model", did_you_mean(model, sdk_models) or full_id)

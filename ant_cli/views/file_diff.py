@@ -48,8 +48,12 @@ def show_imports(out: Stream, changes: Changes, layout: Layout) -> None:
     out.lines([*rows, Text()])
 
 
+def show_new_files(out: Stream, paths: Sequence[Path]) -> None:
+    out.lines(Text.assemble(("  + ", "green"), printable(display_path(path))) for path in paths)
+
+
 def show_new_project(screen: Screen, written: Sequence[Path], paths: str) -> None:
-    screen.out.lines(Text.assemble(("  + ", "green"), printable(display_path(path))) for path in written)
+    show_new_files(screen.out, written)
     screen.err.say(f"Wrote {count(len(written), 'file')}." if written else "These files are here already.")
     screen.err.say(f"Next: `ant apply {paths}`. Add --local to try it on the emulator, which needs no key.")
 
