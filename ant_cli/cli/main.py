@@ -19,11 +19,12 @@ from ant_cli.views.output import guarded_output
 _SECTIONS = {
     "Edit": {
         "init": ("edit", "Start a project here from a sample, overwriting nothing."),
-        "import": ("edit", "Write files for resources that are on the server already."),
+        "import": ("edit", "Write files for what is on the server, or for Claude Code subagents."),
         "pull": ("edit", "Bring edits made on the server into the files."),
         "mv": ("edit", "Move a file or a skill, keeping its id and references."),
         "migrate": ("edit", "Rewrite older multiagent blocks as multiagent_20261001."),
         "validate": ("offline", "Check the files, with no network and no key."),
+        "access": ("offline", "Show what each agent may do and reach, from the files alone."),
         "schema": ("offline", "Print a JSON Schema, for an editor to check files with."),
     },
     "Try": {

@@ -1,4 +1,4 @@
-"""The commands that read the files and make no request: `validate`, `schema`, `status` and `id`."""
+"""The commands that read the files and make no request: `validate`, `access`, `schema`, `status` and `id`."""
 
 from collections.abc import Sequence
 
@@ -14,6 +14,7 @@ from ant_cli.ops import validate as validating
 from ant_cli.problems import failure, has_errors
 from ant_cli.project.names import tracked_id
 from ant_cli.validation.editor_schema import SCHEMA_NAMES, editor_schema
+from ant_cli.views.access import show_access
 from ant_cli.views.problem_reports import show_report
 from ant_cli.views.status import show_status
 
@@ -27,6 +28,12 @@ def validate(cli: Invocation, paths: Sequence[str], strict: bool) -> ExitCode:
     found = validating.validate(cli.checkout, paths, strict=strict)
     show_report(cli.screen, found.problems, found.resources, found.cases)
     return ExitCode.ERROR if has_errors(found.problems) else ExitCode.DONE
+
+
+@commands.command(example="ant access --format markdown", formats=("text", "json", "markdown"))
+@flags.paths("Files, folders or globs, with what they refer to. Else the whole project.")
+def access(cli: Invocation, paths: Sequence[str]) -> None:
+    show_access(cli.screen, validating.review_access(cli.checkout, paths))
 
 
 @commands.command(example="ant schema agent > agent.schema.json", formats=OBJECT)

@@ -5,7 +5,8 @@ from ant_cli.values import Json
 
 
 def _lower_cased(host: Json) -> Json:
-    return host.lower() if isinstance(host, str) else host
+    """A variable's name, which is shown in place of a host, keeps its case."""
+    return host.lower() if isinstance(host, str) and not host.startswith("!env ") else host
 
 
 def _without_blank_values(metadata: Json) -> Json:

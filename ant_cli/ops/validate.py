@@ -1,12 +1,13 @@
-"""Checking the files, the cases and every target, with no request."""
+"""Checking the files, the cases and every target, and what the files grant, with no request."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ant_cli.ops.checkout import Checkout
 from ant_cli.ops.evals.cases import split_off_cases, validate_cases
-from ant_cli.problems import Failure, Problem, Severity, UnsetVariable, failure
+from ant_cli.problems import Failure, Problem, Severity, UnsetVariable, failure, has_errors
 from ant_cli.project.discover import untracked_keys
+from ant_cli.reconcile.diff.access import ProjectAccess, project_access
 from ant_cli.reconcile.records import likely_written
 from ant_cli.validation import Faults
 
@@ -21,8 +22,7 @@ class Validated:
 def validate(checkout: Checkout, paths: Sequence[str], *, strict: bool) -> Validated:
     options = checkout.options
     named, case_files = split_off_cases(checkout, paths)
-    if not paths:
-        named = [str(checkout.layout.path_for(key)) for key in untracked_keys(checkout.layout, ())]
+    named = named if paths else _every_file(checkout)
     resources, problems = _checked(checkout, named)
     cases, of_cases = validate_cases(checkout, case_files)
     problems += of_cases
@@ -31,6 +31,22 @@ def validate(checkout: Checkout, paths: Sequence[str], *, strict: bool) -> Valid
     if not (options.target or options.lock_file):
         problems += _problems_of_targets(checkout, named, set(problems))
     return Validated([_weighed(problem, strict) for problem in problems], resources, cases)
+
+
+def review_access(checkout: Checkout, paths: Sequence[str]) -> ProjectAccess:
+    """A file with an error stops it, since what that file grants would be missing from the answer."""
+    project = checkout.read(paths or _every_file(checkout), with_tracked=not paths, offline=True)
+    written = likely_written(project.resources, checkout.readable_entries)
+    found = [*project.problems, *Faults(project.resources).if_written(written)]
+    problems = [_weighed(problem, strict=False) for problem in found]
+    if has_errors(problems):
+        raise Failure(*problems)
+    checkout.warn(*problems)
+    return project_access(project.resources.values())
+
+
+def _every_file(checkout: Checkout) -> list[str]:
+    return [str(checkout.layout.path_for(key)) for key in untracked_keys(checkout.layout, ())]
 
 
 def _checked(checkout: Checkout, paths: Sequence[str]) -> tuple[int, list[Problem]]:

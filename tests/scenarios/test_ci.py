@@ -99,9 +99,17 @@ def test_exit_codes_and_json(team):
             "action": "update",
             "id": team.id("vaults/keys.yaml"),
             "edits": [edit],
+            "body": {"display_name": "Renamed", "metadata": {}},
             **common,
         },
-        {"key": "./vaults/new.yaml", "action": "create", "id": None, "edits": [], **common},
+        {
+            "key": "./vaults/new.yaml",
+            "action": "create",
+            "id": None,
+            "edits": [],
+            "body": {"display_name": "New", "metadata": {}},
+            **common,
+        },
     ]
     team.change_on_server("vaults/keys.yaml", display_name="Console")
     assert (

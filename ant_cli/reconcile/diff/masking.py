@@ -13,8 +13,8 @@ from ant_cli.project.lockfile import Entry
 from ant_cli.project.resources import Pin, Resource
 from ant_cli.reconcile.diff.compare import Edit, Element
 from ant_cli.reconcile.diff.defaults import full_settings
-from ant_cli.redaction import MASK, Secrets, conceal
-from ant_cli.values import EnvValue, Json, JsonObject, map_text, value_at
+from ant_cli.redaction import MASK, Secrets, conceal, mask_value
+from ant_cli.values import EnvValue, Json, JsonObject, as_object, map_text, value_at
 
 # A field whose default is made from another: a repository's mount path ends in its name.
 _DERIVED = {"resources.url": "resources.mount_path"}
@@ -68,6 +68,12 @@ class Concealer:
 
     def _step(self, step: str | Element) -> str | Element:
         return replace(step, name=self.value(step.name)) if isinstance(step, Element) else step
+
+
+def shown_settings(resource: Resource, pins: Mapping[str, Pin]) -> JsonObject:
+    """A file's settings, with defaults. They are masked first, so that no default is made from a secret."""
+    settings = full_settings(resource.kind, mask_value(resource.body(pins)), resource.key)
+    return as_object(Secrets(resource.variables).mask(settings))
 
 
 def project_secrets(

@@ -11,12 +11,12 @@ from ant_cli.project.resources import Pin, Resource
 from ant_cli.quantities import count
 from ant_cli.reconcile.changes import Change, Claim, Create, Remove, Update
 from ant_cli.reconcile.content.fields import explain_stay
+from ant_cli.reconcile.diff.access import GRANTS, agent_access
 from ant_cli.reconcile.diff.compare import Edit, Element
-from ant_cli.reconcile.diff.defaults import full_settings
-from ant_cli.reconcile.diff.masking import Concealer
-from ant_cli.reconcile.diff.widening import GRANTS, tool_grants
+from ant_cli.reconcile.diff.masking import shown_settings
 from ant_cli.redaction import MASK, mask_value
 from ant_cli.values import Json, JsonObject, is_empty, value_at
+from ant_cli.views.access import NO_BUDGET, grant_line, tool_grants
 from ant_cli.views.plans.word_diff import word_diff
 from ant_cli.views.text import inline, printable, shorten
 
@@ -68,22 +68,22 @@ class Details:
     def _created(self, resource: Resource) -> Iterator[Text]:
         """The file's settings. Those that grant access are whole, and have their defaults spelled out."""
         body, grants = resource.body(self.pins), GRANTS.get(resource.kind, ())
-        settings = full_settings(resource.kind, body, resource.key)
-        concealer, whole = Concealer.of(resource, None, settings), replace(self, verbose=True)
+        settings, whole = shown_settings(resource, self.pins), replace(self, verbose=True)
         for name in dict.fromkeys([*body, *grants]):
             if name not in grants:
                 yield from self.fields({name: body[name]})
-            elif not is_empty(value := concealer.value(settings[name])):
+            elif not is_empty(value := settings[name]):
                 if name == "config" and not value_at(body, name, "packages"):
                     value.pop("packages", None)
-                yield from self._tools(value, body[name]) if name == "tools" else whole.fields({name: value})
+                yield from (
+                    self._tools(settings, body[name]) if name == "tools" else whole.fields({name: value})
+                )
             elif name == "budget":
-                yield self._field(name, "none, so nothing caps the cost of a run")
+                yield self._field(name, NO_BUDGET)
 
-    def _tools(self, tools: Json, written: Json) -> Iterator[Text]:
+    def _tools(self, agent: JsonObject, written: Json) -> Iterator[Text]:
         yield Text("tools:", "dim")
-        for how, which in tool_grants(tools):
-            yield Text.assemble((printable(f"  {how}: "), "dim"), printable(which))
+        yield from map(grant_line, tool_grants(agent_access(agent).tools, with_off=True))
         if self.verbose:
             yield from self.fields({"tools": written})
 

@@ -4,13 +4,25 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import accumulate
 
+from ant_cli.project.resources import Resource
 from ant_cli.reconcile.changes import Change, Claim, Create, Remove, Update
+from ant_cli.reconcile.diff.access import access_of
 from ant_cli.reconcile.diff.compare import Edit
+from ant_cli.reconcile.diff.masking import shown_settings
 from ant_cli.reconcile.plan.planner import Plan
 from ant_cli.redaction import mask_text
-from ant_cli.values import Json, JsonObject
+from ant_cli.values import Json, JsonObject, map_text
+from ant_cli.views.access import grants
 from ant_cli.views.plans.details import Details, masked_sides
-from ant_cli.views.plans.terminal import call_outs, change_row, key_width, show_plan, still_live_rows, summary
+from ant_cli.views.plans.terminal import (
+    call_outs,
+    change_row,
+    key_width,
+    show_plan,
+    still_live_rows,
+    summary,
+    widening_line,
+)
 from ant_cli.views.screen import Screen, problem_lines
 from ant_cli.views.text import printable
 
@@ -85,12 +97,18 @@ def fenced(language: str, lines: list[str], room: int) -> str:
 
 def _call_outs(plan: Plan) -> Iterator[str]:
     for change in plan.changes:
-        yield from (f"{printable(change.key)}: {line.plain.removeprefix('! ')}" for line in call_outs(change))
+        lines = list(call_outs(change))
+        # At the terminal, a create's own lines say this.
+        if isinstance(change, Create) and (access := access_of(change.resource)):
+            lines += (widening_line(f"{label}: {what}") for label, what in grants(access))
+        yield from (f"{printable(change.key)}: {line.plain.removeprefix('! ')}" for line in lines)
 
 
 def edits_as_json(edits: Iterable[Edit], names: Mapping[str, str]) -> list[JsonObject]:
     sides = ((edit.label(names), *masked_sides(edit)) for edit in edits)
-    return [_masked({"path": path, "before": before, "after": after}) for path, before, after in sides]
+    return [
+        map_text({"path": path, "before": before, "after": after}, mask_text) for path, before, after in sides
+    ]
 
 
 def _change(change: Change, plan: Plan) -> JsonObject:
@@ -105,18 +123,16 @@ def _change(change: Change, plan: Plan) -> JsonObject:
         **({"rolls_back": change.rolls_back} if isinstance(change, Update) and change.rolls_back else {}),
         "blocked": change.blocked and mask_text(change.blocked.message),
         "edits": edits_as_json(edits, plan.known.keys_by_id),
+        **({"body": _body(change.resource, plan)} if isinstance(change, Create | Update) else {}),
     }
+
+
+def _body(resource: Resource, plan: Plan) -> Json:
+    files = {"files": sorted(resource.bundle.files)} if resource.bundle else {}
+    return map_text(shown_settings(resource, plan.pins) | files, mask_text)
 
 
 def _id(change: Change) -> str | None:
     if isinstance(change, Remove | Claim):
         return change.entry.id
     return None if isinstance(change, Create) else change.remote.id
-
-
-def _masked(value: Json) -> Json:
-    if isinstance(value, dict):
-        return {name: _masked(member) for name, member in value.items()}
-    if isinstance(value, list):
-        return [_masked(item) for item in value]
-    return mask_text(value) if isinstance(value, str) else value
