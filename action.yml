@@ -78,7 +78,7 @@ runs:
       shell: bash
       working-directory: ${{ inputs.directory }}
       run: exec "$GITHUB_ACTION_PATH/scripts/action.sh" commit_lockfile
-    - name: Discard the previews of closed pull requests
+    - name: Discard the drafts of closed pull requests and killed evals
       if: ${{ !cancelled() && inputs.command == 'apply' && steps.start.outcome == 'success' }}
       shell: bash
       working-directory: ${{ inputs.directory }}

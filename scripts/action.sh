@@ -128,11 +128,16 @@ commit_lockfile() {
   fail "The lockfile could not be pushed. Run ant apply --adopt, and commit the result."
 }
 
-# Here, since no workflow runs for a pull request that is closed while it has conflicts.
+# Here, since no workflow runs for a pull request that is closed while it has conflicts, nor after a job is killed.
 sweep() {
-  local numbers number
-  numbers=$(ant-cli drafts list --format json |
-    jq -r --arg suffix "$draft_suffix" '.[].name | capture("^pr-(?<number>[0-9]+)-\($suffix)$").number')
+  local names evals numbers number
+  names=$(ant-cli drafts list --format json | jq -r '.[].name')
+  # An eval discards its own draft. One this old belongs to no eval that is still running.
+  read -rd '' -a evals < <(grep -xE 'eval-[0-9a-f]{8}' <<< "$names") || true
+  if [ "${#evals[@]}" != 0 ]; then
+    ant-cli drafts discard "${evals[@]}" --older-than 2d --yes || echo "::warning::Old evals' drafts are kept."
+  fi
+  numbers=$(sed -nE "s/^pr-([0-9]+)-$draft_suffix$/\1/p" <<< "$names")
   for number in $numbers; do
     if [ "$(gh api "$repository/pulls/$number" | jq -r .state)" = closed ]; then
       ant-cli drafts discard "pr-$number-$draft_suffix" --yes || echo "::warning::The preview of #$number is kept."

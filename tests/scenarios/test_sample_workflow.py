@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import subprocess
+from datetime import datetime, timedelta
 
 import pytest
 
@@ -96,6 +97,24 @@ def test_a_fork_is_validated_and_gets_no_digest(project, runner):
     assert (project.network.requests, list(runner.temp.glob("status-*"))) == ([], [])
 
 
+def test_only_the_old_drafts_of_evals_are_swept(project, runner, monkeypatch):
+    class LastWeek(datetime):
+        @classmethod
+        def now(cls, zone):
+            return datetime.now(zone) - timedelta(days=7)
+
+    team(project)
+    with monkeypatch.context() as patch:
+        patch.setattr("ant_cli.emulator.store.datetime", LastWeek)
+        for name in ("eval-0123abcd", "eval-ideas"):
+            project.ant("drafts", "push", "lead", f"--draft-name={name}")
+    project.ant("drafts", "push", "lead", "--draft-name=eval-4567cdef")
+
+    runner.apply()
+
+    assert names(project) == ["lead (draft eval-4567cdef)", "lead (draft eval-ideas)"]
+
+
 def test_a_misspelt_command_fails(runner):
     assert runner.review(1, command="reveiw").code == 1
 
@@ -105,3 +124,8 @@ def test_the_workflow_and_its_inputs_pass_actionlint(project, runner):
     shutil.copy(REPOSITORY / "action.yml", project.root)
     project.write(".github/workflows/a.yml", WORKFLOW.read_text().replace("OWNER/ant-cli@COMMIT", "./"))
     subprocess.run(["actionlint"], cwd=project.root, check=True)
+
+
+@pytest.mark.skipif(not shutil.which("shellcheck"), reason="needs shellcheck")
+def test_the_action_s_script_passes_shellcheck():
+    subprocess.run(["shellcheck", REPOSITORY / "scripts/action.sh"], check=True)
