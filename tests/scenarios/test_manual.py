@@ -20,6 +20,7 @@ from tests.support.workspace import REPOSITORY
 
 RELEASED = "ant apply .\ngit add . && git commit -m Release"
 ASKED = "ant run lead 'Where is order 1234?' --tool 'lookup_order=echo shipped'"
+SUBAGENT = r"mkdir -p .claude/agents && printf -- '---\nname: tester\n---\nTest.' > .claude/agents/tester.md"
 EDITED = "echo 'Be brief.' >> agents/editor.md"
 
 
@@ -61,7 +62,8 @@ PAGES = {
     ),
     "docs/living.md": Page(
         given=f"{RELEASED}\n{EDITED}\nant apply\nrm -r agents environments claude-lock.json",
-        shows={"ant agents diff": "Be brief."},
+        before={"ant import .claude": SUBAGENT},
+        shows={"ant import .claude": "+ agents/tester.md", "ant agents diff": "Be brief."},
     ),
     "docs/ci.md": Page(),
     "docs/credentials.md": Page(shows={"ant agents list": "./agents/lead.md"}),
