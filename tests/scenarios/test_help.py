@@ -32,7 +32,7 @@ def test_every_command_has_an_example_that_it_accepts(path):
 
 def commands_in(text):
     blocks = "".join(re.findall(r"(?ms)^```(?:sh|console)\b.*?^```", text)).replace("\\\n", "")
-    return re.findall(r"^(?:\$ |.*\| )?(ant [^`\n]*)$", blocks, re.M)
+    return re.findall(r"^(?:\$ |.*\| )?(ant [^`\n]*)$", blocks.replace(" && ", "\n"), re.M)
 
 
 def prose(page):

@@ -2,12 +2,13 @@
 
 A block marked `file=PATH` is saved there, and one marked `not-run` is left out. A command must exit with 0,
 unless its comment says `exits with N`. Questions are answered with yes, also by a stand-in for the judge.
-To save time, an eval runs each case once.
+To save time, an eval runs each case once, and a watch is short.
 """
 
 import re
 import shlex
 import subprocess
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import pytest
@@ -16,7 +17,7 @@ from ant_cli.sessions.follow import follower
 from tests.evals.conftest import Evals
 from tests.evals.test_judge import ruling
 from tests.scenarios.test_help import COMMANDS
-from tests.support.workspace import REPOSITORY
+from tests.support.workspace import REPOSITORY, Workspace
 
 RELEASED = "ant apply .\ngit add . && git commit -m Release"
 ASKED = "ant run lead 'Where is order 1234?' --tool 'lookup_order=echo shipped'"
@@ -33,13 +34,30 @@ class Page:
     """The same, for what happens just before a line that starts so."""
     shows: dict[str, str] = field(default_factory=dict)
     """What a line that starts so must print."""
+    after: Callable[[Workspace], None] = lambda _: None
+
+
+def took_the_edit_back_offline(project):
+    third, _, first = project.ant("agents", "versions", "--local", "editor", "--format=json").json()
+    assert third["system"] == first["system"]
+    assert project.network.requests == []
 
 
 PAGES = {
+    "README.md": Page(
+        sample="",
+        given="",
+        before={
+            "ant sessions to-case": f"rm evals/*\n{ASKED}",
+            "$EDITOR": "echo 'Be brief.' >> agents/lead.md",
+        },
+        shows={"ant eval": "No case is worse", "ant usage": "FINISHED"},
+    ),
     "docs/getting-started.md": Page(
         sample="",
         given="",
         shows={"ant plan": "re-pins ./agents/editor.md", "ant eval": "No case is worse"},
+        after=took_the_edit_back_offline,
     ),
     "docs/files.md": Page("dependency-watch"),
     "docs/validate.md": Page(),
@@ -53,6 +71,7 @@ PAGES = {
         "support-triage", given=f"rm evals/*\n{RELEASED}", before={"ant sessions to-case": ASKED}
     ),
     "docs/sessions.md": Page("support-triage", shows={"ant sessions resume": "lookup_order"}),
+    "docs/watching.md": Page(sample="", given=""),
     "docs/trace.md": Page(given=f"{RELEASED}\nant run lead Go"),
     "docs/operating.md": Page(
         "dependency-watch",
@@ -88,7 +107,7 @@ class Shell:
         if not line.startswith("ant "):
             subprocess.run(line, shell=True, cwd=self.project.root, check=True, capture_output=True)
             return ""
-        words = shlex.split(line, comments=True)
+        words = shlex.split(line.replace("sesn_…", "last"), comments=True)
         saved_as = words.pop() if words[-2] == ">" and words.pop(-2) else None
         if "--expect" in words and words[1] == "apply":
             words[words.index("--expect") + 1] = self.digest
@@ -96,6 +115,8 @@ class Shell:
             words.append("--yes")
         if words[1] == "eval" and not {"--resume", "--regrade"} & set(words):
             words.append("--runs=1")
+        if words[1:3] == ["sessions", "watch"]:
+            words.append("--timeout=0.5s")
         code = re.search(r"# exits with (\d)", line)
         result = self.project.ant(*words[1:], code=int(code[1]) if code else 0)
         if saved_as:
@@ -117,7 +138,7 @@ def steps(text):
 
 def test_every_page_is_run():
     assert {page.name for page in REPOSITORY.glob("docs/*.md")} - OTHERS == {
-        name.removeprefix("docs/") for name in PAGES
+        name.removeprefix("docs/") for name in PAGES if name != "README.md"
     }
 
 
@@ -126,6 +147,7 @@ def test_the_commands_of_a_page_work_in_their_order(project, monkeypatch, name):
     for role in ("AUTHOR", "COMMITTER"):
         monkeypatch.setenv(f"GIT_{role}_NAME", "Test")
         monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.com")
+    monkeypatch.setenv("EDITOR", "true")
     for secret in ("TOKEN", "REFRESH_TOKEN"):
         monkeypatch.setenv(secret, "a-secret")
     monkeypatch.setattr(follower, "PATIENCE", replace(follower.PATIENCE, lag=0.5))
@@ -144,5 +166,6 @@ def test_the_commands_of_a_page_work_in_their_order(project, monkeypatch, name):
         printed[text] = shell.run(text)
 
     assert printed
+    page.after(project)
     for start, expected in page.shows.items():
         assert expected in next(text for line, text in printed.items() if line.startswith(start))
