@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -34,6 +34,7 @@ class Source:
     path: Path
     text: str
     files: Files
+    environ: Mapping[str, str] = field(repr=False)
     problems: list[Problem]
     row: Row | None = None
     # Of the files that it attaches, so that each is read once for all the rows.
@@ -70,11 +71,12 @@ class CaseValue:
     item: Cell | None = None
     # It has one meaning, and so one reader.
     _readings: dict[tuple[str, ...], Any] = field(default_factory=dict, init=False, repr=False)
+    _written_fields: dict[tuple[str, ...], "Fields"] = field(default_factory=dict, init=False, repr=False)
 
     def read(self, reader: Callable[["CaseValue"], Read]) -> Read:
         """Once for all the rows that fill it alike, since it may name a file and there may be thousands."""
         row = self.source.row
-        key = tuple([row.spelling(name) for name in self._placeholders]) if row else ()
+        key = tuple(map(row.spelling, self._placeholders)) if row else ()
         if key not in self._readings:
             self._readings[key] = reader(self)
         reading: Read = self._readings[key]
@@ -214,7 +216,7 @@ class CaseValue:
         """One value stands for a list of it."""
         if not isinstance(self.value, LocatedList):
             return [] if self.value is None else [self]
-        return [item for item in self._parts if not item.is_absent]
+        return [it for it in self._parts if not it.is_absent] if self.has_optional_fields else self._parts
 
     def items(self) -> Sequence["CaseValue"]:
         """A row's list gives each of its items."""
@@ -241,6 +243,16 @@ class CaseValue:
         """A value that is no mapping stands for the `short` field."""
         if short and not isinstance(self.value, dict):
             return Fields(self, {short: self})
+        if known not in self._written_fields:
+            self._written_fields[known] = self._checked_fields(known)
+        written = self._written_fields[known]
+        if not self.has_optional_fields:
+            return written
+        return replace(
+            written, members={name: it for name, it in written.members.items() if not it.is_absent}
+        )
+
+    def _checked_fields(self, known: Sequence[str]) -> "Fields":
         members = {
             name: member for name, member in self.written_members(known).items() if not is_annotation(name)
         }
@@ -254,7 +266,6 @@ class CaseValue:
             if name not in known
         ]
         self.source.problems.extend(strangers)
-        members = {name: member for name, member in members.items() if not member.is_absent}
         return Fields(self, members, has_strangers=bool(strangers))
 
     @cached_property

@@ -144,10 +144,12 @@ def stored_names(cases: Sequence[Case], digests: Mapping[str, str]) -> dict[str,
     return found
 
 
-def read_cases(path: Path, files: Files, problems: list[Problem]) -> Iterator[Case]:
+def read_cases(
+    path: Path, files: Files, environ: Mapping[str, str], problems: list[Problem]
+) -> Iterator[Case]:
     """One, or one for each row."""
     found: list[Problem] = []
-    source = Source(path, "", files, found)
+    source = Source(path, "", files, environ, found)
     with source.collecting():
         document = files.document(path)
         found.extend(document.problems)
@@ -212,6 +214,7 @@ def _case(name: str, given: CaseValue, prose: CaseValue) -> Case:
         memory=fields.each("memory", _memory),
         files=files,
         repos=repos,
+        environ=source.environ,
         # Last, since without it there is no case, and the rest should be checked all the same.
         agent=fields.require("agent", example=_EXAMPLE_AGENT).read(read_agent),
     )
@@ -324,4 +327,5 @@ def _repo(given: CaseValue) -> Repo:
     url, _, ref = address.text().partition("#")
     if not re.fullmatch(r"https://[^/@\s]+/[^/\s]+/[^/?\s]+/?", url):
         raise address.wrong("is not a repository's https URL, with no token in it", _EXAMPLE_REPO)
-    return Repo(url, ref, fields.get("token_env", CaseValue.text, None), given.location)
+    variable = fields.get("token_env", CaseValue.text, None)
+    return Repo(url, ref, variable, given.location, given.source.environ.get(variable or "", ""))

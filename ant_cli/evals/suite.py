@@ -31,7 +31,7 @@ class Suite:
     problems: Sequence[Problem]
 
 
-def read_suite(layout: Layout, cwd: Path, arguments: Sequence[str]) -> Suite:
+def read_suite(layout: Layout, cwd: Path, arguments: Sequence[str], environ: Mapping[str, str]) -> Suite:
     """A file that is named is a case. A folder is searched for them."""
     files, problems = Files(layout), list[Problem]()
     paths: list[Path] = []
@@ -59,7 +59,7 @@ def read_suite(layout: Layout, cwd: Path, arguments: Sequence[str]) -> Suite:
             problems.append(Problem("this is a resource, and not a case", remedy, Location(path)))
             continue
         problems.extend(_looks_like_resource(path))
-        for case in read_cases(path, files, problems):
+        for case in read_cases(path, files, environ, problems):
             if cases.setdefault(case.name, case) is not case:
                 problems.append(Problem(f"another case is called {case.name}", "rename one", Location(path)))
     return Suite(list(cases.values()), problems)

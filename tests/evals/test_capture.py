@@ -47,7 +47,7 @@ def asked(name, result):
 
 
 def load(root, name="evals/a.md"):
-    suite = read_suite(find_layout(root), root, [name])
+    suite = read_suite(find_layout(root), root, [name], {})
     assert suite.problems == []
     [case] = suite.cases
     return case

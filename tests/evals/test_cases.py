@@ -24,7 +24,7 @@ def files(project):
 
 
 def read(project):
-    suite = read_suite(find_layout(project.root), project.root, ["evals"])
+    suite = read_suite(find_layout(project.root), project.root, ["evals"], {})
     assert suite.problems == []
     return suite.cases
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from ant_cli.evals.cases import Case
@@ -70,11 +69,5 @@ def secrets_for(checkout: Checkout, cases: Sequence[Case]) -> Secrets:
 
 
 def _read(checkout: Checkout, paths: Sequence[str]) -> Suite:
-    layout, environ = checkout.layout, checkout.environ
-    suite = read_suite(layout.tracking(checkout.readable_entries), layout.cwd, paths)
-
-    def in_environment(case: Case) -> Case:
-        repos = [replace(repo, token=environ.get(repo.token_variable or "", "")) for repo in case.repos]
-        return replace(case, repos=repos, environ=environ)
-
-    return Suite([*map(in_environment, suite.cases)], suite.problems)
+    layout = checkout.layout
+    return read_suite(layout.tracking(checkout.readable_entries), layout.cwd, paths, checkout.environ)
