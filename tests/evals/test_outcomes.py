@@ -96,6 +96,16 @@ def test_a_comparison_counts_the_cases_that_both_sides_have():
     assert replace(results, against=None).comparison is None
 
 
+def test_a_pass_rate_is_of_the_runs_that_have_a_verdict():
+    figures = case("+++-??").attempts.tally.as_json()
+    assert (figures["pass_rate"], figures["interval"]) == (0.75, pytest.approx([0.30, 0.95], abs=0.01))
+
+
+def test_an_edited_agent_is_untested_if_no_run_reached_it():
+    reaching = CaseResult("a", Attempts.of([RunResult(Verdict.PASS, [], agent_files=["lead"])], 1))
+    assert Results([reaching], 0, edited_agents=["lead", "clerk"]).untested_agents == ["clerk"]
+
+
 def test_a_run_s_verdict_and_its_faults_leave_out_what_was_skipped():
     good, bad, unsure = (CheckResult("a", passed, "") for passed in (True, False, None))
     skipped = replace(unsure, skipped=True)

@@ -89,6 +89,11 @@ def test_a_block_says_what_became_of_the_server_s_copy(remote, said):
     assert said in block.message
 
 
+def test_a_forced_create_says_why_the_id_changes():
+    [create] = plan(applied(A, edited={A.key: None}), A, force=True).changes
+    assert create.because == "agent_a does not exist on the server"
+
+
 def test_only_warns_of_the_pins_that_it_leaves_behind():
     def partial(known, resource):
         return plan(known, resource, project={"only": {A.key}, "left_out": {LEAD.key: LEAD}}, prune=True)
@@ -101,6 +106,8 @@ def test_only_warns_of_the_pins_that_it_leaves_behind():
 def test_an_entry_is_outdated_by_an_edit_that_changes_nothing_or_by_a_later_record():
     assert not plan(applied(A), A).outdated_entries
     assert plan(applied(A), file(A.key, tools=[])).outdated_entries
+    once_secret = replace(applied(A).entries[A.key], env_fields=("system",))
+    assert not plan(with_entry(applied(A), A.key, once_secret), A).outdated_entries
     assert plan(applied(A, recorded_later={A.key: "abc"}), A).outdated_entries
 
 
