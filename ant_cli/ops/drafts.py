@@ -6,6 +6,7 @@ import time
 from collections.abc import AsyncIterator, Collection, Container, Mapping, Sequence
 from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 from filelock import AsyncFileLock, Timeout
 
@@ -80,33 +81,41 @@ async def push_draft(checkout: Checkout, project: Project, name: str, *, is_new:
     tracked = {key: lock.entries[key] for key in project.resources if key in lock.entries}
     deployed = {key: recorded_pin(entry) for key, entry in tracked.items()}
     copiable = {key: entry for key, entry in tracked.items() if entry.kind in COPIED_KINDS}
-    with explained("read what is deployed"):
-        read, origin, _ = await read_at_origin(
-            api, lock, checkout.layout, lambda: read_tracked(api, copiable, ())
-        )
-    originals = read or {}
-    if drifted := drifted_keys(copiable, originals):
-        draft = checked_copies(lock, project, name, drifted)
-        said = f"changed on the server, so the draft has a copy of its file: {join_names(sorted(drifted))}"
-        checkout.warn(notice(said))
+    at_origin = partial(read_at_origin, api, lock, checkout.layout)
+    find = partial(find_copies, api, name=name, tracked_ids=ids_in_lockfiles(checkout), is_new=is_new)
     if not draft.resources:
-        return Draft(name, deployed)
-    checkout.warn(*draft.problems)
+        with explained("read what is deployed"):
+            unedited, _, _ = await at_origin(lambda: read_tracked(api, copiable, ()))
+        if not drifted_keys(copiable, unedited or {}):
+            return Draft(name, deployed)
 
     async with locked_index(checkout.layout, name) as layout:
-        # The emulator's port is new every time, so its index records no origin.
-        origin, index = Origin() if checkout.options.local else origin, read_index(layout)
-        # An index of another workspace says nothing of this one.
-        index = replace(index if index.origin in (Origin(), origin) else Lockfile(), origin=origin)
+        index = read_index(layout)
         with explained(f"read the draft {name}"):
-            found = await find_copies(api, draft, name, index, ids_in_lockfiles(checkout), is_new=is_new)
+            # Both in one round trip. The copies are looked for again only if it shows a reason to.
+            read, origin, _ = await at_origin(
+                lambda: asyncio.gather(read_tracked(api, copiable, ()), find(draft, index=index))
+            )
+            assert read, "only a lenient read goes without"
+            originals, found = read
+            # The emulator's port is new every time, so its index records no origin.
+            origin = Origin() if checkout.options.local else origin
+            if drifted := drifted_keys(copiable, originals):
+                draft = checked_copies(lock, project, name, drifted)
+                said = "changed on the server, so the draft has a copy of its file"
+                checkout.warn(notice(f"{said}: {join_names(sorted(drifted))}"))
+            # An index of another workspace says nothing of this one.
+            is_foreign = index.origin not in (Origin(), origin)
+            if drifted or is_foreign:
+                found = await find(draft, index=Lockfile() if is_foreign else index)
+        checkout.warn(*draft.problems)
         plan, outgrown = plan_copies(with_kept_settings(draft, originals), found.known)
         if plan.blocks:
             raise Failure(*plan.blocks)
         if outgrown:
             await _retire(checkout, outgrown.values())
         entries = {key: entry for key, entry in found.index.entries.items() if key not in outgrown}
-        ledger = Ledger(replace(found.index, entries=entries), layout, plan)
+        ledger = Ledger(replace(found.index, entries=entries, origin=origin), layout, plan)
         outcomes = await execute_quietly(plan, checkout.api, ledger)
 
     copies = {key: recorded_pin(ledger.lock.entries[key]) for key in draft.resources}
