@@ -166,7 +166,7 @@ class Checkout:
                 if self._lockfile(path).is_merged:
                     yield notice(
                         "this has a merge conflict, so it is read as the merge of both sides",
-                        f"before `git add`, save that with `{self._command_to_save(path)}` or an apply",
+                        f"save that before `git add`; `{self._command_to_save(path)}` does only that",
                         Location(path),
                     )
 

@@ -138,12 +138,15 @@ class CheckedFiles:
 
 
 def check_files(checkout: Checkout, paths: Sequence[str], options: PlanOptions) -> CheckedFiles:
-    cwd = checkout.layout.cwd
-    only = (path for path in options.only if checkout.layout.named(path) != checkout.layout.lockfile)
+    cwd, lockfile = checkout.layout.cwd, checkout.layout.lockfile
+    only = [path for path in options.only if checkout.layout.named(path) != lockfile]
     named = [*paths, *(path for path in only if os.path.exists(cwd / path) or glob.glob(path, root_dir=cwd))]
     project = checkout.read(named, upgrade=options.upgrade)
-    # The plan shows these, as what blocks it.
-    project = replace(project, problems=[it for it in project.problems if not isinstance(it, Dispute)])
+    # The plan shows a dispute as what blocks it, and whoever names the lockfile knows of its conflict.
+    is_named = len(only) < len(options.only)
+    known = [it for it in checkout.merge_notices() if is_named and it.location == Location(lockfile)]
+    problems = [it for it in project.problems if not isinstance(it, Dispute) and it not in known]
+    project = replace(project, problems=problems)
     if checkout.options.lock_file:
         from ant_cli.project.targets import bypassed_target
 

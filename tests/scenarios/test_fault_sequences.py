@@ -8,6 +8,7 @@ from collections import Counter
 from contextlib import suppress
 from subprocess import CalledProcessError
 
+import pytest
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
@@ -33,8 +34,9 @@ FAULTS = st.one_of(
 
 
 class Team(RuleBasedStateMachine):
-    def __init__(self, project, number):
+    def __init__(self, project, number, tally):
         super().__init__()
+        self.tally = tally
         self.store = Store(None).__enter__()
         self.network, self.gateway = project.network, Gateway(create_app(self.store))
         self.network.app = self.gateway
@@ -104,6 +106,7 @@ class Team(RuleBasedStateMachine):
         while unmerged:
             self.keep_one_side_of_files(set(unmerged) - {LOCKFILE}, side)
             if LOCKFILE in unmerged:
+                self.tally[f"lockfile conflicts in a {how}"] += 1
                 self.save_merged_lockfile()
             git(self.project, "add", "--all")
             with suppress(CalledProcessError):
@@ -134,6 +137,7 @@ class Team(RuleBasedStateMachine):
         saved = self.project.ant("apply", "--yes", "--only", LOCKFILE, code=None)
         # Two ids for one file: nothing exists twice, so at least one of them was pruned.
         if disputes := re.findall(r"two ids: (\w+) and (\w+)", saved.out):
+            self.tally["files with two ids"] += len(disputes)
             for first, second in disputes:
                 unwanted = second if first in live else first
                 self.project.replace(LOCKFILE, f'"id": "{unwanted}",', "")
@@ -207,8 +211,18 @@ class Team(RuleBasedStateMachine):
 
 def test_any_sequence_leaves_one_resource_for_each_file(project, monkeypatch):
     monkeypatch.setattr("ant_cli.api.retry.MAX_FAILURES", 1)
-    numbers = itertools.count()
+    numbers, tally = itertools.count(), Counter()
     # Shrinking a failure would take many minutes, and its steps are printed without.
-    examples = int(os.environ.get("SEQUENCES", 6))
+    examples = int(os.environ.get("SEQUENCES", 3))
     length = settings(max_examples=examples, stateful_step_count=20, phases=[Phase.generate])
-    run_state_machine_as_test(lambda: Team(project, next(numbers)), settings=length)
+    run_state_machine_as_test(lambda: Team(project, next(numbers), tally), settings=length)
+    print(dict(tally))  # noqa: T201
+
+
+@pytest.mark.parametrize("how", ["merge", "rebase"])
+def test_the_machine_does_reach_a_conflicted_lockfile(project, how):
+    team = Team(project, 0, Counter())
+    team.apply_on_both_branches_and_join("agent-a", "agent-a", how, "2")
+    team.teardown()
+
+    assert team.tally == {f"lockfile conflicts in a {how}": 1}

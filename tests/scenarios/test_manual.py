@@ -84,6 +84,7 @@ PAGES = {
         before={"ant import .claude": SUBAGENT},
         shows={"ant import .claude": "+ agents/tester.md", "ant agents diff": "Be brief."},
     ),
+    "docs/teams.md": Page("two-teams", shows={"ant plan": "text from ./prompts/tone.md"}),
     "docs/ci.md": Page(),
     "docs/credentials.md": Page(shows={"ant agents list": "./agents/lead.md"}),
     "docs/scripting.md": Page(),

@@ -46,6 +46,9 @@ def test_an_edit_updates_each_agent_that_lists_the_file_and_the_plan_names_it(ho
         "./agents/writer.md",
     ]
 
+    changes = house.ant("plan", "--format=json").json()["changes"]
+    assert [change["shared_text"] for change in changes] == [["./prompts/tone.md"]] * 2
+
     result = house.ant("apply", "--yes", "--only", "prompts/tone.md")
 
     assert result.out.count("[~system]; text from ./prompts/tone.md\n") == 2

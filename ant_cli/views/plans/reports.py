@@ -115,12 +115,14 @@ def _change(change: Change, plan: Plan) -> JsonObject:
     edits = change.edits if isinstance(change, Update | Claim) else ()
     if isinstance(change, Claim) and change.old_key:
         edits = [Edit(("key",), change.old_key, change.key)]
+    shared = change.shared_text if isinstance(change, Create | Update) else []
     return {
         "key": change.key,
         "kind": change.kind.name,
         "action": change.action,
         "id": _id(change),
         **({"rolls_back": change.rolls_back} if isinstance(change, Update) and change.rolls_back else {}),
+        **({"shared_text": shared} if shared else {}),
         "blocked": change.blocked and mask_text(change.blocked.message),
         "edits": edits_as_json(edits, plan.known.keys_by_id),
         **({"body": _body(change.resource, plan)} if isinstance(change, Create | Update) else {}),

@@ -137,7 +137,8 @@ def widening_line(widening: str) -> Text:
 
 def summary(plan: Plan) -> Text:
     if not (plan.changes or plan.still_live):
-        return Text.assemble(("No changes.", "bold green"), f" {len(plan.untouched):,} unchanged.")
+        kept = len(plan.untouched)
+        return Text.assemble(("No changes.", "bold green"), f" {kept:,} unchanged." if kept else "")
     counts = Counter("blocked" if change.blocked else f"to {change.action}" for change in plan.changes)
     counts["unchanged"] = len(plan.untouched)
     counts["still live with no file"] = len(plan.still_live)

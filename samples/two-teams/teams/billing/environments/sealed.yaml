@@ -1,0 +1,4 @@
+# Billing's sessions cannot reach the network.
+config:
+  type: cloud
+  networking: {type: limited}
