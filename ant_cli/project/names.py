@@ -184,11 +184,12 @@ def join_names(all_names: Iterable[str]) -> str:
 
 
 def _declares(name: str, path: Path, kind: Kind) -> bool:
-    """Every file is asked, so only one that has the first word in its name's field is parsed."""
+    """Every file is asked, so for a plain name only one that seems to have it is parsed."""
     with suppress(Failure):
         text = read_text(path / SKILL_FILE if os.path.isdir(path) else path)
+        plain = rf"{name}\b" if re.fullmatch(r"[\w-]*\w", name, re.ASCII) else ""
         # An anchor, a tag or a comment can come between the two.
-        may_be = re.search(rf"{kind.name_field}\W+(?:[&*#!]|{re.split('[^A-Za-z0-9]', name)[0]})", text)
+        may_be = re.search(rf"{kind.name_field}\W+(?:[&*#!]|{plain})", text)
         return bool(may_be) and name == _declared_name(path, kind)
     return False
 
