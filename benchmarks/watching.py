@@ -125,18 +125,20 @@ def watch_delay() -> Iterator[Row]:
     with _workspace(pace=1) as (project, create):
         with _Watcher(project) as watcher:
             for _ in range(10):
-                create(21)
+                create(22)
             watcher.wait_for("-", 10)
         calls = defaultdict(list)
         for line in watcher.lines:
             if line["event"]["type"] == "agent.custom_tool_use":
                 calls[line["session_id"]].append(line["event"])
-        # A session's first call can come before the session is found.
-        delays = [
-            (project.root / "runs" / call["id"]).stat().st_mtime - seconds_of(call["processed_at"])
-            for of_session in calls.values()
-            for call in of_session[1:]
-        ]
+        started = {path.name: path.stat().st_mtime for path in (project.root / "runs").iterdir()}
+    # What was called before a session's first command may have been called before the session was found.
+    delays = [
+        started[call["id"]] - made
+        for of_session in calls.values()
+        for call in of_session
+        if (made := seconds_of(call["processed_at"])) > started[of_session[0]["id"]]
+    ]
     p95 = statistics.quantiles(delays, n=20)[-1] * 1000
     work = f"Watch: from a call to its command, 95th percentile of {len(delays)} in 10 sessions"
     yield work, f"{p95:.0f} ms", "", "", "under 200 ms", p95 < 200

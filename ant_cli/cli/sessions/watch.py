@@ -68,7 +68,10 @@ def _fit_for_weeks() -> Iterator[None]:
             )
     usual = gc.get_threshold()
     gc.set_threshold(_GC_THRESHOLD)
+    # Garbage may pile up in proportion to what else is tracked, and most of that is modules.
+    gc.freeze()
     try:
         yield
     finally:
+        gc.unfreeze()
         gc.set_threshold(*usual)

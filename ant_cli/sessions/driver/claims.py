@@ -78,7 +78,7 @@ class Claims:
                 raise failure(said, "upgrade ant", Location(self._path))
             self._database.executescript(
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;"
-                + ("" if version else _SCHEMA)
+                "PRAGMA cache_size = 32;" + ("" if version else _SCHEMA)
             )
             on_failure.pop_all()
 
