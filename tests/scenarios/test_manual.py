@@ -23,6 +23,12 @@ RELEASED = "ant apply .\ngit add . && git commit -m Release"
 ASKED = "ant run lead 'Where is order 1234?' --tool 'lookup_order=echo shipped'"
 SUBAGENT = r"mkdir -p .claude/agents && printf -- '---\nname: tester\n---\nTest.' > .claude/agents/tester.md"
 EDITED = "echo 'Be brief.' >> agents/editor.md"
+CONFLICT = """ant apply .
+git add . && git commit -m Base && git branch other
+echo 'name: a' > teams/docs/environment-a.yaml && ant apply teams && git add . && git commit -m A
+git checkout other
+echo 'name: b' > teams/docs/environment-b.yaml && ant apply teams && git add . && git commit -m B
+! git merge -"""
 
 
 @dataclass
@@ -84,7 +90,11 @@ PAGES = {
         before={"ant import .claude": SUBAGENT},
         shows={"ant import .claude": "+ agents/tester.md", "ant agents diff": "Be brief."},
     ),
-    "docs/teams.md": Page("two-teams", shows={"ant plan": "text from ./prompts/tone.md"}),
+    "docs/teams.md": Page(
+        "two-teams",
+        before={"ant plan ": CONFLICT},
+        shows={"ant plan": "text from ./prompts/tone.md", "ant plan ": "conflict"},
+    ),
     "docs/ci.md": Page(),
     "docs/credentials.md": Page(shows={"ant agents list": "./agents/lead.md"}),
     "docs/scripting.md": Page(),
@@ -148,7 +158,8 @@ def test_the_commands_of_a_page_work_in_their_order(project, monkeypatch, name):
     for role in ("AUTHOR", "COMMITTER"):
         monkeypatch.setenv(f"GIT_{role}_NAME", "Test")
         monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.com")
-    monkeypatch.setenv("EDITOR", "true")
+    for editor in ("EDITOR", "GIT_EDITOR"):
+        monkeypatch.setenv(editor, "true")
     for secret in ("TOKEN", "REFRESH_TOKEN"):
         monkeypatch.setenv(secret, "a-secret")
     monkeypatch.setattr(follower, "PATIENCE", replace(follower.PATIENCE, lag=0.5))
