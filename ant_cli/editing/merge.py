@@ -1,6 +1,6 @@
 """Carrying a server's values into a file's request, changing only those that differ."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from ant_cli.kinds.types import Setting, Unset
@@ -38,6 +38,18 @@ def three_way(setting: Setting, base: Json, ours: Json, theirs: Json) -> Json:
         )
         return [item for item in items if item is not _ABSENT]
     return theirs
+
+
+def without_texts(value: Json, texts: Collection[str], ours: Json) -> Json:
+    """A list loses the items that hold one of these texts, and anything else falls back on ours."""
+    if not any(isinstance(leaf, str) and leaf in texts for leaf in leaves(value)):
+        return value
+    if isinstance(value, list):
+        return [item for item in value if without_texts(item, texts, _ABSENT) is item]
+    if not isinstance(value, dict):
+        return ours
+    members = {key: without_texts(it, texts, as_object(ours).get(key, _ABSENT)) for key, it in value.items()}
+    return {key: member for key, member in members.items() if member is not _ABSENT}
 
 
 def _are_one_type(setting: Setting, ours: JsonObject, theirs: JsonObject) -> bool:

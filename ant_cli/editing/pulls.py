@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ant_cli.editing.changes import Changes, EditedFiles, FileChange, project_files, read_source
 from ant_cli.editing.imports import keys_with_files
-from ant_cli.editing.merge import Merger, agree, three_way
+from ant_cli.editing.merge import Merger, agree, three_way, without_texts
 from ant_cli.editing.rewrite import same
 from ant_cli.editing.skill_files import bundle_for, bundle_of
 from ant_cli.editing.write_back import Content, WriteBack, own_prompt
@@ -111,6 +111,11 @@ class Drift:
             variables=variables,
         )
 
+    def former_secrets(self, variables: Sequence[EnvValue]) -> set[str]:
+        """What the last apply may have sent from a variable, and the file no longer does."""
+        sent = self.base or (self.theirs if self.file_changed_too else {})
+        return replace(self.concealer(variables), versions=[sent]).hidden
+
     def _edits(self, before: JsonObject, after: JsonObject) -> list[Edit]:
         return [edit for edit in compare(self.resource.kind, after, before, {}) if edit.unset is None]
 
@@ -203,6 +208,11 @@ class _Puller:
                 remedy = f"update {variable.name}, or make that edit by hand; --force pulls only the rest"
                 raise failure(message, remedy, resource.locate(path))
             self.pull.changes.notes.append(warning(message, "the next apply sends it", resource.locate(path)))
+        if (safe := without_texts(body, drift.former_secrets(self._variables), drift.body)) != body:
+            message = "the server has a value that may have come from `!env`, so it was not pulled"
+            remedy = "to keep it, write it by hand; otherwise the next apply replaces it"
+            self.pull.changes.notes.append(warning(message, remedy, resource.locate()))
+            body = as_object(safe)
         self._refuse_secrets(resource, drift.body, body)
         self._intended[resource.file] = drift, body
         # Two agents may include one file. If they want different things of it, `finish` finds out.

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from ant_cli.api.client import Api
 from ant_cli.api.errors import explained
@@ -20,6 +20,7 @@ from ant_cli.problems import Failure, Problem, failure, notice
 from ant_cli.project.loader import Project
 from ant_cli.reconcile.read.lookups import read_kinds
 from ant_cli.reconcile.read.survey import survey
+from ant_cli.redaction import mask_value
 
 
 def names_files(checkout: Checkout, sources: Sequence[str], *, everything: bool) -> bool:
@@ -64,6 +65,7 @@ async def import_resources(
         roots = [root for root in roots if not (everything and root.draft) and root.id not in elsewhere]
         live = await _with_references(api, roots, tracked, elsewhere)
 
+    _refuse_copied_secrets(checkout, live.values())
     changes = plan_import(layout, lock.entries, live)
     if changes.entries and not dry_run:
         write_changes(checkout, changes, found.origin)
@@ -71,6 +73,13 @@ async def import_resources(
     if any(entry and entry.kind is VAULT for entry in changes.entries.values()):
         changes.notes.append(notice("a vault's credentials cannot be read, so they stay on the server alone"))
     return changes
+
+
+def _refuse_copied_secrets(checkout: Checkout, live: Iterable[Remote]) -> None:
+    for copy in (stored for stored in live if stored.draft):
+        if checkout.secrets.mask(copy.body) != mask_value(copy.body):
+            message = f"{copy.id} is a copy in the draft {copy.draft}, and holds a value from `!env`"
+            raise failure(message, "leave it out, and apply the file that it was made from")
 
 
 def _kinds_by_id(ids: Sequence[str], everything: bool) -> dict[str, Kind]:

@@ -109,14 +109,37 @@ def test_a_pull_conflict_hides_a_deleted_variable_s_value(project, monkeypatch):
     assert ("mcp_servers[docs]" in said, "hush" in said) == (True, False)
 
 
-def test_a_forced_pull_does_not_print_a_deleted_variable_s_value(project, monkeypatch):
+def test_a_forced_pull_neither_prints_nor_writes_a_deleted_variable_s_value(project, monkeypatch):
     monkeypatch.setenv("HOST", "hush.example")
     project.write("environments/e.yaml", LIMITED % "a.example, !env HOST")
     project.apply()
     project.write("environments/e.yaml", LIMITED % "a.example")
     project.change_on_server("environments/e.yaml", description="Theirs.")
-    said = project.ant("pull", "--force", "--dry-run").text
-    assert ("Theirs." in said, "hush" in said) == (True, False)
+    pulled = project.ant("pull", "--force")
+    for text in (pulled.text, project.read("environments/e.yaml")):
+        assert ("Theirs." in text, "hush" in text) == (True, False)
+    assert "may have come from `!env`" in pulled.err
+    assert project.apply().rows("updated") == ["./environments/e.yaml"]
+    assert project.stored("environments/e.yaml")["config"]["networking"]["allowed_hosts"] == ["a.example"]
+
+
+def test_a_forced_pull_keeps_the_text_that_replaced_a_variable(project, monkeypatch):
+    monkeypatch.setenv("NOTE", "hush-hush")
+    project.write("environments/e.yaml", "name: e\ndescription: !env NOTE\n")
+    project.apply()
+    project.write("environments/e.yaml", "name: e\ndescription: Ours.\n")
+    project.change_on_server("environments/e.yaml", name="theirs")
+    project.ant("pull", "--force")
+    assert project.read("environments/e.yaml") == "name: theirs\ndescription: Ours.\n"
+
+
+def test_a_draft_s_copy_that_holds_a_variable_s_value_is_not_imported(project, monkeypatch):
+    monkeypatch.setenv("NOTE", "hush-hush")
+    project.write("agents/a.yaml", f"model: {MODEL}\ndescription: !env NOTE\n")
+    project.ant("drafts", "push", "agents/a.yaml")
+    [copy] = project.listed("agents")
+    assert "`!env`" in project.ant("import", copy["id"], code=1).err
+    assert [path.name for path in (project.root / "agents").iterdir()] == ["a.yaml"]
 
 
 @pytest.mark.parametrize(
