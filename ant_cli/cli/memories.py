@@ -48,7 +48,7 @@ async def show(cli: Invocation, store: str, path: str | None) -> None:
 @_store
 @_folder
 @switch("--prune", help="Delete memories that have no file.")
-@switch("--force", help="Overwrite what a session wrote last.")
+@switch("--force", help="Overwrite what a session or a person wrote last.")
 @flags.yes
 @flags.dry_run
 def push(cli: Invocation, store: str, folder: str, prune: bool, force: bool, dry_run: bool) -> None:

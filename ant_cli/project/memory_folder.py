@@ -195,6 +195,8 @@ def conflict_with(author: JsonObject) -> str:
     """Why a memory that this author wrote last is not a push's to replace."""
     if author.get("type") == "session_actor":
         return f"last written by session {author.get('session_id')}"
+    if author.get("type") == "user_actor":
+        return f"last written by a person, {author.get('user_id')}"
     return "" if author.get("type") else "the server does not say who wrote it last"
 
 

@@ -98,6 +98,19 @@ def test_what_a_session_wrote_is_a_conflict_until_forced(project, notes):
     assert notes.stored() == {path: "Ours.", "/new.md": "Ours."}
 
 
+def test_what_a_person_wrote_is_a_conflict_until_forced(project, notes, monkeypatch):
+    with monkeypatch.context() as in_the_console:
+        person = {"type": "user_actor", "user_id": "user_1"}
+        in_the_console.setattr("ant_cli.emulator.resources.memories._caller", lambda call: person)
+        notes.add("/a.md")
+    project.write("seed/a.md", "Ours.")
+
+    assert "last written by a person" in notes("push", "seed", "--yes", code=1).out
+    assert notes.stored() == {"/a.md": "Theirs."}
+    notes("push", "seed", "--yes", "--force")
+    assert notes.stored() == {"/a.md": "Ours."}
+
+
 def test_a_write_after_the_plan_survives_even_force(project, notes):
     ids = [notes.add(path, "Old.")["id"] for path in ("/updated", "/deleted")]
     for name in ("created", "updated", "calm"):
