@@ -19,7 +19,7 @@ from ant_cli.project.discover import Files
 from ant_cli.project.hashing import body_hash
 from ant_cli.project.layout import CASES_FOLDER
 from ant_cli.project.text_files import read_text, unreadable
-from ant_cli.sessions.driver.request import MAX_RUBRIC_CHARACTERS, Message
+from ant_cli.sessions.driver.request import MAX_RUBRIC_CHARACTERS, Message, refuse_short_hash
 from ant_cli.values import Json
 
 DEFAULT_RUNS = 3
@@ -328,4 +328,5 @@ def _repo(given: CaseValue) -> Repo:
     if not re.fullmatch(r"https://[^/@\s]+/[^/\s]+/[^/?\s]+/?", url):
         raise address.wrong("is not a repository's https URL, with no token in it", _EXAMPLE_REPO)
     variable = fields.get("token_env", CaseValue.text, None)
+    refuse_short_hash(ref, address.location)
     return Repo(url, ref, variable, given.location, given.source.environ.get(variable or "", ""))

@@ -41,6 +41,7 @@ MISTAKES = [
     ("files: [./missing.csv]", "does not exist"),
     ("rubric: ../agents", "one file"),
     ("repo: https://me:hunter22@github.com/a/b", "with no token in it"),
+    ("repo: https://github.com/a/b#1a2b3c4", "short hash"),
     ("tools: {lookup: {result: a, command: 'true'}}", "keep one"),
     ("tools: {lookup: {command: ./missing}}", "was not found"),
     ("tools: {lookup: {command: ./a.md}}", "not executable"),

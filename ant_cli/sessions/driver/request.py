@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ant_cli.problems import failure
+from ant_cli.problems import Location, failure
 from ant_cli.values import JsonObject, as_list
 
 MAX_RUBRIC_CHARACTERS = 262_144
@@ -43,6 +43,12 @@ class Memory:
         return {"type": "memory_store", "memory_store_id": self.store_id, "access": access}
 
 
+def refuse_short_hash(ref: str, location: Location | None = None) -> None:
+    if _SHORT_COMMIT.fullmatch(ref):
+        remedy = f"`git rev-parse {ref}` prints it; for a branch, write refs/heads/{ref}"
+        raise failure(f"{ref} looks like a short hash, and the API takes only a whole one", remedy, location)
+
+
 @dataclass(frozen=True)
 class Repository:
     url: str
@@ -51,11 +57,7 @@ class Repository:
     token: str = field(default="", repr=False)
 
     def __post_init__(self) -> None:
-        if _SHORT_COMMIT.fullmatch(self.ref):
-            raise failure(
-                f"{self.ref} looks like a short hash, and the API takes only a whole one",
-                f"`git rev-parse {self.ref}` prints it; for a branch, write refs/heads/{self.ref}",
-            )
+        refuse_short_hash(self.ref)
 
     @property
     def resource(self) -> JsonObject:
