@@ -8,6 +8,7 @@ from ant_cli.cli.invocation import Invocation
 from ant_cli.cli.parsing import Group, bundle, number, option, switch
 from ant_cli.evals.folder import REPORT
 from ant_cli.evals.results import Verdict
+from ant_cli.ops.evals.cases import secrets_for
 from ant_cli.ops.evals.evaluate import EvalStarted, PreparedEval, prepare_eval
 from ant_cli.ops.evals.execution import RoundStarted, RunGraded, RunStarted
 from ant_cli.ops.evals.folders import Evaluated
@@ -119,7 +120,8 @@ def _regrade(cli: Invocation, prepared: PreparedRegrade, dry_run: bool) -> ExitC
 def _report(cli: Invocation, evaluated: Evaluated) -> ExitCode:
     results, folder = evaluated.results, evaluated.folder
     try:
-        folder.save_report(report_page(results, evaluated.cases, folder))
+        secrets = secrets_for(cli.checkout, evaluated.cases).values
+        folder.save_report(report_page(results, evaluated.cases, folder, secrets))
     finally:
         show_results(cli.screen, results)
     cli.screen.err.say(f"Report: {cli.checkout.layout.relative(folder.path / REPORT)}")

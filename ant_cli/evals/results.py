@@ -66,6 +66,11 @@ class RunResult:
         wanted = False if self.verdict is Verdict.FAIL else None
         return [check for check in self.checks if check.passed is wanted and not check.skipped]
 
+    @property
+    def is_skipped(self) -> bool:
+        """Whether it passed with nothing checked, for want of a judge."""
+        return {check.skipped for check in self.checks} == {True}
+
 
 def run_verdict(checks: Iterable[CheckResult]) -> Verdict:
     outcomes = {check.passed for check in checks if not check.skipped}
@@ -116,6 +121,10 @@ class Attempts:
     def tally(self) -> Tally:
         return Tally.of(run.verdict for run in self.runs)
 
+    @property
+    def is_skipped(self) -> bool:
+        return all(run.is_skipped for run in self.runs)
+
 
 @dataclass(frozen=True)
 class CaseResult:
@@ -162,9 +171,7 @@ class CaseResult:
 
     @property
     def is_skipped(self) -> bool:
-        """Whether it passed with nothing checked, for want of a judge."""
-        skips = {check.skipped for run in self.attempts.runs for check in run.checks}
-        return self.verdict is Verdict.PASS and skips == {True}
+        return self.verdict is Verdict.PASS and self.attempts.is_skipped
 
     @property
     def breaks_strict(self) -> bool:

@@ -147,6 +147,12 @@ def test_a_case_that_only_a_judge_checks_is_skipped_on_the_emulator(evals):
     [suite] = JUnitXml.fromstring(evals.project.ant("eval", "--local", "--format=junit").out.encode())
     assert (suite.tests, suite.skipped) == (1, 1)
 
+    evals.case("b")
+    said = evals.project.ant("eval", "--local", "--runs=2").text
+    for words in ("1 case passed; 1 skipped", "1 of 1 case passed", "2 passed, 2 skipped", "a  - -"):
+        assert words in said
+    assert said.count("2/2") == 1
+
 
 def test_results_from_the_released_version_still_open(project):
     shutil.copytree(REPOSITORY / "tests/data/eval-results-v1", project.root, dirs_exist_ok=True)

@@ -15,7 +15,7 @@ from ant_cli.evals.results import Verdict
 from ant_cli.evals.running import Job, Run
 from ant_cli.ops.evals.execution import RoundStarted, RunGraded, RunStarted
 from ant_cli.quantities import count, money
-from ant_cli.views.evals.words import MARKS
+from ant_cli.views.evals.words import EXCUSED, MARKS
 from ant_cli.views.screen import Stream
 from ant_cli.views.text import cut_to, duration, printable
 
@@ -35,6 +35,7 @@ class LiveProgress:
         self._width = min(max(cell_len(printable(name)) for name in names), _WIDEST_NAME)
         self._working: set[Job] = set()
         self._verdicts: dict[Job, Verdict] = {}
+        self._skipped: set[Job] = set()
         self._began = time.monotonic()
 
     def expect(self, started: RoundStarted) -> None:
@@ -50,6 +51,8 @@ class LiveProgress:
         job, result = graded.job, graded.result
         self._working.discard(job)
         self._verdicts[job] = result.verdict
+        if result.is_skipped:
+            self._skipped.add(job)
         if not self._err.is_interactive and all(it in self._verdicts for it in self._jobs[job.case.name]):
             self._err.lines([self._row(job.case.name)])
 
@@ -102,7 +105,7 @@ class LiveProgress:
 
     def _mark(self, job: Job) -> tuple[str, str]:
         if job in self._verdicts:
-            return MARKS[self._verdicts[job]]
+            return EXCUSED if job in self._skipped else MARKS[self._verdicts[job]]
         return _WORKING if job in self._working else _WAITING
 
     def _totals(self) -> Text:

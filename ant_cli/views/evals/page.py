@@ -22,8 +22,10 @@ _MOST_BYTES_TRACED = 64 * 2**20
 _BODY = '<main id="report"></main><main id="run" hidden></main><div id="trace"></div>'
 
 
-def report_page(results: Results, cases: Sequence[Case], folder: ResultsFolder) -> str:
-    messages = {case.name: [message.text for message in case.messages] for case in cases}
+def report_page(
+    results: Results, cases: Sequence[Case], folder: ResultsFolder, secrets: Sequence[str] = ()
+) -> str:
+    messages = {case.name: [mask_text(message.text, secrets) for message in case.messages] for case in cases}
     traces = _traces(results, folder)
     places = {name: trace.pop("places") for name, trace in traces.items()}
     report = {
@@ -32,7 +34,7 @@ def report_page(results: Results, cases: Sequence[Case], folder: ResultsFolder) 
         "startedAt": local_time(results.started_at),
         "sides": [results.subject, *([words.baseline_name(results)] if results.against else [])],
         "against": results.against and printable(results.against),
-        "rates": [_rate(results.tally), *([_rate(results.baseline_tally)] if results.against else [])],
+        "rates": list(map(_rate, words.checked_tallies(results))),
         "perRun": [
             _per_run(results, "Cost", lambda run: run.cost_cents, _dollars),
             _per_run(results, "Time", lambda run: run.seconds, duration),

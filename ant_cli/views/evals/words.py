@@ -21,6 +21,7 @@ from ant_cli.quantities import count
 from ant_cli.views.text import duration
 
 MARKS = {Verdict.PASS: ("✓", "green"), Verdict.FAIL: ("✗", "red"), Verdict.NONE: ("?", "yellow")}
+EXCUSED = ("-", "yellow")
 VERDICTS = {Verdict.PASS: "passed", Verdict.FAIL: "failed", Verdict.NONE: "no verdict"}
 SHIFT_TONES = {Shift.WORSE: "red", Shift.BETTER: "green"}
 FIGURES = ("cost", "time", "calls")
@@ -99,6 +100,13 @@ def still_fails(case: CaseResult) -> bool:
     return case.outcome is Verdict.PASS and case.verdict is before is Verdict.FAIL
 
 
+def checked_tallies(results: Results) -> list[Tally]:
+    """Ours, and the baseline's if there is one. A skipped case is not among the passes."""
+    cases = [case for case in results.cases if not case.is_skipped]
+    baseline = Tally.of(case.baseline.verdict for case in cases if case.baseline)
+    return [Tally.of(case.verdict for case in cases), *([baseline] if results.against else [])]
+
+
 def pass_rate(tally: Tally) -> str:
     undecided = f"; {tally.no_verdict:,} with no verdict, not counted" if tally.no_verdict else ""
     if not tally.decided:
@@ -130,12 +138,13 @@ def significance(results: Results) -> Iterator[tuple[str, str]]:
 
 
 def summary(results: Results) -> Iterator[tuple[str, str]]:
-    yield results.subject.capitalize(), pass_rate(results.tally)
+    for side, tally in zip((results.subject, baseline_name(results)), checked_tallies(results), strict=False):
+        yield side.capitalize(), pass_rate(tally)
     if results.against:
-        yield baseline_name(results).capitalize(), pass_rate(results.baseline_tally)
         yield "Overall", comparison(results)
-    runs = Tally.of(run.verdict for run in results.runs)
+    runs = Tally.of(run.verdict for run in results.runs if not run.is_skipped)
     counts = {"passed": runs.passed, "failed": runs.failed, "with no verdict": runs.no_verdict}
+    counts["skipped"] = sum(run.is_skipped for run in results.runs)
     if len(results.runs) > len(results.cases):
         yield "Runs", ", ".join(f"{number:,} {what}" for what, number in counts.items() if number)
     yield "Cost", f"${results.cost_cents / 100:,.2f}{', on both sides' * (results.against == DEPLOYED)}"
@@ -215,7 +224,7 @@ def status(case: CaseResult, results: Results) -> tuple[str, str]:
 
 def mark(case: CaseResult) -> tuple[str, str]:
     """Only a case that fails the eval gets a cross."""
-    return ("-", "yellow") if is_excused(case) else MARKS[case.outcome]
+    return EXCUSED if is_excused(case) else MARKS[case.outcome]
 
 
 def is_excused(case: CaseResult) -> bool:
@@ -224,6 +233,8 @@ def is_excused(case: CaseResult) -> bool:
 
 
 def passes(attempts: Attempts) -> str:
+    if attempts.is_skipped:
+        return _UNKNOWN
     tally = attempts.tally
     undecided = f" +{tally.no_verdict}?" if tally.no_verdict else ""
     return f"{tally.passed}/{tally.decided}{undecided}" if tally.decided else "?"
@@ -233,6 +244,8 @@ def passes_in_full(attempts: Attempts, extra: Sequence[RunResult] = ()) -> str:
     tally, total = attempts.tally, len(attempts.runs)
     if not tally.decided:
         return "no run has a verdict"
+    if attempts.is_skipped:
+        return "nothing was checked"
     undecided = f", {tally.no_verdict} with no verdict" if tally.no_verdict else ""
     needs = f"; {attempts.needed} must" if attempts.needed < total else ""
     if not extra:
