@@ -6,7 +6,7 @@ import os
 from collections.abc import AsyncIterator, Callable, Coroutine, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -26,6 +26,7 @@ from ant_cli.ops.sessions.starting import SessionOptions, find_subject
 from ant_cli.ops.sessions.watching import WatchOptions, watch
 from ant_cli.problems import Failure as Failure
 from ant_cli.problems import Problem as Problem
+from ant_cli.redaction import mask_text
 from ant_cli.sessions.driver.answers import Rules
 from ant_cli.sessions.driver.request import Message
 from ant_cli.sessions.driver.tools import DEFAULT_SECONDS, ToolFunction
@@ -72,14 +73,21 @@ class _Folder:
         def emit(event: object) -> None:
             is_tick = isinstance(event, SessionEvents) and not event.events
             if on_event and not is_tick:
-                on_event(event)
+                on_event(_masked(event) if isinstance(event, Problem) else event)
 
         checkout = Checkout(self._folder, self._env, self._options, emit)
         try:
             with explained("finish"):
                 yield checkout
+        except Failure as error:
+            raise Failure(*map(_masked, error.problems)) from None
         finally:
             await checkout.close()
+
+
+def _masked(problem: Problem) -> Problem:
+    """As the command prints it."""
+    return replace(problem, message=mask_text(problem.message), remedy=mask_text(problem.remedy))
 
 
 async def _planned(checkout: Checkout, paths: Sequence[str], options: PlanOptions) -> Planned:
@@ -101,7 +109,7 @@ async def _plan(
     async with self._opened(on_event) as checkout:
         planned = await _planned(checkout, named, options)
         checkout.warn(*planned.plan.warnings)
-    changes = [Change(change.key, change.action, change.blocked) for change in planned.plan.changes]
+    changes = [Change(it.key, it.action, it.blocked and _masked(it.blocked)) for it in planned.plan.changes]
     return Plan(changes, planned.digest, named, options)
 
 
@@ -116,7 +124,7 @@ async def _apply(self: _Folder, plan: Plan, *, on_event: OnEvent = None) -> dict
 
 async def _run(
     self: _Folder,
-    agent: str,
+    agent: str | Path,
     message: str | None = None,
     *,
     draft: bool = False,
@@ -125,7 +133,7 @@ async def _run(
     environment: str | None = None,
     vaults: Sequence[str] = (),
     memory: Sequence[str] = (),
-    files: Sequence[str] = (),
+    files: Sequence[str | Path] = (),
     budget: float | None = None,
     timeout: float | None = None,
     on_event: OnEvent = None,
@@ -134,13 +142,13 @@ async def _run(
     options = SessionOptions(
         draft=draft,
         environment=environment,
-        vaults=vaults,
-        memory=memory,
-        files=files,
+        vaults=_listed(vaults),
+        memory=_listed(memory),
+        files=_listed(files),
         budget=_dollars(budget),
     )
     async with self._opened(on_event) as checkout, running(checkout, _rules(tools, allow)) as run:
-        subject = await find_subject(checkout, agent, options)
+        subject = await find_subject(checkout, str(agent), options)
         if not (message and message.strip()) and subject.kind is AGENT:
             raise Failure(Problem("there is no message", "only a deployment has one of its own"))
         await run.start(subject, options, Message(message) if message else None)
@@ -173,29 +181,29 @@ async def _watch(
 async def _evaluate(
     self: _Folder,
     *paths: str | Path,
-    against: str | None = None,
+    against: str | Path | None = None,
     deployed: bool = False,
     tags: Sequence[str] = (),
     cases: Sequence[str] = (),
-    failed: str | None = None,
+    failed: str | Path | None = None,
     pass_rate: float | None = None,
     runs: int | None = None,
     max_cost: float | None = None,
-    out: str | None = None,
+    out: str | Path | None = None,
     on_event: OnEvent = None,
 ) -> Results:
     """Runs the cases, as `ant eval --yes` does."""
     options = EvalOptions(
         paths=list(map(str, paths)),
-        against=against,
+        against=_text(against),
         deployed=deployed,
-        tags=tags,
-        cases=cases,
-        failed=failed,
+        tags=_listed(tags),
+        cases=_listed(cases),
+        failed=_text(failed),
         pass_rate=pass_rate,
         runs=runs,
         max_cost=_dollars(max_cost),
-        out=out,
+        out=_text(out),
     )
     async with self._opened(on_event) as checkout:
         return (await (await prepare_eval(checkout, options)).run()).results
@@ -207,9 +215,13 @@ def _rules(tools: Tools, allow: Sequence[str], seconds: float | None = None) -> 
     )
 
 
-def _listed(names: Sequence[str]) -> list[str]:
+def _listed(names: Sequence[str | Path]) -> list[str]:
     """One name is not taken letter by letter, where a `*` would allow everything."""
-    return [names] if isinstance(names, str) else list(names)
+    return [str(names)] if isinstance(names, str | Path) else list(map(str, names))
+
+
+def _text(path: str | Path | None) -> str | None:
+    return None if path is None else str(path)
 
 
 def _dollars(amount: float | None) -> str | None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from ant_cli.kinds.types import Kind
@@ -38,7 +38,7 @@ def trial_of(session: JsonObject) -> Literal["eval", "draft"] | None:
 @dataclass(frozen=True)
 class Remote:
     kind: Kind
-    body: JsonObject
+    body: JsonObject = field(repr=False)
     # A skill's files, if they were asked for and the server gave them.
     files: Mapping[str, bytes] | None = None
     # It is older than what the lockfile recorded, however often it was read.

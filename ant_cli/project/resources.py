@@ -1,7 +1,7 @@
 """A loaded resource: its request body, with holes where the ids of other resources go."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -64,7 +64,8 @@ class Resource:
     key: str
     kind: Kind
     file: Path
-    template: JsonObject
+    # It holds the values of variables, and a program may log an event.
+    template: JsonObject = field(repr=False)
     bundle: Bundle | None = None
     # Its name comes from its path.
     has_default_name: bool = False

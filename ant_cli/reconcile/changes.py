@@ -1,7 +1,7 @@
 """What a plan can say about one resource. Each case holds only what it needs."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ant_cli.kinds import Kind
 from ant_cli.kinds.remote import Remote
@@ -61,7 +61,7 @@ class Create(_OfResource):
 class Update(_OfResource):
     remote: Remote
     # What is sent, for every kind but a skill.
-    request: JsonObject
+    request: JsonObject = field(repr=False)
     edits: Sequence[Edit]
     # The dependencies whose new id or version it takes.
     repins: Sequence[str] = ()

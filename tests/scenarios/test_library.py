@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -123,3 +124,35 @@ def test_a_failure_has_every_problem_with_its_line(project):
         ant_cli.Project(project.root).plan("agents")
     [problem] = raised.value.problems
     assert (problem.location.file.name, bool(problem.location.line)) == ("a.md", True)
+
+
+def test_neither_an_event_nor_a_failure_shows_a_secret(project):
+    env, events = {**os.environ, "NOTE": "hush-hush"}, []
+    opened = ant_cli.Project(project.root, env=env)
+    for prompt in ("One.", "Two."):
+        project.write("agents/a.md", f"---\nmodel: {MODEL}\ndescription: !env NOTE\n---\n{prompt}\n")
+        opened.apply(opened.plan("agents"), on_event=events.append)
+    with pytest.raises(ant_cli.Failure) as raised:
+        opened.run("https://me:hush-hush@example.com/a", "Go.")
+
+    assert "example.com" in str(raised.value)
+    assert events
+    assert "hush" not in repr([events, raised.value, raised.value.problems])
+
+
+def test_a_path_can_be_a_path_and_one_name_stands_for_a_list(project):
+    project.agent("a")
+    project.resource("environments/box.yaml", name="box")
+    notes = project.resource("memory_stores/notes.yaml", name="notes")
+    case = {"agent": "../agents/a.md", "tags": ["smoke"], "checks": [{"answer": {"matches": "."}}]}
+    project.resource("evals/first.md", "Go.", **case)
+    project.apply()
+    opened = ant_cli.Project(project.root)
+
+    assert opened.run(Path("agents/a.md"), "Go.", memory="notes", files=[notes]).outcome == "finished"
+    opened.evaluate(tags="smoke", runs=1, out=Path("before"))
+    assert (project.root / "before/results.json").exists()
+    [compared] = opened.evaluate(cases="first", runs=1, against=Path("before")).cases
+    assert compared.baseline.verdict == "pass"
+    with pytest.raises(ant_cli.Failure, match="--runs"):
+        opened.evaluate(runs=0)

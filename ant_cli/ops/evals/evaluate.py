@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from ant_cli.evals.cases import MAX_RUNS, Case
+from ant_cli.evals.cases import Case
 from ant_cli.evals.ceiling import Ceiling, owed_to_judge
 from ant_cli.evals.folder import DEPLOYED, WORKING_TREE, Manifest, ResultsFolder
 from ant_cli.evals.judge import check_model
@@ -140,8 +140,6 @@ async def prepare_eval(checkout: Checkout, options: EvalOptions) -> PreparedEval
 
 
 def _new(checkout: Checkout, options: EvalOptions) -> tuple[ResultsFolder, Manifest, list[Case], Subjects]:
-    if (options.runs or 0) > MAX_RUNS:
-        raise failure(f"--runs is over the limit of {MAX_RUNS:,}", "more cases say more than more runs")
     layout = checkout.layout
     paths = options.paths or [str(layout.root)]
     cases = folders.narrowed(checkout, chosen_cases(checkout, paths, options.tags, options.runs), options)

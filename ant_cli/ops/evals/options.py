@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from ant_cli.evals.cases import MAX_RUNS
 from ant_cli.evals.folder import Manifest
 from ant_cli.problems import failure
 
@@ -34,6 +35,10 @@ class EvalOptions:
         )
         self._refuse("regrade", "it only grades the runs that are stored", "runs deployed")
         self._refuse("against", "the comparison decides the exit code", "pass_rate")
+        if self.runs is not None and not 1 <= self.runs <= MAX_RUNS:
+            raise failure(
+                f"--runs is from 1 to the limit of {MAX_RUNS:,}", "more cases say more than more runs"
+            )
         if self.pass_rate is not None and not 0 < self.pass_rate <= 1:
             raise failure("--pass-rate is a share above 0 and up to 1", "write 90% as 0.9")
         if self.deployed and self.against == "deployed":
