@@ -213,7 +213,7 @@ def test_a_deployment_gets_a_trial_run(team):
     assert "vault_archived_error" in team.ant("run", "nightly", code=1).err
 
 
-def test_the_environment_is_the_flag_or_the_neighbour_or_the_only_one(project):
+def test_the_environment_is_the_flag_or_the_nearest(project):
     project.resource("pilot/agent.md", "Steer.", model=MODEL)
     project.agent("loose")
     project.apply()
@@ -226,8 +226,11 @@ def test_the_environment_is_the_flag_or_the_neighbour_or_the_only_one(project):
         return project.ant("sessions", "create", *arguments, "--format=json").json()["environment_id"]
 
     assert chosen("pilot") == chosen("loose", "--environment", "near") == project.id("pilot/environment.yaml")
+    assert chosen("loose") == project.id("environments/far.yaml")
+    project.resource("environments/other.yaml", name="other")
+    project.apply()
     assert (
-        "one of ./environments/far.yaml, ./pilot/environment.yaml"
+        "one of ./environments/far.yaml, ./environments/other.yaml"
         in project.ant("run", "loose", "Go.", code=1).err
     )
 
