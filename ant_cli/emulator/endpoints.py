@@ -136,7 +136,7 @@ def api_key(headers: Headers) -> str:
     return headers.get("x-api-key") or (token.strip() if scheme.lower() == "bearer" else "")
 
 
-def page_of(rows: Iterable[Row], size: int, present: Callable[[Json], Json] = dict) -> Json:
+def page_of(rows: Iterable[tuple[Position, Any]], size: int, present: Callable[[Any], object] = dict) -> Json:
     taken = list(islice(rows, size + 1))
     return {
         "data": [present(record) for _, record in taken[:size]],

@@ -1,9 +1,9 @@
 """A session's threads and their logs of events: sending, history and streams."""
 
-import heapq
 import json
-from collections.abc import Iterable
 from dataclasses import replace
+
+from starlette.responses import Response
 
 from ..endpoints import Call, Endpoint, Row, Subscription, page_of, read_json
 from ..errors import Refusal, invalid
@@ -89,7 +89,7 @@ def _send(call: Call) -> Json:
         return {"data": receive(sim, events)}
 
 
-def _session_history(call: Call) -> Json:
+def _session_history(call: Call) -> Response:
     session, now = SESSION.find(call), call.tables.now
     since, until = call.period()
     newest_first = call.choice("order", "asc", "desc") == "desc"
@@ -101,7 +101,7 @@ def _session_history(call: Call) -> Json:
     return _page(call, log, queued, call.choices("types", *_TYPES))
 
 
-def _thread_history(call: Call) -> Json:
+def _thread_history(call: Call) -> Response:
     thread = _find_thread(call)
     for name in call.query:
         if name.partition("[")[0] in ("created_at", "order", "types"):
@@ -115,22 +115,21 @@ def _queued(call: Call) -> list[Row]:
     return [(Position(_AFTER_ANY_TIME, serial), event) for serial, event in inbox["queue"]]
 
 
-def _page(call: Call, log: EventQuery, queued: list[Row], types: set[str]) -> Json:
+def _page(call: Call, log: EventQuery, queued: list[Row], types: set[str]) -> Response:
+    """Events go out as the text that they are stored as. Parsing it was most of the work."""
     size, start = call.page_size(_MAX_PAGE), call.page_start()
-
-    def stored(selected: EventQuery) -> Iterable[Row]:
-        return (
-            (place, json.loads(text)) for place, text in call.tables.timeline.scan(selected, size + 1, start)
-        )
 
     def is_wanted(place: Position, event: Json) -> bool:
         is_ahead = start is None or (place < start if log.newest_first else place > start)
         return is_ahead and (not types or event["type"] in types)
 
     # A scan for each type, so that rare events are found without reading the common ones between them.
-    scans = [stored(replace(log, type=each)) for each in types] or [stored(log)]
-    waiting = [row for row in (queued[::-1] if log.newest_first else queued) if is_wanted(*row)]
-    return page_of(heapq.merge(*scans, waiting, key=lambda row: row[0], reverse=log.newest_first), size)
+    selections = [replace(log, type=each) for each in types] or [log]
+    rows = [row for each in selections for row in call.tables.timeline.scan(each, size + 1, start)]
+    rows += [(place, json.dumps(event)) for place, event in queued if is_wanted(place, event)]
+    page = page_of(sorted(rows, reverse=log.newest_first), size, str)
+    text = f'{{"data": [{", ".join(page["data"])}], "next_page": {json.dumps(page["next_page"])}}}'
+    return Response(text, media_type="application/json")
 
 
 def _session_stream(call: Call) -> Subscription:
