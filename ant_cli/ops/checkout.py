@@ -14,6 +14,7 @@ from ant_cli.api.github import GitHub
 from ant_cli.kinds import Kind, kind_of_id
 from ant_cli.ops.options import DEFAULT_CONCURRENCY, Options
 from ant_cli.problems import Failure, Location, Problem, failure, has_errors, in_reading_order, notice
+from ant_cli.project.documents import parse_document
 from ant_cli.project.layout import LOCAL_DATABASE, LOCAL_LOCKFILE, LOCKFILE_NAME, find_layout, of_target
 from ant_cli.project.loader import Project, Variation, read_project
 from ant_cli.project.lockfile import Entry, Lockfile, disputes, read_lockfile, refuse_disputes
@@ -64,6 +65,8 @@ class Checkout:
         suffix = self.target.suffix if self.target else ""
         self.tracked = Tracked(self.layout, lambda: self.lock.entries, suffix, self._keys_of_real_ids)
         self._lockfile = cache(read_lockfile)
+        # A command loads its files several times. One that has changed since is parsed again.
+        self._parse = cache(parse_document)
         # Every resource that has been read, for its secrets.
         self._resources: dict[str, Resource] = {}
         self._secrets: Secrets | None = None
@@ -152,7 +155,7 @@ class Checkout:
         if self.options.local:
             variations.append(partial(with_ids_as_references, self._keys_of_real_ids()))
         project = read_project(
-            layout, paths, tracked if with_tracked else (), fetch, self.environ, variations
+            layout, paths, tracked if with_tracked else (), fetch, self.environ, variations, self._parse
         )
         self._resources |= project.resources
         self._secrets = None

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ant_cli.kinds import AGENT, KINDS, SKILL, Kind
 from ant_cli.problems import Failure, Location, Problem, closest, failure, notice
-from ant_cli.project.documents import Document, is_data, is_markdown, read_document
+from ant_cli.project.documents import Document, Parse, is_data, is_markdown, parse_document, read_document
 from ant_cli.project.inference import broken_file_resembles, claims_to_be_resource, infer, resembles
 from ant_cli.project.layout import (
     CASES_FOLDER,
@@ -113,16 +113,16 @@ def is_candidate(path: Path) -> bool:
 class Files:
     """The files of one load."""
 
-    def __init__(self, layout: Layout, *, loose_agents: bool = False) -> None:
+    def __init__(self, layout: Layout, parse: Parse = parse_document, *, loose_agents: bool = False) -> None:
         """With `loose_agents`, Markdown that sets a model counts as a resource wherever it is."""
-        self.layout = layout
+        self.layout, self._parse = layout, parse
         self._loose_agents = loose_agents
         self._documents: dict[Path, Document | Failure] = {}
 
     def document(self, path: Path) -> Document:
         if path not in self._documents:
             try:
-                self._documents[path] = read_document(path)
+                self._documents[path] = self._parse(read_text(path), path)
             except Failure as error:
                 self._documents[path] = error
         document = self._documents[path]

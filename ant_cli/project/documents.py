@@ -1,7 +1,7 @@
 """One file to its fields and its prose."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -55,6 +55,9 @@ def is_annotation(key: str) -> bool:
 
 def without_annotations(fields: LocatedMapping) -> LocatedMapping:
     return LocatedMapping(member for member in fields.located() if not is_annotation(member[0]))
+
+
+Parse = Callable[[str, Path], Document]
 
 
 def read_document(path: Path) -> Document:

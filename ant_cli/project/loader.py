@@ -21,7 +21,7 @@ from ant_cli.project.discover import (
     skill_folder,
     skipped_as_own,
 )
-from ant_cli.project.documents import DATA_SUFFIXES, MARKDOWN_SUFFIXES, unmerged_text
+from ant_cli.project.documents import DATA_SUFFIXES, MARKDOWN_SUFFIXES, Parse, parse_document, unmerged_text
 from ant_cli.project.inference import infer, is_documentation, is_eval_case
 from ant_cli.project.layout import SKILL_FILE, Layout, absolute, is_url
 from ant_cli.project.names import join_names
@@ -60,9 +60,10 @@ def read_project(
     fetch_skill: FetchSkill,
     environ: Mapping[str, str],
     variations: Sequence[Variation] = (),
+    parse: Parse = parse_document,
 ) -> Project:
     """As much as can be loaded, whatever is wrong with the rest."""
-    loader = _Loader(layout, fetch_skill, environ)
+    loader = _Loader(Files(layout, parse), fetch_skill, environ)
     out_of_reach = set()
     for key in tracked:
         path = layout.path_for(key)
@@ -82,14 +83,14 @@ def read_project(
 
 
 class _Loader:
-    def __init__(self, layout: Layout, fetch_skill: FetchSkill, environ: Mapping[str, str]) -> None:
+    def __init__(self, files: Files, fetch_skill: FetchSkill, environ: Mapping[str, str]) -> None:
         self.resources: dict[str, Resource] = {}
         self.problems: list[Problem] = []
-        self._layout = layout
+        self._layout = files.layout
         self._fetch_skill = fetch_skill
         self._environ = environ
-        self._files = Files(layout)
-        self._own_files = own_files(layout)
+        self._files = files
+        self._own_files = own_files(files.layout)
         self._wanted: dict[str, Location | None] = {}
         self._queue: deque[str] = deque()
 
