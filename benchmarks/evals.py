@@ -64,8 +64,8 @@ def evals() -> Iterator[Row]:
             f"{cost.seconds:.1f} s",
             f"{ideal:.0f} s, the ideal",
             f"{ratio:.2f}× the time; {reads:,} reads; {refused} got 429; {cost.megabytes:.0f} MB",
-            "no 429" if members else "at most 1.5×; no 429; under 200 MB",
-            not refused and (members > 0 or (ratio <= 1.5 and cost.megabytes < 200)),
+            "at most 1.2×; no 429; under 200 MB",
+            not refused and ratio <= 1.2 and cost.megabytes < 200,
         )
 
 

@@ -8,7 +8,7 @@ from functools import partial
 
 from benchmarks.baselines import client
 from benchmarks.harness import ANT, BASELINE, Bench, bench, medians, seconds_of
-from benchmarks.rows import Row, faster
+from benchmarks.rows import Row, faster, within
 
 _FEW_SECONDS = 6
 
@@ -27,20 +27,14 @@ def history() -> Iterator[Row]:
         costs = medians(
             3, lambda: project.cost(*tail), lambda: project.cost(*BASELINE, "loop_with_the_sdk", session)
         )
-        yield faster(f"Tail {events:,} events of 25 threads", costs, 3, memory=True)
+        yield faster(f"Tail {events:,} events of 25 threads", costs, 10, memory=True)
         project.save("s.jsonl", *ANT, "sessions", "export", session)
         trace = partial(project.cost, *ANT, "sessions", "trace")
-        costs = medians(3, partial(trace, session), partial(trace, "s.jsonl", "--format", "html"))
-    for work, cost in zip(("Trace that session", "Trace its export, as HTML"), costs, strict=True):
-        result = f"{cost.megabytes:.0f} MB"
-        yield (
-            work,
-            f"{cost.seconds:.3f} s",
-            "",
-            result,
-            f"at most {_FEW_SECONDS} s",
-            cost.seconds <= _FEW_SECONDS,
-        )
+        costs = medians(5, partial(trace, session), partial(project.cost, *tail))
+        yield within("Trace that session, against its tail", costs, 1, memory=True)
+        cost = sorted((trace("s.jsonl", "--format", "html") for _ in range(3)), key=lambda it: it.seconds)[1]
+    figures = f"{cost.seconds:.3f} s", "", f"{cost.megabytes:.0f} MB"
+    yield "Trace its export, as HTML", *figures, f"at most {_FEW_SECONDS} s", cost.seconds <= _FEW_SECONDS
 
 
 def delay() -> Iterator[Row]:
