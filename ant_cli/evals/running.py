@@ -107,7 +107,9 @@ class Run:
             with saving(self._folder.export, warn, self._secrets) as saver:
                 assert saver
                 saver.on_events = events.extend
-                async with Driver(self._api, saver=saver, warn=warn) as self._driver:
+                async with Driver(
+                    self._api, follower.Scope(may_defer=True), saver=saver, warn=warn
+                ) as self._driver:
                     await self._begin(self._driver)
                     turn = await self._converse(self._driver)
             if turn.ending is not Ending.DELETED:

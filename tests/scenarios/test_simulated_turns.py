@@ -15,6 +15,7 @@ from ant_cli.sessions.driver.request import Message, SessionRequest
 from ant_cli.sessions.driver.session import Driver, run_session
 from ant_cli.sessions.follow.calls import Need
 from ant_cli.sessions.follow.ending import Ending, Patience
+from ant_cli.sessions.follow.follower import Scope
 from tests.support.simulation import Server, Session, now
 
 REQUEST = SessionRequest(agent_id="agent_1", environment_id="env_1", message=Message("Go."))
@@ -166,8 +167,16 @@ async def misbehave_at_random(server, chance):
         server.outage = None
 
 
+async def run_deferring(api, request, answer=None, see=lambda events: None, timeout=None):
+    async with Driver(api, Scope(may_defer=True)) as driver:
+        await driver.start(request)
+        return await driver.turn(answer, see, timeout=timeout)
+
+
+@pytest.mark.parametrize("run", [run_session, run_deferring])
 @pytest.mark.parametrize("seed", range(len(ENDS)))
-def test_a_random_turn_through_outages_cuts_and_lag(simulate, seed):
+def test_a_random_turn_through_outages_cuts_and_lag(simulate, monkeypatch, seed, run):
+    monkeypatch.setattr("ant_cli.sessions.follow.logs._MOST_SESSIONS_STREAMED_WHOLE", 0)
     chance, end = random.Random(seed), list(ENDS)[seed % len(ENDS)]
     seen, asked = defaultdict(list), Counter()
 
@@ -186,7 +195,7 @@ def test_a_random_turn_through_outages_cuts_and_lag(simulate, seed):
 
     async def steps(api):
         faults = asyncio.create_task(misbehave_at_random(server, chance))
-        turn = await run_session(api, REQUEST, answer, see, timeout=7 * 86400)
+        turn = await run(api, REQUEST, answer, see, timeout=7 * 86400)
         faults.cancel()
         return turn, now()
 
@@ -244,6 +253,34 @@ def test_two_hundred_sessions_share_the_reads_of_one_organization(simulate):
     assert {turn.answer for turn in turns} == {"Done."}
     assert ended_at < 65
     assert len(server.requests["GET"]) <= 5 * 200
+
+
+@pytest.mark.parametrize("ending", [Ending.FINISHED, Ending.TERMINATED])
+def test_among_many_unwatched_sessions_a_thread_is_read_only_at_its_end(simulate, ending):
+    async def play(session):
+        await asyncio.sleep(2)
+        session.is_team, thread = True, session.child("running")
+        await asyncio.sleep(2)
+        session.reply("Helped.", thread)
+        await asyncio.sleep(2)
+        assert not session.streams[thread]
+        if ending is Ending.FINISHED:
+            session.child("idle", thread)
+            await answers(session)
+        else:
+            session.status = "terminated"
+            session.emit("session.status_terminated")
+
+    async def steps(api):
+        return await asyncio.gather(
+            *(run_deferring(api, REQUEST, see=seen.extend, timeout=60) for _ in range(40))
+        )
+
+    seen = []
+    turns = simulate(Server(play), steps)
+
+    assert {turn.ending for turn in turns} == {ending}
+    assert [event.text for event in seen if event.type == "agent.message"].count("Helped.") == 40
 
 
 def test_a_stream_that_never_opens_gives_way_to_polling(simulate):

@@ -37,6 +37,8 @@ class Scope:
     children: bool = True
     # Ask for text as it is generated.
     previews: bool = False
+    # Nobody is watching, so among many sessions a child's log may be left unread until its thread stops.
+    may_defer: bool = False
     # List the threads at the end, for their usage, even if the agent can have only one.
     final_usage: bool = True
     patience: Patience = field(default_factory=lambda: PATIENCE)
@@ -96,7 +98,13 @@ class Follower:
         self._seems_over_since: float | None = None
         self._check_now = asyncio.Event()
         self._logs = Logs(
-            session, state, self._spawn, scope.patience, children=scope.children, previews=scope.previews
+            session,
+            state,
+            self._spawn,
+            scope.patience,
+            children=scope.children,
+            previews=scope.previews,
+            may_defer=scope.may_defer,
         )
         self._spawn(self._watch())
         session.api.followed += 1
@@ -197,6 +205,7 @@ class Follower:
             return None
         if self._seems_over_since is None:
             self._seems_over_since = now
+            logs.stop_deferring()
             self._check_now.set()
         if self._confirmation is None or not logs.is_caught_up:
             return None

@@ -20,6 +20,8 @@ from ant_cli.values import JsonObject
 # How many threads are read before their turn in the history comes.
 _READ_AHEAD = 32
 _BATCH = 1000
+# A thread's stream costs four reads where its history costs one, and more sessions than this run short.
+_MOST_SESSIONS_STREAMED_WHOLE = 32
 _NEVER = -math.inf
 
 
@@ -49,6 +51,7 @@ class Logs:
         *,
         children: bool,
         previews: bool,
+        may_defer: bool,
     ) -> None:
         # Set whenever there may be something new to merge or to conclude.
         self.changed = asyncio.Event()
@@ -56,6 +59,7 @@ class Logs:
         self.heard_at = self.root_heard_at = _NEVER
         self._session, self._state, self._spawn = session, state, spawn
         self._patience, self._with_children, self._previews = patience, children, previews
+        self._may_defer = may_defer
         self._children: dict[str, Reader] = {}
         self._upcoming: dict[Reader, _Upcoming] = {}
         # Children that may have something to merge.
@@ -108,12 +112,22 @@ class Logs:
                 reader.reported.working = thread.get("status") in WORKING
                 self._steer(reader)
 
+    def stop_deferring(self) -> None:
+        if self._may_defer:
+            self._may_defer = False
+            for reader in self._children.values():
+                self._steer(reader)
+
+    @property
+    def _defers(self) -> bool:
+        return self._may_defer and self._session.api.followed > _MOST_SESSIONS_STREAMED_WHOLE
+
     def _is_awaited(self, reader: Reader, now: float) -> bool:
         wait = self._merging[reader]
         return (
             wait is _Wait.UNTIL_ITS_HISTORY_IS_READ
             or (wait is _Wait.BRIEFLY and now < self._brief_wait_ends[reader])
-            or reader.reported.expects_ask(reader.cursor, now)
+            or (reader.reported.expects_ask(reader.cursor, now) and not self._defers)
         )
 
     def _await(self, reader: Reader, wait: _Wait) -> None:
@@ -166,8 +180,9 @@ class Logs:
         self._read_ahead()
 
     def _steer(self, reader: Reader) -> None:
+        at_work = Mode.DEFERRED if self._defers else Mode.STREAMING
         # Until the history has been read, a thread that seems to be working may have finished long ago.
-        reader.steer(Mode.STREAMING if reader.reported.working and self._is_live else Mode.RESTING)
+        reader.steer(at_work if reader.reported.working and self._is_live else Mode.RESTING)
         is_unawaited = self._merging.get(reader, _Wait.NOT_AT_ALL) is _Wait.NOT_AT_ALL
         if reader.is_behind and reader not in self._upcoming and is_unawaited:
             self._await(reader, _Wait.BRIEFLY)

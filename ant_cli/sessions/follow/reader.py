@@ -31,6 +31,8 @@ class Mode(Enum):
     STREAMING = auto()
     # Its thread has stopped, so history is read only while it is behind.
     RESTING = auto()
+    # Its thread works, and nothing is read until it stops.
+    DEFERRED = auto()
 
 
 class _History(Enum):
@@ -103,6 +105,8 @@ class Reader:
     @property
     def is_behind(self) -> bool:
         """Whether the server has events, as far as we know, that are not yet in the buffer."""
+        if self._mode is Mode.DEFERRED:
+            return False
         if self._history is not _History.CURRENT:
             return True
         may_lag = self._lag_ends_at is not None and (self.read_at or 0) < self._lag_ends_at
@@ -119,7 +123,7 @@ class Reader:
             self._closing_checked = closed_at
             if not self.reported.is_covered_by(self.cursor):
                 self._history = _History.READ_DUE
-            if self._streaming or self._session.api.server_time() - closed_at < _LONG_AGO:
+            if self._mode is not mode or self._session.api.server_time() - closed_at < _LONG_AGO:
                 self._lag_ends_at = clock() + self._patience.lag
         if mode is not self._mode:
             self._mode, self._history = mode, _History.READ_DUE
@@ -136,6 +140,9 @@ class Reader:
     async def run(self) -> None:
         delays = backoff(self._patience)
         while True:
+            while not (self._streaming or self.is_behind):
+                self._notify(self, [])
+                await wait_for(self._wakeup, None)
             newest, streaming = self.cursor.newest, self._streaming
             try:
                 await (self._follow() if streaming else self._catch_up())
@@ -147,9 +154,6 @@ class Reader:
             if streaming == self._streaming and (streaming or self.is_behind):
                 self._wakeup.clear()
                 await wait_for(self._wakeup, self._pause(next(delays)))
-            while not (self._streaming or self.is_behind):
-                self._notify(self, [])
-                await wait_for(self._wakeup, None)
 
     def _pause(self, delay: float) -> float:
         """Cut short so that the last read of a lagging thread is not put off."""
