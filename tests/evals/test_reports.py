@@ -86,8 +86,8 @@ def test_results_hold_no_secret(evals, monkeypatch):
     repo = {"url": "https://github.com/a/b#main", "token_env": "REPO_TOKEN"}
     project.write("evals/leak.sh", f"echo the-test-key $REPO_TOKEN $RULE {pasted}")
     tools = {"lookup": {"command": "sh leak.sh"}}
-    evals.case("a", "Follow new-house-rule.", {"answer": {"contains": "absent"}}, repo=repo)
-    evals.case("b", "Go.", {"answer": {"lacks": "returned"}}, agent="clerk", tools=tools)
+    evals.case("a", "Go.", {"answer": {"contains": "absent"}}, repo=repo)
+    evals.case("b", "Follow new-house-rule.", {"answer": {"lacks": "returned"}}, agent="clerk", tools=tools)
 
     evals.run("--against=deployed", "--out=r")
 
@@ -99,7 +99,7 @@ def test_results_hold_no_secret(evals, monkeypatch):
 
     evals.judge(lambda request: (400, {"error": {"message": "the-test-key is no good"}}))
     across_the_cut = {"command": ["sh", "-c", f"echo {'x' * 90} $REPO_TOKEN $RULE; exit 1"]}
-    evals.case("a", "Follow new-house-rule.", across_the_cut, {"judge": "Kind."}, repo=repo)
+    evals.case("a", "Go.", across_the_cut, {"judge": "Kind."}, repo=repo)
     printed, repeated = evals.run("--regrade=r")["a"]["runs"][0]["checks"]
     assert 'x *** ***"' in printed["why"]
     assert "*** is no good" in repeated["why"]
