@@ -130,9 +130,13 @@ class CaseValue:
         return text
 
     def text(self, escape: Callable[[str], str] = str) -> str:
-        if (cell := self.cell) and (cell.value is None or isinstance(cell.value, dict | list)):
-            remedy = "name a text within it, as in {{expected.team}}"
-            raise self.wrong(f"should be text, and is {describe_type(cell.value)}", remedy)
+        """A check that looked for a list's JSON would never find it."""
+        row = self.source.row
+        cells = [self.item] if self.item or not row else map(row.cell, placeholders(self.template()))
+        for cell in filter(None, cells):
+            if cell.value is None or isinstance(cell.value, dict | list):
+                remedy = "name a text within it, as in {{expected.team}}"
+                raise self.wrong(f"should be text, and is {describe_type(cell.value)}", remedy)
         return self.prose(escape)
 
     def data(self, *, is_schema: bool = False) -> Json:

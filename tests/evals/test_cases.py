@@ -352,3 +352,10 @@ def test_a_bad_row_is_named(files):
         files.write(f"evals/{name}", content)
         files.write("evals/a.md", f"---\n{AGENT}{CHECKS}rows: {name}\n---\nOrder {{{{order}}}}.\n")
         assert said in files.ant("validate", code=1).out
+
+
+@pytest.mark.parametrize("test", ['lacks: "a {{banned}}"', 'matches: "^(?!.*{{banned}})"'])
+def test_a_list_within_a_check_s_text_is_refused(files, test):
+    files.write("evals/r.jsonl", '{"id": "one", "banned": ["refund", "voucher"]}')
+    files.write("evals/a.md", f"---\n{AGENT}rows: r.jsonl\nchecks: [answer: {{{test}}}]\n---\nGo.\n")
+    assert "should be text, and is a list (in row one)" in files.ant("validate", code=1).out
