@@ -103,6 +103,28 @@ def test_a_signal_interrupts_every_session_and_discards_the_draft(evals, pattern
     assert "--resume" in evals.last.err
 
 
+def test_resuming_after_a_signal_keeps_the_verdicts_and_replaces_the_interrupted_run(evals):
+    network = evals.project.network
+    evals.project.replace("agents/solo.md", "Work.", "Work well.")
+    evals.case("a")
+    evals.case("b", SLOW, timeout="1m")
+
+    async def interrupt(seen):
+        if len(evals.creates) == 2:
+            network.before = None
+            os.kill(os.getpid(), signal.SIGINT)
+            await asyncio.sleep(0.05)
+
+    network.before = interrupt
+    stopped = evals.run("--concurrency=1", "--out=r", code=130)
+    assert [case["verdict"] for case in stopped.values()] == ["pass", "none"]
+
+    evals.case("b")
+    resumed = evals.run("--resume=r")
+    assert resumed["a"]["runs"] == stopped["a"]["runs"]
+    assert (resumed["b"]["verdict"], len(evals.creates), evals.drafts) == ("pass", 3, [])
+
+
 def test_the_draft_is_discarded_when_pushing_it_or_writing_results_fails(evals):
     evals.project.replace("agents/clerk.md", "Work.", "Work well.")
     evals.case("a", agent="lead")
