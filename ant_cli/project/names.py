@@ -44,6 +44,11 @@ class Tracked:
     def id_of(self, text: str, kind: Kind) -> str:
         return find_id(self.meant_by(text), self._layout, self.entries, kind)
 
+    def has(self, text: str, kind: Kind) -> bool:
+        with suppress(Failure):
+            return bool(self.id_of(text, kind))
+        return False
+
     def meant_by(self, text: str) -> str:
         key = self._stand_ins().get(text) if kind_of_id(text) else None
         return str(self._layout.path_for(key)) if key else text

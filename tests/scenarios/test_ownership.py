@@ -213,6 +213,11 @@ def test_a_store_takes_more_than_two_thousand_memories(team):
     "command",
     [
         "deployments pause nightly",
+        "run nightly",
+        "run lead --draft --memory=notes:rw Go.",
+        "eval --yes",
+        "sessions archive --agent=lead --yes",
+        "sessions watch --deployment=nightly --allow=bash --timeout=1",
         "memories push notes seed --yes",
         "vaults set-credential keys --mcp-server=https://a.example",
         "vaults remove-credential keys --mcp-server=https://a.example --yes",
@@ -222,5 +227,7 @@ def test_a_copied_lockfile_leads_no_other_command_to_production(team, command):
     team.write("claude-lock.staging.json", team.read("claude-lock.json"))
     team.write("ant.yaml", "targets: {staging: {}}")
     team.write("seed/a.md", "A note.")
+    writes = {"memory": ["../memory_stores/notes.yaml:rw"], "checks": [{"cost": 1}]}
+    team.resource("evals/a.md", "Go.", agent="../agents/lead.md", **writes)
     assert "tracked by claude-lock.json too" in team.ant(*command.split(), *STAGING, stdin="x", code=1).err
     assert team.network.writes == []

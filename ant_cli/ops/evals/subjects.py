@@ -7,7 +7,7 @@ from ant_cli.api.errors import explained
 from ant_cli.api.resources import endpoint
 from ant_cli.evals.cases import Case
 from ant_cli.evals.running import Subject
-from ant_cli.kinds import AGENT, kind_of_id
+from ant_cli.kinds import AGENT, MEMORY_STORE, kind_of_id
 from ant_cli.kinds.remote import EVAL_MARK
 from ant_cli.ops.checkout import Checkout
 from ant_cli.ops.draft_files import checked_copies, default_environment, load_files
@@ -166,6 +166,8 @@ def _unavailable(checkout: Checkout, case: Case, lock: Lockfile) -> Iterator[Pro
                 "apply", "--only", checkout.layout.relative(checkout.layout.path_for(named.key))
             )
             yield Problem(said, f"`{command}` applies that file alone", named.location)
+        elif named.writable and named.key in lock.entries:
+            checkout.id_to_change(checkout.layout.relative(checkout.layout.path_for(named.key)), MEMORY_STORE)
     for repo in case.repos:
         if repo.token_variable and not repo.token:
             yield Problem("the variable that `token_env` names is not set", "export it", repo.location)

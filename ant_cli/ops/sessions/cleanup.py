@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from ant_cli.api.errors import ApiError
 from ant_cli.api.sessions import SessionApi
+from ant_cli.kinds import AGENT, DEPLOYMENT
 from ant_cli.ops.checkout import Checkout
 from ant_cli.ops.sessions.finding import Filters, Found, find_sessions, last_state
 from ant_cli.ops.sessions.lookup import about_session, current_state, find_thread, open_session
@@ -28,6 +29,9 @@ async def named_sessions(checkout: Checkout, names: Sequence[str]) -> list[Found
 
 
 async def matching_sessions(checkout: Checkout, filters: Filters) -> list[Found]:
+    for name, kind in ((filters.agent, AGENT), (filters.deployment, DEPLOYMENT)):
+        if name and checkout.tracked.has(name, kind):
+            checkout.id_to_change(name, kind)
     batches = find_sessions(checkout, filters, None, with_calls=False)
     found = [each async for batch in batches for each in batch if not each.state.session.get("archived_at")]
     if working := [each.state.session["id"] for each in found if each.state.session.get("status") in WORKING]:

@@ -88,7 +88,7 @@ async def find_subject(checkout: Checkout, name: str, options: SessionOptions) -
     key = find_key(name, layout, lock.entries, AGENT, DEPLOYMENT)
     await _warn_of_unapplied_edits(checkout, key)
     entry = lock.entries[key]
-    return Subject(entry.kind, entry.id, key, recorded_pin(entry).version)
+    return Subject(entry.kind, checkout.id_to_change(name, entry.kind), key, recorded_pin(entry).version)
 
 
 async def with_draft(checkout: Checkout, subject: Subject, options: SessionOptions) -> Subject:
@@ -117,7 +117,7 @@ def _session_request(
         defaults=subject.deployment,
         message=message,
         vault_ids=[tracked.id_of(vault, VAULT) for vault in options.vaults],
-        memory=[_memory(tracked, spec, options.is_draft or subject.is_copy) for spec in options.memory],
+        memory=[_memory(checkout, spec, options.is_draft or subject.is_copy) for spec in options.memory],
         repositories=_repositories(checkout.environ, options.repos, options.repo_token_env),
         files=[
             name if name.startswith("file_") and not named(name).exists() else named(name)
@@ -152,11 +152,12 @@ async def start_session(
     remember_session(checkout, driver.session_id)
 
 
-def _memory(tracked: Tracked, spec: str, read_only: bool) -> Memory:
+def _memory(checkout: Checkout, spec: str, read_only: bool) -> Memory:
     name, _, access = spec.rpartition(":")
     if access in ("ro", "rw") and name:
-        return Memory(tracked.id_of(name, MEMORY_STORE), access == "ro")
-    return Memory(tracked.id_of(spec, MEMORY_STORE), read_only)
+        spec, read_only = name, access == "ro"
+    id_of = checkout.tracked.id_of if read_only else checkout.id_to_change
+    return Memory(id_of(spec, MEMORY_STORE), read_only)
 
 
 def _environment(tracked: Tracked, subject: Subject, named: str | None) -> str:

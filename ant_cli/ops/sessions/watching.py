@@ -79,18 +79,20 @@ def seconds_to_finish(rules: Rules) -> float:
 
 async def watch(checkout: Checkout, options: WatchOptions, rules: Rules, scope: Scope | None = None) -> None:
     """Goes on until it is cancelled. Tools that are running then finish and are answered."""
-    if (rules.tools or any(rules.allow)) and not (options.agents or options.deployments):
+    answers = bool(rules.tools or any(rules.allow))
+    if answers and not (options.agents or options.deployments):
         raise failure("--tool and --allow need to know whose calls to answer", "add --agent or --deployment")
-    wanted = _wanted(checkout, options)
+    wanted = _wanted(checkout, options, answers=answers)
     with claiming(checkout, rules, is_required=True):
         await _Watch(checkout, options, wanted, rules, scope or Scope()).run()
 
 
-def _wanted(checkout: Checkout, options: WatchOptions) -> Wanted:
+def _wanted(checkout: Checkout, options: WatchOptions, *, answers: bool) -> Wanted:
     tracked, oldest = checkout.tracked, partial(parse_moment, options.since)
     oldest(time.time())
-    agents = {tracked.id_of(name, AGENT) for name in options.agents}
-    deployments = {tracked.id_of(name, DEPLOYMENT) for name in options.deployments}
+    id_of = checkout.id_to_change if answers else tracked.id_of
+    agents = {id_of(name, AGENT) for name in options.agents}
+    deployments = {id_of(name, DEPLOYMENT) for name in options.deployments}
     if not (agents or deployments):
         entries = tracked.entries.values()
         agents = {entry.id for entry in entries if entry.kind is AGENT}
