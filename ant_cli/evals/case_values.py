@@ -205,7 +205,7 @@ class CaseValue:
         if not argv or "\0" in "".join(argv):
             raise self.wrong("is not a command", "name a program, then its arguments")
         program = str(absolute(self.source.path.parent, argv[0])) if "/" in argv[0] else argv[0]
-        if not shutil.which(program):
+        if not shutil.which(program, path=self.source.environ.get("PATH", os.defpath)):
             if "/" in argv[0] and os.path.isfile(program):
                 raise self.wrong("is not executable", "`chmod +x` it, or put python3 or sh before it")
             remedy = "name a program on PATH, or a path from this file, as in ./check.py; there is no shell"

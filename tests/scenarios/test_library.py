@@ -156,3 +156,12 @@ def test_a_path_can_be_a_path_and_one_name_stands_for_a_list(project):
     assert compared.baseline.verdict == "pass"
     with pytest.raises(ant_cli.Failure, match="--runs"):
         opened.evaluate(runs=0)
+
+
+def test_a_check_s_program_is_found_on_the_path_that_was_given(project):
+    project.agent("a")
+    project.resource("environments/box.yaml", name="box")
+    project.write("bin/agree", "#!/bin/sh\nexit 0\n").chmod(0o755)
+    project.resource("evals/a.md", "Go.", agent="../agents/a.md", checks=[{"command": "agree"}])
+    opened = ant_cli.Project(project.root, env={**os.environ, "PATH": str(project.root / "bin")})
+    assert opened.evaluate(runs=1).verdict == "pass"
