@@ -143,6 +143,8 @@ class Logs:
         return self._children.get(thread)
 
     def _arrived(self, reader: Reader, events: list[Event]) -> None:
+        # First, so that these events are shown before the readers that they start have their turn.
+        self.changed.set()
         now = clock()
         if events:
             # What history held when we began is old news, unless it is fresh by the server's clock.
@@ -156,7 +158,6 @@ class Logs:
             self._root_arrived(events, now)
         elif events and reader not in self._upcoming:
             self._merging.setdefault(reader, _Wait.NOT_AT_ALL)
-        self.changed.set()
 
     def _root_arrived(self, events: list[Event], now: float) -> None:
         self.root_heard_at = now if events else self.root_heard_at
@@ -188,13 +189,14 @@ class Logs:
             self._await(reader, _Wait.BRIEFLY)
 
     def _admits_child(self, event: Event) -> bool:
+        """Whether it brings in a child whose events, read or awaited, may come next."""
         thread = _child_named_by(event) if self._upcoming else None
         reader = self._children.get(thread) if thread else None
         if reader not in self._upcoming or reader is None:
             return False
         is_history = self._history_ended_at is None or event.time <= self._history_ended_at
         self._admit(reader, _Wait.UNTIL_ITS_HISTORY_IS_READ if is_history else _Wait.BRIEFLY)
-        return True
+        return bool(reader.buffer) or self._is_awaited(reader, clock())
 
     def _admit(self, reader: Reader, wait: _Wait) -> None:
         if self._upcoming.pop(reader) is _Upcoming.NOT_STARTED:
