@@ -45,7 +45,7 @@ def parse_deadline(text: str, now: float) -> float:
     return moment
 
 
-def money(cents: int | None) -> str:
+def money(cents: float | None) -> str:
     return "" if cents is None else f"${cents / 100:,.2f}"
 
 

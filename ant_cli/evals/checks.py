@@ -12,13 +12,12 @@ from ant_cli.evals.matchers import IS_MASKED, TextTests, composed, is_found, is_
 from ant_cli.kinds.agent import BUILT_IN_TOOLS
 from ant_cli.problems import Location
 from ant_cli.project.resources import leaves
+from ant_cli.quantities import money
 from ant_cli.redaction import MASK
 from ant_cli.values import Json
 
 ROLES = ("advisor", "inline", "workflow")
 _MOST_NAMED = 5
-
-
 UNSEEN_OUTPUTS = Finding(None, "", "the run did not wait for its outputs, as its checks needed no more")
 
 
@@ -61,7 +60,7 @@ class Bounds:
         """Whether any greater number would get the same verdict."""
         return number >= self.least if self.most is None else number > self.most
 
-    def telling(self, event_ids: Sequence[str]) -> str:
+    def event_to_show(self, event_ids: Sequence[str]) -> str:
         """The first that is one too many, or else the first."""
         return next(iter(event_ids[self.most or 0 :] or event_ids), "")
 
@@ -108,8 +107,8 @@ class FileCheck(_Check):
             in_one.append(UNSEEN_OUTPUTS)
             in_all += [UNSEEN_OUTPUTS] if banned.lacks else []
         others = f"only {_tally(list(evidence.outputs))}" if evidence.outputs else "no output"
-        best = max(in_one, key=_merit, default=Finding(False, f"the output {self.pattern}", others))
-        return min([best, *in_all], key=_merit)
+        best = max(in_one, key=_rank, default=Finding(False, f"the output {self.pattern}", others))
+        return min([best, *in_all], key=_rank)
 
 
 def _in_file(tests: TextTests, name: str, evidence: Evidence) -> Finding:
@@ -124,7 +123,7 @@ def _in_file(tests: TextTests, name: str, evidence: Evidence) -> Finding:
     return found._replace(got=name if found.passed else f"{name}: {found.got}")
 
 
-def _merit(finding: Finding) -> int:
+def _rank(finding: Finding) -> int:
     return (False, None, True).index(finding.passed)
 
 
@@ -143,7 +142,9 @@ class ThreadCheck(_Check):
         workers = _tally(thread.agent for thread in evidence.threads if thread.role != "primary")
         got = f"{len(given)}; work went to {workers or 'no other agent'}"
         expected = self.bounds.of("thread")
-        return Finding(len(given) in self.bounds, expected, got, self.who.name, self.bounds.telling(given))
+        return Finding(
+            len(given) in self.bounds, expected, got, self.who.name, self.bounds.event_to_show(given)
+        )
 
 
 @dataclass(frozen=True)
@@ -176,7 +177,7 @@ class ToolCheck(_Check):
             got = f"0; the calls were to {_tally(call.label for call in made)}" if made else "no call at all"
         callers = _tally(call.agent for call in shown)
         agent = self.who.name if self.who else callers or "any agent"
-        event_id = self.bounds.telling([call.id for call in counted or named[:1]])
+        event_id = self.bounds.event_to_show([call.id for call in counted or named[:1]])
         finding = Finding(len(counted) in self.bounds, self._expected, got, agent, event_id)
         for error in evidence.server_errors:
             if may_be_of_server(self.pattern, error.server) and not self.bounds.is_settled_by(len(counted)):
@@ -204,15 +205,15 @@ class CostCheck(_Check):
 
     @property
     def label(self) -> str:
-        return f"cost{f' of {self.who.name}' if self.who else ''}: at most {dollars(self.most_cents)}"
+        return f"cost{f' of {self.who.name}' if self.who else ''}: at most {money(self.most_cents)}"
 
     def find(self, evidence: Evidence) -> Finding:
         costs = [t.cents for t in self.who.threads(evidence)] if self.who else [evidence.cents]
         known, agent = sum(filter(None, costs)), self.who.name if self.who else "all agents"
-        expected = f"at most {dollars(self.most_cents)}"
+        expected = f"at most {money(self.most_cents)}"
         if None in costs and known <= self.most_cents:
             return Finding(None, expected, "no cost from the server", agent)
-        return Finding(known <= self.most_cents, expected, dollars(known), agent)
+        return Finding(known <= self.most_cents, expected, money(known), agent)
 
 
 @dataclass(frozen=True)
@@ -297,11 +298,8 @@ def may_be_of_server(pattern: str, server: str) -> bool:
     return fnmatchcase(server.partition(".")[0], prefix) if dot else pattern not in BUILT_IN_TOOLS
 
 
-def dollars(cents: int) -> str:
-    return f"${cents / 100:,.2f}"
-
-
 def _count(number: int, noun: str) -> str:
+    """With no comma in the number, since a label is part of the digest that stored results have."""
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
 

@@ -116,7 +116,7 @@ class Evidence:
     ending: str | None
     is_cut_off: bool
     # Whether any message or result has *** in it.
-    has_stars: bool
+    has_mask: bool
     threads: Sequence[Thread]
     platform_errors: Sequence[PlatformError]
     server_errors: Sequence[ServerError]
@@ -131,13 +131,7 @@ class Evidence:
 
     @classmethod
     def of(cls, facts: JsonObject, **others: Json) -> "Evidence":
-        typed: JsonObject = facts | {
-            "threads": list(map(Thread._make, facts["threads"])),
-            "turns": convert(facts["turns"], list[Turn]),
-            "platform_errors": list(map(PlatformError._make, facts["platform_errors"])),
-            "server_errors": list(map(ServerError._make, facts["server_errors"])),
-        }
-        return cls(**typed, **others)
+        return convert(facts | others, cls)
 
     def of_turn(self, number: int | None) -> "Evidence":
         """Of that turn alone, counted from 1; or else of them all."""
@@ -171,7 +165,7 @@ class Evidence:
     @property
     def has_masked_work(self) -> bool:
         return self.may_be_masked and (
-            self.has_stars
+            self.has_mask
             or MASK in json.dumps(self.calls)
             or any(MASK.encode() in self.read_output(name) for name in self.outputs)
         )
@@ -207,7 +201,7 @@ def facts_in(export: ExportFile) -> JsonObject:
         "seconds": trace.seconds,
         "ending": trace.ending,
         "is_cut_off": trace.is_cut_off,
-        "has_stars": any(isinstance(event, WithContent) and MASK in event.text for event in events),
+        "has_mask": any(isinstance(event, WithContent) and MASK in event.text for event in events),
         "threads": [
             Thread(t.id, t.name, t.agent_id, t.role, bool(t.run), t.usage.cents) for t in state.threads
         ],

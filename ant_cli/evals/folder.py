@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
-from msgspec import ValidationError
+from msgspec import Meta, ValidationError, convert
 
 from ant_cli import __version__
 from ant_cli.atomic import write_atomically
@@ -25,6 +25,7 @@ from ant_cli.project.text_files import read_text
 from ant_cli.sessions.trace.export import ExportFile
 from ant_cli.values import Json, JsonObject, as_object
 
+Stored = TypeVar("Stored")
 RESULTS, REPORT = "results.json", "report.html"
 RUNS, BASELINE = "runs", "baseline"
 DEPLOYED, WORKING_TREE = "deployed", "working tree"
@@ -39,7 +40,7 @@ class Manifest:
     # From the project's root.
     paths: Sequence[str] = ()
     # By the name of each case that was chosen.
-    runs: Mapping[str, int] = field(default_factory=dict)
+    runs: Mapping[str, Annotated[int, Meta(ge=1)]] = field(default_factory=dict)
     # Those that are also run against what is deployed.
     deployed_cases: Sequence[str] = ()
     # By key, where the server had another version of an agent than the lockfile when the eval began.
@@ -99,7 +100,9 @@ class RunRecord:
         return max(self.budget_cents, self.cost_cents or 0) if self.tag else 0
 
 
-Stored = TypeVar("Stored", Manifest, RunRecord)
+@dataclass(frozen=True)
+class _JudgeCost:
+    cost_cents: float
 
 
 @dataclass(frozen=True)
@@ -199,10 +202,7 @@ class ResultsFolder:
     def judge_cents(self) -> float:
         """What the judge has cost, in every command that worked here."""
         path = self.path / "judge.json"
-        cents = _read_json(path).get("cost_cents") if path.exists() else 0
-        if not isinstance(cents, int | float):
-            raise failure("the file is damaged", _DAMAGED, Location(path))
-        return cents
+        return _read_as(_JudgeCost, path).cost_cents if path.exists() else 0
 
     def keep_judge_cents(self, cents: float) -> None:
         _write_json(self.path / "judge.json", {"cost_cents": cents})
@@ -214,7 +214,7 @@ class ResultsFolder:
             raise failure(f"there is no {RESULTS} here", remedy, Location(self.path))
         try:
             return Results.from_json(_read_json(path))
-        except (KeyError, TypeError, ValueError, ValidationError):
+        except (KeyError, TypeError, ValidationError):
             raise failure("these are not an eval's results", _DAMAGED, Location(path)) from None
 
     @property
@@ -274,9 +274,7 @@ def _read_json(path: Path) -> JsonObject:
 
 
 def _read_as(shape: type[Stored], path: Path) -> Stored:
-    stored = _read_json(path)
-    blank: JsonObject = {name: [] if value == () else value for name, value in vars(shape()).items()}
-    known = {name: stored[name] for name in blank if name in stored}
-    if any(blank[name] is not None and type(value) is not type(blank[name]) for name, value in known.items()):
-        raise failure("the file is damaged", _DAMAGED, Location(path))
-    return shape(**known)
+    try:
+        return convert(_read_json(path), shape)
+    except ValidationError as error:
+        raise failure(f"the file is damaged: {error}", _DAMAGED, Location(path)) from None

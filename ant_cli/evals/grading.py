@@ -19,7 +19,6 @@ from ant_cli.evals.checks import (
     CommandCheck,
     JudgeCheck,
     PureCheck,
-    dollars,
     flattened,
     terms_of,
 )
@@ -34,6 +33,7 @@ from ant_cli.evals.tools import NO_ENTRY, NO_TOOL
 from ant_cli.problems import Failure
 from ant_cli.project.hashing import body_hash
 from ant_cli.project.layout import Layout
+from ant_cli.quantities import money
 from ant_cli.redaction import MASK, Secrets, mask_text, passwords_in
 from ant_cli.sessions.driver.tools import run_command
 from ant_cli.sessions.follow.ending import Ending
@@ -230,10 +230,8 @@ def _cut_short(case: Case, record: RunRecord, evidence: Evidence) -> Finding | N
         )
     match record.ending:
         case Ending.OVER_BUDGET:
-            spent = dollars(evidence.cents or 0)
-            return Finding(
-                False, "an answer within the budget", f"a session stopped at {spent}", "all agents"
-            )
+            got = f"a session stopped at {money(evidence.cents or 0)}"
+            return Finding(False, "an answer within the budget", got, "all agents")
         case Ending.TIMED_OUT:
             return _timed_out(case, evidence)
         case Ending.REFUSED:
@@ -326,7 +324,8 @@ def case_results(
 
     def attempts(case: Case, side: str) -> Attempts:
         runs = first[case.name, side]
-        return Attempts.of(runs, len(runs) if case.strict else case.repeated(len(runs)).needed)
+        needed = len(runs) if case.strict else case.repeated(len(runs)).needed
+        return Attempts(runs, needed, extra.get((case.name, side), ()))
 
     results = [
         CaseResult(
@@ -336,8 +335,6 @@ def case_results(
             layout.key_for(case.path),
             case.digest,
             case.strict,
-            extra.get((case.name, RUNS), ()),
-            extra.get((case.name, BASELINE), ()),
         )
         for case in cases
     ]

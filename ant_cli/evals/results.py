@@ -5,12 +5,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
+from typing import Annotated
 
-from msgspec import convert
+from msgspec import Meta, convert, to_builtins
 
 from ant_cli.evals.gate import Decision, Overall, Sample, Shift, decide, overall
 from ant_cli.evals.statistics import wilson_interval
-from ant_cli.values import JsonObject, as_object, number
+from ant_cli.values import JsonObject
 
 FORMAT_VERSION = 1
 # Why a run has no verdict, where that is the eval's doing and not the run's.
@@ -105,25 +106,33 @@ class Tally:
 class Attempts:
     """A case's runs against one version of the agents."""
 
-    verdict: Verdict
-    needed: int
     runs: Sequence[RunResult]
+    # How many of them must pass.
+    needed: Annotated[int, Meta(ge=1)]
+    # What it took to look into a drop. They are apart from the first runs, which chose the case.
+    extra_runs: Sequence[RunResult] = ()
 
-    @classmethod
-    def of(cls, runs: Sequence[RunResult], needed: int) -> "Attempts":
-        """It has a verdict only if the runs that have none could not have changed it."""
-        tally = Tally.of(run.verdict for run in runs)
-        if tally.passed >= needed:
-            return cls(Verdict.PASS, needed, runs)
-        return cls(Verdict.FAIL if tally.passed + tally.no_verdict < needed else Verdict.NONE, needed, runs)
-
-    @property
+    @cached_property
     def tally(self) -> Tally:
         return Tally.of(run.verdict for run in self.runs)
 
     @property
+    def verdict(self) -> Verdict:
+        """It has one only if the runs that have none could not have changed it."""
+        if self.tally.passed >= self.needed:
+            return Verdict.PASS
+        return Verdict.FAIL if self.tally.passed + self.tally.no_verdict < self.needed else Verdict.NONE
+
+    @property
+    def all_runs(self) -> list[RunResult]:
+        return [*self.runs, *self.extra_runs]
+
+    @property
     def is_skipped(self) -> bool:
         return all(run.is_skipped for run in self.runs)
+
+    def as_json(self) -> JsonObject:
+        return {"verdict": self.verdict, **to_builtins(self)}
 
 
 @dataclass(frozen=True)
@@ -134,12 +143,9 @@ class CaseResult:
     file: str = ""
     # Of the message and the checks, to tell whether an earlier result is of the same case.
     digest: str = ""
-    is_strict: bool = False
-    # What it took to look into a drop. They are apart from the first runs, which chose the case.
-    extra: Sequence[RunResult] = ()
-    baseline_extra: Sequence[RunResult] = ()
+    strict: bool = False
     # A regrade could not reach it, so its runs' verdicts are of other checks than today's.
-    is_stale: bool = False
+    stale: bool = False
     # It did not pass, and --pass-rate allows for that.
     is_tolerated: bool = False
     # The gate's, which `compared` fills in.
@@ -147,25 +153,17 @@ class CaseResult:
 
     @property
     def verdict(self) -> Verdict:
-        is_unearned = self.is_stale and self.attempts.verdict is Verdict.PASS
+        is_unearned = self.stale and self.attempts.verdict is Verdict.PASS
         return Verdict.NONE if is_unearned else self.attempts.verdict
 
     @property
-    def own_runs(self) -> list[RunResult]:
-        return [*self.attempts.runs, *self.extra]
-
-    @property
     def all_runs(self) -> list[RunResult]:
-        return [*self.own_runs, *(self.baseline.runs if self.baseline else ()), *self.baseline_extra]
+        return self.attempts.all_runs + (self.baseline.all_runs if self.baseline else [])
 
     @property
     def sample(self) -> Sample:
-        sides = (
-            self.attempts.runs,
-            self.baseline.runs if self.baseline else (),
-            self.extra,
-            self.baseline_extra,
-        )
+        ours, theirs = self.attempts, self.baseline or Attempts((), 1)
+        sides = (ours.runs, theirs.runs, ours.extra_runs, theirs.extra_runs)
         passed = {Verdict.PASS: True, Verdict.FAIL: False}
         return Sample(*([passed.get(run.verdict) for run in runs] for runs in sides))
 
@@ -175,7 +173,7 @@ class CaseResult:
 
     @property
     def breaks_strict(self) -> bool:
-        return self.is_strict and any(run.verdict is Verdict.FAIL for run in self.own_runs)
+        return self.strict and any(run.verdict is Verdict.FAIL for run in self.attempts.all_runs)
 
     @property
     def shift(self) -> Shift:
@@ -202,7 +200,7 @@ class CaseResult:
         outcome = {Shift.NEW: self.verdict, Shift.UNKNOWN: Verdict.NONE}.get(self.shift, Verdict.PASS)
         if outcome is not Verdict.PASS and not self.is_tolerated:
             return outcome
-        return Verdict.NONE if self.is_stale else Verdict.PASS
+        return Verdict.NONE if self.stale else Verdict.PASS
 
     @property
     def extra_runs_wanted(self) -> int:
@@ -220,7 +218,7 @@ def tolerating(cases: Sequence[CaseResult], pass_rate: float | None) -> list[Cas
     tally, allowed = Tally.of(case.verdict for case in cases), set[Verdict]()
     if pass_rate and (tally.passed + tally.no_verdict) / len(cases) >= pass_rate:
         allowed = {Verdict.FAIL, Verdict.NONE} if tally.passed / len(cases) >= pass_rate else {Verdict.FAIL}
-    return [replace(case, is_tolerated=case.verdict in allowed and not case.is_strict) for case in cases]
+    return [replace(case, is_tolerated=case.verdict in allowed and not case.strict) for case in cases]
 
 
 @dataclass(frozen=True)
@@ -231,13 +229,11 @@ class Comparison:
     same: int
     overall: Overall
 
-    @property
-    def conclusion(self) -> str:
-        return "too few cases to tell" if self.overall.shift is Shift.SAME else self.overall.shift
-
     def as_json(self) -> JsonObject:
         counts = {"better": self.better, "worse": self.worse, "same": self.same}
-        return {**counts, "p_value": self.overall.p_value, "conclusion": self.conclusion}
+        shift, p_value = self.overall
+        conclusion = "too few cases to tell" if shift is Shift.SAME else shift
+        return {**counts, "p_value": p_value, "conclusion": conclusion}
 
 
 @dataclass
@@ -278,12 +274,8 @@ class Results:
         return Tally.of(case.verdict for case in self.cases)
 
     @cached_property
-    def baseline_tally(self) -> Tally:
-        return Tally.of(case.baseline.verdict for case in self.cases if case.baseline)
-
-    @cached_property
     def runs(self) -> list[RunResult]:
-        return [run for case in self.cases for run in case.own_runs]
+        return [run for case in self.cases for run in case.attempts.all_runs]
 
     @cached_property
     def comparison(self) -> Comparison | None:
@@ -311,6 +303,7 @@ class Results:
 
     def as_json(self) -> JsonObject:
         comparison = self.comparison
+        baseline = Tally.of(case.baseline.verdict for case in self.cases if case.baseline)
         return {
             "format_version": FORMAT_VERSION,
             "verdict": self.verdict,
@@ -323,7 +316,7 @@ class Results:
             "summary": {
                 "cases": self.tally.as_json(),
                 "runs": Tally.of(run.verdict for run in self.runs).as_json(),
-                "baseline_cases": comparison and self.baseline_tally.as_json(),
+                "baseline_cases": comparison and baseline.as_json(),
             },
             "comparison": comparison and comparison.as_json(),
             "judge": self.judge and asdict(self.judge),
@@ -336,11 +329,11 @@ class Results:
                     "name": case.name,
                     "file": case.file,
                     "digest": case.digest,
-                    **_attempts_json(case.attempts, case.extra),
+                    **case.attempts.as_json(),
                     "verdict": case.verdict,
-                    "baseline": case.baseline and _attempts_json(case.baseline, case.baseline_extra),
-                    "strict": case.is_strict,
-                    "stale": case.is_stale,
+                    "baseline": case.baseline and case.baseline.as_json(),
+                    "strict": case.strict,
+                    "stale": case.stale,
                     "skipped": case.is_skipped,
                     "outcome": case.outcome,
                     "shift": comparison and case.shift,
@@ -351,48 +344,5 @@ class Results:
 
     @classmethod
     def from_json(cls, stored: JsonObject) -> "Results":
-        """What was run and graded. Raises KeyError, TypeError, ValueError or ValidationError if damaged."""
-        cases = [
-            CaseResult(
-                str(case["name"]),
-                _attempts(case),
-                _attempts(baseline) if (baseline := as_object(case.get("baseline"))) else None,
-                str(case.get("file", "")),
-                str(case.get("digest", "")),
-                bool(case.get("strict")),
-                _runs(case.get("extra_runs", ())),
-                _runs(baseline.get("extra_runs", ())),
-                bool(case.get("stale")),
-            )
-            for case in map(as_object, stored["cases"])
-        ]
-        cents = number(stored.get("cost_cents")) or 0
-        return cls(
-            cases,
-            cents,
-            against=stored.get("against"),
-            local=bool(stored.get("local")),
-            files=as_object(stored.get("files")),
-        )
-
-
-def _attempts_json(attempts: Attempts, extra: Sequence[RunResult]) -> JsonObject:
-    runs, extra_runs = (
-        [{**vars(run), "checks": [vars(check) for check in run.checks]} for run in them]
-        for them in (attempts.runs, extra)
-    )
-    return {"verdict": attempts.verdict, "needed": attempts.needed, "runs": runs, "extra_runs": extra_runs}
-
-
-def _attempts(stored: JsonObject) -> Attempts:
-    runs = _runs(stored["runs"])
-    needed = number(stored.get("needed")) or len(runs)
-    return (
-        Attempts.of(runs, needed)
-        if stored.get("stale")
-        else Attempts(Verdict(stored["verdict"]), needed, runs)
-    )
-
-
-def _runs(stored: object) -> list[RunResult]:
-    return convert(stored, list[RunResult])
+        """What was run and graded. Raises KeyError, TypeError or ValidationError if it is damaged."""
+        return convert(stored | {"cases": [case | {"attempts": case} for case in stored["cases"]]}, cls)

@@ -55,8 +55,10 @@ def results_of(*cases):
         return [RunResult({"+": Verdict.PASS, "-": Verdict.FAIL, "?": Verdict.NONE}[it], []) for it in marks]
 
     def case(ours, baseline, extra=""):
-        sides = (Attempts.of(runs(marks), len(marks)) if marks else None for marks in (ours, baseline))
-        return CaseResult("a", *sides, extra=runs(extra), baseline_extra=runs(extra))
+        sides = (
+            Attempts(runs(marks), len(marks), runs(extra)) if marks else None for marks in (ours, baseline)
+        )
+        return CaseResult("a", *sides)
 
     return Results(compared([case(*it) for it in cases], paired=True), 0, "working tree", "deployed")
 
@@ -168,3 +170,16 @@ def test_results_from_the_released_version_still_open(project):
     assert runs("--regrade=results", 6) == before
     kept, made_good = runs("--resume=results --max-cost=5", 0)
     assert (kept, made_good[1]) == (before[0], "pass")
+
+
+def test_a_released_case_whose_runs_are_gone_is_not_taken_for_an_edited_one(project):
+    shutil.copytree(REPOSITORY / "tests/data/eval-results-v1", project.root, dirs_exist_ok=True)
+    shutil.rmtree(project.root / "results/runs")
+    [case] = project.ant("eval", "--local", "--format=json", "--regrade=results", code=6).json()["cases"]
+    assert (case["runs"][0]["verdict"], case["stale"]) == ("pass", False)
+
+
+def test_the_command_that_carries_on_a_folder_in_the_way_works_as_printed(project):
+    shutil.copytree(REPOSITORY / "tests/data/eval-results-v1", project.root, dirs_exist_ok=True)
+    command = project.ant("eval", "--local", "--out=results", code=1).err.split("`")[1]
+    project.ant(*command.split()[1:], "--max-cost=5")

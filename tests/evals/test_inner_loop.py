@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from ant_cli.evals.results import Attempts, CaseResult, Results, Verdict, tolerating
+from ant_cli.evals.results import Attempts, CaseResult, Results, RunResult, Verdict, tolerating
 from tests.evals.test_judge import ruling
 
 PASSES, FAILS = {"answer": {"matches": "."}}, {"answer": {"contains": "never said"}}
@@ -84,7 +84,7 @@ def test_every_report_agrees_with_the_exit_code_of_a_pass_rate(evals):
 )
 def test_a_pass_rate_excuses_no_strict_case_and_guesses_no_verdict(verdicts, rate, verdict):
     cases = [
-        CaseResult("a", Attempts(Verdict(it.rstrip("!")), 1, []), is_strict="!" in it)
+        CaseResult("a", Attempts([RunResult(Verdict(it.rstrip("!")), [])], 1), strict="!" in it)
         for it in verdicts.split()
     ]
     assert Results(tolerating(cases, rate), 0).verdict == verdict

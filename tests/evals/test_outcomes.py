@@ -22,8 +22,9 @@ def runs(marks):
 
 
 def case(ours, baseline="", extra="", baseline_extra="", **fields):
-    sides = (Attempts.of(runs(marks), len(marks)) if marks else None for marks in (ours, baseline))
-    return CaseResult("a", *sides, extra=runs(extra), baseline_extra=runs(baseline_extra), **fields)
+    sides = ((ours, extra), (baseline, baseline_extra))
+    attempts = (Attempts(runs(first), len(first), runs(more)) if first else None for first, more in sides)
+    return CaseResult("a", *attempts, **fields)
 
 
 def sample(*sides):
@@ -60,7 +61,7 @@ def test_a_case_passes_only_if_no_run_without_a_verdict_could_hide_a_drop(sides,
 
 def test_a_strict_case_fails_for_any_run_of_ours_that_failed():
     def judged(*sides):
-        [it] = compared([case(*sides, is_strict=True)], paired=True)
+        [it] = compared([case(*sides, strict=True)], paired=True)
         return it.outcome, it.extra_runs_wanted
 
     assert judged("+++", "---") == ("pass", 0)
@@ -70,14 +71,14 @@ def test_a_strict_case_fails_for_any_run_of_ours_that_failed():
 
 def test_a_suspect_asks_for_extra_runs_and_every_run_is_kept():
     [it] = compared([case("++-", "++", "+", "-")], paired=True)
-    assert (it.extra_runs_wanted, len(it.own_runs), len(it.all_runs)) == (4, 4, 7)
+    assert (it.extra_runs_wanted, len(it.attempts.all_runs), len(it.all_runs)) == (4, 4, 7)
 
 
 def test_only_a_pass_with_every_check_skipped_is_called_skipped():
     checked, skipped = CheckResult("a", True, ""), CheckResult("b", None, "", skipped=True)
 
     def is_skipped(verdict, *checks):
-        return CaseResult("a", Attempts.of([RunResult(verdict, checks)], 1)).is_skipped
+        return CaseResult("a", Attempts([RunResult(verdict, checks)], 1)).is_skipped
 
     assert is_skipped(Verdict.PASS, skipped)
     assert not is_skipped(Verdict.PASS, skipped, checked)
@@ -91,8 +92,11 @@ def test_a_comparison_counts_the_cases_that_both_sides_have():
     counts = results.comparison.as_json()
 
     assert counts == {"better": 1, "worse": 2, "same": 3, "conclusion": "worse", "p_value": counts["p_value"]}
-    assert (results.tally.passed, results.baseline_tally.passed) == (5, 5)
-    assert replace(results, cases=results.cases[:2]).comparison.conclusion == "too few cases to tell"
+    assert (results.tally.passed, results.as_json()["summary"]["baseline_cases"]["passed"]) == (5, 5)
+    assert (
+        replace(results, cases=results.cases[:2]).comparison.as_json()["conclusion"]
+        == "too few cases to tell"
+    )
     assert replace(results, against=None).comparison is None
 
 
@@ -102,7 +106,7 @@ def test_a_pass_rate_is_of_the_runs_that_have_a_verdict():
 
 
 def test_an_edited_agent_is_untested_if_no_run_reached_it():
-    reaching = CaseResult("a", Attempts.of([RunResult(Verdict.PASS, [], agent_files=["lead"])], 1))
+    reaching = CaseResult("a", Attempts([RunResult(Verdict.PASS, [], agent_files=["lead"])], 1))
     assert Results([reaching], 0, edited_agents=["lead", "clerk"]).untested_agents == ["clerk"]
 
 

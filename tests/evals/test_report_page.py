@@ -120,12 +120,12 @@ def test_the_top_compares_cost_and_time_in_the_cases_that_both_sides_ran(tmp_pat
     def runs(*figures, verdict=Verdict.PASS):
         return [RunResult(verdict, [], cost_cents=cents, seconds=seconds) for cents, seconds in figures]
 
-    def side(made):
-        return Attempts.of(made, 1)
+    def side(made, extra=()):
+        return Attempts(made, 1, extra)
 
     cut_short = runs((1, 0.1), verdict=Verdict.NONE)
     cases = [
-        CaseResult("a", side(runs((10, 2), (14, 4)) + cut_short), side(runs((8, 6))), extra=runs((90, 90))),
+        CaseResult("a", side(runs((10, 2), (14, 4)) + cut_short, runs((90, 90))), side(runs((8, 6)))),
         CaseResult("b", side(runs((18, 3))), side(runs((12, 2)))),
         CaseResult("new", side(runs((500, 60)))),
     ]
@@ -145,7 +145,7 @@ def test_the_top_compares_cost_and_time_in_the_cases_that_both_sides_ran(tmp_pat
 
 def test_a_long_grid_is_drawn_in_parts_and_filtered_whole(tmp_path):
     runs = (RunResult(Verdict.PASS, [], answers=[f"Answer {number}."]) for number in range(130))
-    cases = [CaseResult(f"row-{number}", Attempts.of([run], 1)) for number, run in enumerate(runs)]
+    cases = [CaseResult(f"row-{number}", Attempts([run], 1)) for number, run in enumerate(runs)]
     file = tmp_path / "report.html"
     file.write_text(report_page(Results(cases, 0, "working tree"), [], ResultsFolder(tmp_path)))
 

@@ -57,7 +57,7 @@ def test_markdown_fits_a_pull_request_comment():
             Verdict.FAIL if number % 2 else Verdict.PASS,
             [CheckResult("é" * 200, False, "y" * 500, caveat="z")],
         )
-        return CaseResult(f"{number}{'n' * 200}", Attempts.of([run], 1))
+        return CaseResult(f"{number}{'n' * 200}", Attempts([run], 1))
 
     markdown = as_markdown(Results(list(map(case, range(2000))), 0, "working tree", changes=["x" * 99] * 999))
 
@@ -107,8 +107,8 @@ def test_results_hold_no_secret(evals, monkeypatch):
 
 def test_checks_with_one_label_are_counted_apart_and_an_unknown_figure_has_no_arrow():
     checks = [CheckResult("answer fits the schema", False, why) for why in ("first", "second")]
-    failing = Attempts.of([RunResult(Verdict.FAIL, checks, cost_cents=4)] * 2, 2)
-    undecided = Attempts.of([RunResult(Verdict.NONE, [])], 1)
+    failing = Attempts([RunResult(Verdict.FAIL, checks, cost_cents=4)] * 2, 2)
+    undecided = Attempts([RunResult(Verdict.NONE, [])], 1)
 
     markdown = as_markdown(Results([CaseResult("a", failing, undecided)], 8, "working tree", "deployed"))
 

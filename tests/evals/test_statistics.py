@@ -35,6 +35,6 @@ def test_a_case_has_a_verdict_only_if_its_undecided_runs_could_not_change_it():
         )
         possible = {Verdict.PASS if sum(way) >= needed else Verdict.FAIL for way in ways}
 
-        verdict = Attempts.of([RunResult(it, []) for it in verdicts], needed).verdict
+        verdict = Attempts([RunResult(it, []) for it in verdicts], needed).verdict
 
         assert verdict is (possible.pop() if len(possible) == 1 else Verdict.NONE)

@@ -63,7 +63,7 @@ def refuse_unless_empty(checkout: Checkout, folder: ResultsFolder) -> None:
     path, where = folder.path, Location(folder.path)
     with writing(path):
         if (path / RESULTS_MARKER).exists():
-            resume = f"ant eval --resume {checkout.layout.relative(path)}"
+            resume = checkout.options.command("eval", "--resume", checkout.layout.relative(path))
             remedy = f"give --out another folder, or carry that eval on with `{resume}`"
             raise failure("this holds an earlier eval", remedy, where)
         # Copying that one's runs into it would never end.
@@ -199,8 +199,8 @@ def recorded_baseline(folder: ResultsFolder, manifest: Manifest) -> dict[str, At
         return replace(run, folder=folder.relative(copy) if copy.export.exists() else None)
 
     return {
-        case.name: replace(
-            case.attempts, runs=[located(case.name, n, run) for n, run in enumerate(case.attempts.runs, 1)]
+        case.name: Attempts(
+            [located(case.name, n, run) for n, run in enumerate(case.attempts.runs, 1)], case.attempts.needed
         )
         for case in (folder.baseline.results().cases if manifest.against not in (None, DEPLOYED) else ())
     }

@@ -99,7 +99,7 @@ def _with_earlier_verdicts(
     for case, now in zip(cases, results.cases, strict=True):
         if (old := whole.get(case.name)) and (why := _why_unreached(case, old, now)):
             unreached.setdefault(why, []).append(case.name)
-            whole[case.name] = replace(old, is_stale=old.digest != case.digest)
+            whole[case.name] = replace(old, stale=not case.fits(old.digest))
         else:
             whole[case.name] = now
     results = replace(

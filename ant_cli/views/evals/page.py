@@ -1,6 +1,6 @@
 """An eval as one HTML page: a grid of cases by runs, in which a run opens beside one of the other side."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from importlib.resources import files
 from statistics import fmean
@@ -39,9 +39,7 @@ def report_page(
             _per_run(results, "Cost", lambda run: run.cost_cents, _dollars),
             _per_run(results, "Time", lambda run: run.seconds, duration),
         ],
-        "facts": [
-            (name, printable(text)) for name, text in (*words.summary(results), *words.significance(results))
-        ][1 + bool(results.against) :],
+        "facts": [(name, printable(text)) for name, text in _facts(results)],
         "notes": list(map(printable, words.notes(results))),
         "changes": list(map(printable, results.changes)),
         "cases": [
@@ -54,6 +52,14 @@ def report_page(
     )
     data = {"report": report, **traces}
     return render_page(f"{report['headline']} · ant eval", _BODY, data, script, style)
+
+
+def _facts(results: Results) -> Iterator[tuple[str, str]]:
+    yield from words.totals(results)
+    if results.comparison:
+        chance = results.comparison.overall.p_value
+        said = "p < 0.001" if chance < 0.001 else f"p = {chance:.2g}"
+        yield "Exact test", f"of all the cases together, {said}"
 
 
 def _rate(tally: Tally) -> JsonObject:
@@ -71,9 +77,7 @@ def _per_run(
     """A case counts once, and only if both sides have a figure, so that a new one is no change."""
 
     def mean(attempts: Attempts | None) -> float | None:
-        runs = (run for run in (attempts.runs if attempts else ()) if run.verdict is not Verdict.NONE)
-        known = [value for run in runs if (value := measure(run)) is not None]
-        return fmean(known) if known else None
+        return words.mean(attempts.runs, measure) if attempts else None
 
     means = [(own, mean(case.baseline)) for case in results.cases if (own := mean(case.attempts)) is not None]
     pairs = [(own, baseline) for own, baseline in means if baseline is not None]
@@ -96,18 +100,12 @@ def _whole(text: str) -> str:
 
 
 def _case(case: CaseResult, results: Results, messages: Sequence[str], places: JsonObject) -> JsonObject:
+    sides = [case.attempts, case.baseline] if results.against else [case.attempts]
     return {
         "name": printable(case.name),
         "messages": list(map(_whole, messages)),
         "status": words.status(case, results),
-        "sides": [
-            _side(case.attempts, case.extra, places),
-            *(
-                [case.baseline and _side(case.baseline, case.baseline_extra, places)]
-                if results.against
-                else []
-            ),
-        ],
+        "sides": [side and _side(side, places) for side in sides],
         "figures": words.compared_cells(case)[1:],
         "faults": [
             {"outcome": it.verdict, "label": printable(it.heading), "why": printable(it.why)}
@@ -116,10 +114,10 @@ def _case(case: CaseResult, results: Results, messages: Sequence[str], places: J
     }
 
 
-def _side(attempts: Attempts, extra: Sequence[RunResult], places: JsonObject) -> JsonObject:
+def _side(attempts: Attempts, places: JsonObject) -> JsonObject:
     return {
-        "passes": words.passes_in_full(attempts, extra),
-        "runs": [_run(run, places.get(run.folder or "", {})) for run in (*attempts.runs, *extra)],
+        "passes": words.passes_in_full(attempts),
+        "runs": [_run(run, places.get(run.folder or "", {})) for run in attempts.all_runs],
         "first": len(attempts.runs),
     }
 

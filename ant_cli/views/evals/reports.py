@@ -71,11 +71,9 @@ def _explained(case: CaseResult, results: Results) -> Iterator[Text]:
     if not (faults := list(words.faults(case, results))):
         return
     (mark, style), (word, tone) = words.mark(case), words.status(case, results)
-    said = words.passes_in_full(case.attempts, case.extra)
+    said = words.passes_in_full(case.attempts)
     if case.baseline:
-        said += (
-            f" ({words.baseline_name(results)}: {words.passes_in_full(case.baseline, case.baseline_extra)})"
-        )
+        said += f" ({words.baseline_name(results)}: {words.passes_in_full(case.baseline)})"
     yield Text.assemble(
         (f"{mark} ", style), (printable(case.name), "bold"), (f"  {word}: ", tone), (said, "dim")
     )
@@ -165,7 +163,7 @@ def as_junit(results: Results) -> str:
 
 
 def _test(case: CaseResult, results: Results) -> ElementTree.Element:
-    runs, file = case.own_runs, _xml(case.file.removeprefix("./"))
+    runs, file = case.attempts.all_runs, _xml(case.file.removeprefix("./"))
     seconds = f"{sum(run.seconds or 0 for run in runs):.3f}"
     test = ElementTree.Element("testcase", name=_xml(case.name), classname=file, file=file, time=seconds)
     faults = list(words.faults(case, results))
@@ -173,7 +171,7 @@ def _test(case: CaseResult, results: Results) -> ElementTree.Element:
     if tag or words.is_excused(case):
         why = next((fault.why for fault in faults if fault.verdict is case.outcome), None)
         word = words.status(case, results)[0]
-        said = f"{words.passes_in_full(case.attempts, case.extra)}: {why or word}"
+        said = f"{words.passes_in_full(case.attempts)}: {why or word}"
         message = "its checks need a judge, and no model ran" if case.is_skipped and not tag else said
         outcome = ElementTree.SubElement(test, tag or "skipped", message=_xml(message), type=word)
         outcome.text = "\n".join(_xml(f"{fault.heading}: {fault.why}") for fault in faults)

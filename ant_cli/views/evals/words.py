@@ -11,19 +11,20 @@ from ant_cli.evals.results import (
     STOPPED,
     Attempts,
     CaseResult,
+    JudgeUsage,
     Results,
     RunResult,
     Tally,
     Verdict,
 )
 from ant_cli.project.names import join_names
-from ant_cli.quantities import count
+from ant_cli.quantities import count, money
 from ant_cli.views.text import duration
 
 MARKS = {Verdict.PASS: ("✓", "green"), Verdict.FAIL: ("✗", "red"), Verdict.NONE: ("?", "yellow")}
 EXCUSED = ("-", "yellow")
 VERDICTS = {Verdict.PASS: "passed", Verdict.FAIL: "failed", Verdict.NONE: "no verdict"}
-SHIFT_TONES = {Shift.WORSE: "red", Shift.BETTER: "green"}
+_SHIFT_TONES = {Shift.WORSE: "red", Shift.BETTER: "green"}
 FIGURES = ("cost", "time", "calls")
 _UNKNOWN = "-"
 _MOST_CASES_NOTED = 5
@@ -128,18 +129,13 @@ def comparison(results: Results) -> str:
     return f"{moves}; all together, {'no clear change' if shift is Shift.SAME else shift}"
 
 
-def significance(results: Results) -> Iterator[tuple[str, str]]:
-    if compared := results.comparison:
-        chance = compared.overall.p_value
-        yield (
-            "Exact test",
-            f"of all the cases together, {'p < 0.001' if chance < 0.001 else f'p = {chance:.2g}'}",
-        )
-
-
 def summary(results: Results) -> Iterator[tuple[str, str]]:
     for side, tally in zip((results.subject, baseline_name(results)), checked_tallies(results), strict=False):
         yield side.capitalize(), pass_rate(tally)
+    yield from totals(results)
+
+
+def totals(results: Results) -> Iterator[tuple[str, str]]:
     if results.against:
         yield "Overall", comparison(results)
     runs = Tally.of(run.verdict for run in results.runs if not run.is_skipped)
@@ -147,15 +143,17 @@ def summary(results: Results) -> Iterator[tuple[str, str]]:
     counts["skipped"] = sum(run.is_skipped for run in results.runs)
     if len(results.runs) > len(results.cases):
         yield "Runs", ", ".join(f"{number:,} {what}" for what, number in counts.items() if number)
-    yield "Cost", f"${results.cost_cents / 100:,.2f}{', on both sides' * (results.against == DEPLOYED)}"
+    yield "Cost", money(results.cost_cents) + ", on both sides" * (results.against == DEPLOYED)
     if judge := results.judge:
-        cost = f"${judge.cost_cents / 100:,.2f} more"
-        tokens = f"{judge.input_tokens:,} tokens in and {judge.output_tokens:,} out, {cost}"
-        asked = judge.requests and f"{count(judge.requests, 'request')} to {judge.model}, {tokens}"
-        yield (
-            "Judge",
-            "; ".join(filter(None, (asked or "", count(judge.reused, "stored ruling") * bool(judge.reused)))),
-        )
+        yield "Judge", "; ".join(_judge_usage(judge))
+
+
+def _judge_usage(judge: JudgeUsage) -> Iterator[str]:
+    if judge.requests:
+        tokens = f"{judge.input_tokens:,} tokens in and {judge.output_tokens:,} out"
+        yield f"{count(judge.requests, 'request')} to {judge.model}, {tokens}, {money(judge.cost_cents)} more"
+    if judge.reused:
+        yield count(judge.reused, "stored ruling")
 
 
 def notes(results: Results) -> Iterator[str]:
@@ -164,7 +162,7 @@ def notes(results: Results) -> Iterator[str]:
         yield "The emulator shows that the cases work, and never that an agent is any good."
     if skipped := sum(check.skipped for run in results.runs for check in run.checks):
         yield f"{count(skipped, 'judge check')} skipped, since no model ran."
-    if stale := join_names(case.name for case in results.cases if case.is_stale):
+    if stale := join_names(case.name for case in results.cases if case.stale):
         yield f"Edited, but not graded again, so their runs' verdicts are of the earlier checks: {stale}."
     if results.untested_agents:
         yield f"Edited but untested, since no run reached them: {', '.join(results.untested_agents)}."
@@ -205,11 +203,11 @@ def _notes_on_runs(results: Results) -> Iterator[str]:
 def status(case: CaseResult, results: Results) -> tuple[str, str]:
     """A word for the case, and its colour."""
     word, tone = VERDICTS[case.verdict], MARKS[case.outcome][1]
-    if case.shift in SHIFT_TONES:
-        return case.shift, SHIFT_TONES[case.shift]
+    if case.shift in _SHIFT_TONES:
+        return case.shift, _SHIFT_TONES[case.shift]
     if case.breaks_strict:
         return "failed, strict", tone
-    if case.is_stale and case.outcome is Verdict.NONE:
+    if case.stale and case.outcome is Verdict.NONE:
         return "not graded again", tone
     if case.is_tolerated:
         return f"{word}, within --pass-rate", "yellow"
@@ -240,8 +238,8 @@ def passes(attempts: Attempts) -> str:
     return f"{tally.passed}/{tally.decided}{undecided}" if tally.decided else "?"
 
 
-def passes_in_full(attempts: Attempts, extra: Sequence[RunResult] = ()) -> str:
-    tally, total = attempts.tally, len(attempts.runs)
+def passes_in_full(attempts: Attempts) -> str:
+    tally, total, extra = attempts.tally, len(attempts.runs), attempts.extra_runs
     if not tally.decided:
         return "no run has a verdict"
     if attempts.is_skipped:
@@ -257,17 +255,22 @@ def passes_in_full(attempts: Attempts, extra: Sequence[RunResult] = ()) -> str:
     )
 
 
-def figures(runs: Sequence[RunResult]) -> tuple[str, str, str]:
-    """Cost, time and tool calls, each the mean of the runs that have a verdict."""
+def mean(runs: Sequence[RunResult], measure: Callable[[RunResult], float | None]) -> float | None:
+    """Of the runs that have a verdict."""
+    known = [value for run in runs if run.verdict is not Verdict.NONE and (value := measure(run)) is not None]
+    return fmean(known) if known else None
 
-    def mean(of: Callable[[RunResult], float | None], show: Callable[[float], str]) -> str:
-        known = [value for run in runs if run.verdict is not Verdict.NONE and (value := of(run)) is not None]
-        return show(fmean(known)) if known else _UNKNOWN
+
+def figures(runs: Sequence[RunResult]) -> tuple[str, str, str]:
+    """The mean cost, time and tool calls."""
+
+    def shown(measure: Callable[[RunResult], float | None], show: Callable[[float], str]) -> str:
+        return _UNKNOWN if (value := mean(runs, measure)) is None else show(value)
 
     return (
-        mean(lambda run: run.cost_cents, lambda cents: f"${cents / 100:,.2f}"),
-        mean(lambda run: run.seconds, duration),
-        mean(lambda run: run.tool_calls, lambda calls: f"{calls:,.1f}".removesuffix(".0")),
+        shown(lambda run: run.cost_cents, money),
+        shown(lambda run: run.seconds, duration),
+        shown(lambda run: run.tool_calls, lambda calls: f"{calls:,.1f}".removesuffix(".0")),
     )
 
 
@@ -279,10 +282,10 @@ def compared_cells(case: CaseResult) -> list[str]:
 
 
 def faults(case: CaseResult, results: Results) -> Iterator[Fault]:
-    yield from _faults(case.own_runs, "")
+    yield from _faults(case.attempts.all_runs, "")
     # That is why the eval as a whole has none.
     if case.baseline and case.shift is Shift.UNKNOWN:
-        undecided = _faults([*case.baseline.runs, *case.baseline_extra], f"{baseline_name(results)}: ")
+        undecided = _faults(case.baseline.all_runs, f"{baseline_name(results)}: ")
         yield from (fault for fault in undecided if fault.verdict is Verdict.NONE)
 
 
