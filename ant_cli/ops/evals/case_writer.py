@@ -98,11 +98,11 @@ class CaseWriter:
         # A draft's copy of an environment does not outlast the draft.
         if environment in self._paths or (environment and not trial_of(self._session)):
             yield f"environment: {flow(self._named(environment))}"
-        named = {
-            "vaults": list(map(self._named, as_list(self._session.get("vault_ids")))),
-            "memory": [],
-            "repo": [],
-        }
+        if vaults := as_list(self._session.get("vault_ids")):
+            said = "the session's vaults are left out, since every run would act with their real credentials"
+            self.gap(said, "name a vault for tests in `vaults:`")
+            yield f"# vaults: {_json(list(map(self._named, vaults)))}"
+        named: dict[str, list[str]] = {"memory": [], "repo": []}
         for mount in map(as_object, as_list(self._session.get("resources"))):
             if mount.get("type") == "memory_store":
                 named["memory"].append(self._named(mount.get("memory_store_id")))
@@ -130,7 +130,8 @@ class CaseWriter:
         if self._inputs.has_reason_for_denial:
             self.gap("the reason that was given for a denial is not replayed")
         if labels := sorted(allowed - denied):
-            yield f"allow: {flow([self._escaped(glob.escape(label)) for label in labels])}"
+            patterns = [self._escaped(glob.escape(label)) for label in labels]
+            yield f"allow: {flow(patterns)}  # approves every call, whatever its input"
 
     def _tools(self) -> Iterator[str]:
         tools: dict[str, dict[str, _Answer]] = defaultdict(dict)
