@@ -155,12 +155,13 @@ def test_an_input_comes_before_those_that_would_fit_its_calls(evals, capture):
 
 
 def test_a_replay_has_none_of_the_session_s_credentials_until_it_is_given_them(evals, capture):
-    told = capture(said("Refund it."), *asked("refund", "allow"), vault_ids=["vlt_1", "vlt_2"]).err
+    vaults = [f"vlt_{digit * 24}" for digit in "12"]
+    told = capture(said("Refund it."), vault_ids=vaults).err
     assert "vaults are left out" in told
     assert not load(evals.project.root).vaults
 
     evals.project.replace("evals/a.md", "# vaults:", "vaults:")
-    assert [vault.key for vault in load(evals.project.root).vaults] == ["vlt_1", "vlt_2"]
+    assert [vault.key for vault in load(evals.project.root).vaults] == vaults
 
 
 def test_secrets_are_masked(evals, capture, monkeypatch):
