@@ -8,10 +8,8 @@ from ant_cli.cli.invocation import Invocation
 from ant_cli.cli.parsing import Group, bundle, number, option, switch
 from ant_cli.evals.folder import REPORT
 from ant_cli.evals.results import Verdict
-from ant_cli.ops.evals.cases import secrets_for
 from ant_cli.ops.evals.evaluate import EvalStarted, PreparedEval, prepare_eval
 from ant_cli.ops.evals.execution import RoundStarted, RunGraded, RunStarted
-from ant_cli.ops.evals.folders import Evaluated
 from ant_cli.ops.evals.options import (
     DEFAULT_JUDGE_MODEL,
     DEFAULT_SESSIONS_AT_ONCE,
@@ -19,8 +17,10 @@ from ant_cli.ops.evals.options import (
     EvalOptions,
 )
 from ant_cli.ops.evals.regrade import PreparedRegrade, prepare_regrade
-from ant_cli.quantities import count, money
-from ant_cli.views.evals.ceiling import show_ceiling, show_dry_run
+from ant_cli.ops.evals.results import Evaluated
+from ant_cli.ops.evals.selection import secrets_for
+from ant_cli.quantities import money
+from ant_cli.views.evals.ceiling import regrade_price, show_ceiling, show_dry_run, show_regrade_dry_run
 from ant_cli.views.evals.live import LiveProgress
 from ant_cli.views.evals.page import report_page
 from ant_cli.views.evals.reports import show_results
@@ -104,16 +104,12 @@ def _run(cli: Invocation, prepared: PreparedEval) -> ExitCode:
 
 
 def _regrade(cli: Invocation, prepared: PreparedRegrade, dry_run: bool) -> ExitCode:
-    screen, most = cli.screen, prepared.cents
-    price = f"The judge, {prepared.manifest.judge_model}, costs at most {money(most)}." if most else ""
     if dry_run:
-        said = f"This would grade {count(len(prepared.cases), 'case')} again, and start no session. {price}"
-        data = {"format_version": 1, "dry_run": True, "max_cost_cents": most}
-        screen.show(data, lambda: screen.out.say(said.strip()))
+        show_regrade_dry_run(cli.screen, prepared)
         return ExitCode.DONE
     if prepared.judge_api:
-        screen.err.say(price, "bold")
-        cli.confirm(f"Spend up to {money(most)}?")
+        cli.screen.err.say(regrade_price(prepared), "bold")
+        cli.confirm(f"Spend up to {money(prepared.cents)}?")
     return _report(cli, cli.run(prepared.run()))
 
 

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ant_cli.evals.matchers import fault_in_pattern
+from ant_cli.evals.matchers import pattern_error
 from ant_cli.evals.rows import LITERAL_BRACES, Cell, Row, fill, placeholders, whole_placeholder
 from ant_cli.kinds import Kind
 from ant_cli.problems import Failure, Location, Problem, failure
@@ -162,7 +162,7 @@ class CaseValue:
         return flag
 
     def pattern(self) -> str:
-        if fault := fault_in_pattern(pattern := self.text(re.escape)):
+        if fault := pattern_error(pattern := self.text(re.escape)):
             remedy = "put \\ before any of ( ) [ ] * + ? that stands for itself"
             raise self.wrong(f"is not a regular expression: {fault}", remedy)
         return pattern
@@ -260,7 +260,7 @@ class CaseValue:
         members = {
             name: member for name, member in self.written_members(known).items() if not is_annotation(name)
         }
-        strangers = [
+        unknown_keys = [
             Problem(
                 f"{quoted(name)} is not a key of {self._called}",
                 did_you_mean(name, known) or f"use {one_of(known)}",
@@ -269,8 +269,8 @@ class CaseValue:
             for name, member in members.items()
             if name not in known
         ]
-        self.source.problems.extend(strangers)
-        return Fields(self, members, has_strangers=bool(strangers))
+        self.source.problems.extend(unknown_keys)
+        return Fields(self, members, has_unknown_keys=bool(unknown_keys))
 
     @cached_property
     def _parts(self) -> list["CaseValue"]:
@@ -311,7 +311,7 @@ class CaseValue:
 class Fields:
     holder: CaseValue
     members: dict[str, CaseValue]
-    has_strangers: bool = False
+    has_unknown_keys: bool = False
 
     def __contains__(self, name: str) -> bool:
         return name in self.members
@@ -320,7 +320,9 @@ class Fields:
         if found := next((self.members[name] for name in alternatives if name in self), None):
             return found
         # A misspelt key has been reported, and is probably the one that is missing.
-        raise Failure() if self.has_strangers else self.holder.wrong(f"needs {one_of(alternatives)}", example)
+        if self.has_unknown_keys:
+            raise Failure()
+        raise self.holder.wrong(f"needs {one_of(alternatives)}", example)
 
     def get(self, name: str, read: Callable[[CaseValue], Read], default: Read) -> Read:
         if name in self.members:

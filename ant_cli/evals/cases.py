@@ -10,9 +10,9 @@ from pathlib import Path
 
 from ant_cli.evals.case_values import CaseValue, Fields, Source
 from ant_cli.evals.check_syntax import read_agent, read_check, read_turn_check
-from ant_cli.evals.checks import Check, FileCheck, Who, flattened, for_turn, reads_outputs, terms_of
+from ant_cli.evals.checks import AgentRef, Check, FileCheck, flattened, for_turn, reads_outputs, terms_of
 from ant_cli.evals.rows import placeholders, read_rows
-from ant_cli.evals.tools import Entry, read_tools, terms_of_tools
+from ant_cli.evals.tools import ToolEntry, read_tools, terms_of_tools
 from ant_cli.kinds import ENVIRONMENT, MEMORY_STORE, VAULT, Kind, kind_of_id
 from ant_cli.problems import Location, Problem, failure, has_errors
 from ant_cli.project.discover import Files
@@ -39,7 +39,7 @@ _MOST_ITERATIONS = 20
 
 
 @dataclass(frozen=True)
-class Named:
+class ResourceRef:
     """A resource that the session is given: a file's key, or an id."""
 
     key: str
@@ -62,7 +62,7 @@ class Case:
     path: Path
     # One for each turn.
     messages: Sequence[Message]
-    agent: Who
+    agent: AgentRef
     # Those of each turn, and then those of the whole session.
     checks: Sequence[Check]
     tags: Sequence[str]
@@ -73,10 +73,10 @@ class Case:
     budget_cents: int
     timeout: float
     allow: Sequence[str]
-    tools: Mapping[str, Sequence[Entry]]
-    environment: Named | None
-    vaults: Sequence[Named]
-    memory: Sequence[Named]
+    tools: Mapping[str, Sequence[ToolEntry]]
+    environment: ResourceRef | None
+    vaults: Sequence[ResourceRef]
+    memory: Sequence[ResourceRef]
     files: Sequence[Path]
     repos: Sequence[Repo]
     # What it attaches and allows.
@@ -137,9 +137,8 @@ def stored_names(cases: Sequence[Case], digests: Mapping[str, str]) -> dict[str,
     for case in (case for case in cases if unclaimed and case.name not in digests):
         whole = (case.digest, case.input_digest)
         keys = (*whole, *(it.removesuffix(case.setup_digest) for it in whole), case.numbered_name)
-        if same := next(
-            filter(None, (unclaimed.get((case.name.partition("[")[0], it)) for it in keys)), None
-        ):
+        candidates = (unclaimed.get((case.name.partition("[")[0], key)) for key in keys)
+        if same := next(filter(None, candidates), None):
             found[case.name] = same.pop(0)
     return found
 
@@ -183,7 +182,7 @@ def _case(name: str, given: CaseValue, prose: CaseValue) -> Case:
     messages, checks = _turns(fields, prose)
     checks += filter(None, fields.each("checks", read_check))
     has_rubric = any(message.rubric for message in messages)
-    if not (checks or has_rubric or fields.has_strangers or source.problems[known_problems:]):
+    if not (checks or has_rubric or fields.has_unknown_keys or source.problems[known_problems:]):
         said = (
             "this row leaves nothing to check"
             if source.row and "checks" in fields
@@ -288,13 +287,13 @@ def _outcome(message: Message, given: CaseValue) -> Message:
     return replace(message, rubric=text, max_iterations=most)
 
 
-def _named(given: CaseValue, kind: Kind) -> Named:
+def _named(given: CaseValue, kind: Kind) -> ResourceRef:
     if kind_of_id(given.text()) is kind:
-        return Named(given.text(), given.location)
-    return Named(given.source.files.layout.key_for(given.resource(kind)), given.location)
+        return ResourceRef(given.text(), given.location)
+    return ResourceRef(given.source.files.layout.key_for(given.resource(kind)), given.location)
 
 
-def _memory(given: CaseValue) -> Named:
+def _memory(given: CaseValue) -> ResourceRef:
     text = given.template()
     store = _named(replace(given, value=re.sub(r":r[ow]$", "", text)), MEMORY_STORE)
     return replace(store, writable=text.endswith(":rw"))

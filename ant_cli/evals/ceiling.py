@@ -31,8 +31,12 @@ class Share(NamedTuple):
         return self.first_runs + self.extra_runs
 
     @property
+    def cents_a_run(self) -> int:
+        return self.case.budget_cents + self.judge_cents
+
+    @property
     def cents(self) -> int:
-        return self.runs * (self.case.budget_cents + self.judge_cents)
+        return self.runs * self.cents_a_run
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from ant_cli.evals import checks
 from ant_cli.evals.case_values import CaseValue, Fields
-from ant_cli.evals.checks import ROLES, Bounds, Check, Who
-from ant_cli.evals.matchers import TextTests, fault_in_schema
+from ant_cli.evals.checks import ROLES, AgentRef, Bounds, Check
+from ant_cli.evals.matchers import TextTests, schema_error
 from ant_cli.kinds import AGENT
 from ant_cli.project.inference import infer
 from ant_cli.values import Json, as_object
@@ -43,15 +43,15 @@ def _lacks_a_value(given: CaseValue) -> bool:
     )
 
 
-def read_agent(given: CaseValue) -> Who:
+def read_agent(given: CaseValue) -> AgentRef:
     files, path = given.source.files, given.resource(AGENT)
     document = files.document(path)
     name = as_object(document.data).get("name") or infer(document).default_name
-    return Who(str(name), files.layout.key_for(path), given.location)
+    return AgentRef(str(name), files.layout.key_for(path), given.location)
 
 
-def _who(given: CaseValue) -> Who:
-    return Who(given.text()) if given.text() in ROLES else read_agent(given)
+def _who(given: CaseValue) -> AgentRef:
+    return AgentRef(given.text()) if given.text() in ROLES else read_agent(given)
 
 
 def _bounds(fields: Fields) -> Bounds:
@@ -69,7 +69,7 @@ def _schema(given: CaseValue) -> Json:
         schema = given.source.files.document(given.path()).data
     if not isinstance(schema, dict) or not schema:
         raise given.wrong("is not a JSON Schema", "write it as a mapping, or give its file's path")
-    if fault := fault_in_schema(schema):
+    if fault := schema_error(schema):
         raise given.wrong(f"is not a JSON Schema: {fault}", "correct it; no other file or URL is read")
     return schema
 

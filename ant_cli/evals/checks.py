@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from ant_cli.evals.evidence import Evidence, Finding, Thread
+from ant_cli.evals.evidence import Evidence, Finding, Thread, undecided
 from ant_cli.evals.matchers import IS_MASKED, TextTests, composed, is_found, is_text, shortened
 from ant_cli.kinds.agent import BUILT_IN_TOOLS
 from ant_cli.problems import Location
@@ -18,7 +18,7 @@ from ant_cli.values import Json
 
 ROLES = ("advisor", "inline", "workflow")
 _MOST_NAMED = 5
-UNSEEN_OUTPUTS = Finding(None, "", "the run did not wait for its outputs, as its checks needed no more")
+UNSEEN_OUTPUTS = undecided("the run did not wait for its outputs, as its checks needed no more")
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class _Check:
 
 
 @dataclass(frozen=True)
-class Who:
+class AgentRef:
     """An agent's file, or one of `ROLES`, which has no key."""
 
     name: str
@@ -36,12 +36,10 @@ class Who:
     location: Location | None = None
 
     def threads(self, evidence: Evidence) -> list[Thread]:
+        if not self.key and self.name == "workflow":
+            return [t for t in evidence.threads if t.is_in_workflow]
         if not self.key:
-            return [
-                t
-                for t in evidence.threads
-                if (t.is_in_workflow if self.name == "workflow" else t.role == self.name)
-            ]
+            return [t for t in evidence.threads if t.role == self.name]
         if self.key in evidence.agent_ids:
             return [t for t in evidence.threads if t.agent_id == evidence.agent_ids[self.key]]
         # The file has been moved since the run.
@@ -83,9 +81,8 @@ class AnswerCheck(_Check):
 
     def find(self, evidence: Evidence) -> Finding:
         last = evidence.turns[-1]
-        return self.tests.find(last.answer, is_masked=evidence.may_be_masked)._replace(
-            event_id=last.answer_id
-        )
+        finding = self.tests.find(last.answer, is_masked=evidence.may_be_masked)
+        return finding._replace(event_id=last.answer_id)
 
 
 @dataclass(frozen=True)
@@ -119,7 +116,7 @@ def _in_file(tests: TextTests, name: str, evidence: Evidence) -> Finding:
     if found.passed is False:
         return found._replace(expected=f"{found.expected} in {name}")
     if tests.lacks and not is_text(text):
-        return Finding(None, "", f"{name} is not UTF-8 text; a `command` can look inside it")
+        return undecided(f"{name} is not UTF-8 text; a `command` can look inside it")
     return found._replace(got=name if found.passed else f"{name}: {found.got}")
 
 
@@ -129,7 +126,7 @@ def _rank(finding: Finding) -> int:
 
 @dataclass(frozen=True)
 class ThreadCheck(_Check):
-    who: Who
+    who: AgentRef
     bounds: Bounds
 
     @property
@@ -150,7 +147,7 @@ class ThreadCheck(_Check):
 @dataclass(frozen=True)
 class ToolCheck(_Check):
     pattern: str
-    who: Who | None
+    who: AgentRef | None
     bounds: Bounds
     input_matches: str | None
     location: Location
@@ -201,7 +198,7 @@ class ToolCheck(_Check):
 @dataclass(frozen=True)
 class CostCheck(_Check):
     most_cents: int
-    who: Who | None
+    who: AgentRef | None
 
     @property
     def label(self) -> str:

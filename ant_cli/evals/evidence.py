@@ -10,8 +10,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from msgspec import convert
-
 from ant_cli.redaction import MASK
 from ant_cli.sessions.follow.events import (
     AgentMessage,
@@ -105,6 +103,10 @@ class Finding(NamedTuple):
     event_id: str = ""
 
 
+def undecided(why: str, agent: str = "") -> Finding:
+    return Finding(None, "", why, agent)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Evidence:
     session_id: str
@@ -128,10 +130,6 @@ class Evidence:
     may_be_masked: bool
     # As the agent wrote them, the outputs that are stored masked.
     unmasked: Mapping[Path, bytes] = field(default_factory=dict, repr=False)
-
-    @classmethod
-    def of(cls, facts: JsonObject, **others: Json) -> "Evidence":
-        return convert(facts | others, cls)
 
     def of_turn(self, number: int | None) -> "Evidence":
         """Of that turn alone, counted from 1; or else of them all."""

@@ -5,10 +5,10 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
-from functools import partial
 from itertools import zip_longest
+
+from msgspec import convert
 
 from ant_cli.evals.cases import Case
 from ant_cli.evals.checks import (
@@ -22,29 +22,29 @@ from ant_cli.evals.checks import (
     flattened,
     terms_of,
 )
-from ant_cli.evals.evidence import Evidence, Finding, facts_in, transcripts_in
-from ant_cli.evals.folder import BASELINE, RUNS, Manifest, ResultsFolder, RunRecord, writing
+from ant_cli.evals.evidence import Evidence, Finding, facts_in, transcripts_in, undecided
+from ant_cli.evals.folder import ResultsFolder, RunRecord, writing
 from ant_cli.evals.judge import Judge, question_for, record_for
-from ant_cli.evals.masking import unmasked_folder
+from ant_cli.evals.masking import Unmasked, unmasked_folder
 from ant_cli.evals.matchers import excerpt, shortened
-from ant_cli.evals.results import Attempts, CaseResult, CheckResult, RunResult, Verdict, compared, run_verdict
+from ant_cli.evals.results import CheckResult, RunResult, Verdict, run_verdict
 from ant_cli.evals.running import COMPLETE, Job
 from ant_cli.evals.tools import NO_ENTRY, NO_TOOL
 from ant_cli.problems import Failure
 from ant_cli.project.hashing import body_hash
-from ant_cli.project.layout import Layout
 from ant_cli.quantities import money
 from ant_cli.redaction import MASK, Secrets, mask_text, passwords_in
 from ant_cli.sessions.driver.tools import run_command
 from ant_cli.sessions.follow.ending import Ending
+from ant_cli.values import JsonObject
 
 # The check that every run has, and that is reported only when it does not pass.
-FINISHES = "the turn finishes"
+_FINISHES = "the turn finishes"
 _RUBRIC = "the rubric is met"
 # Each may hold a run's transcript in memory. And the judge must leave the client a slot for an interrupt.
 _AT_ONCE = 8
 _LONGEST_REASON = 400
-_HIDDEN = Finding(None, "", "a secret is masked in the stored run, so only a new one can tell")
+_HIDDEN = undecided("a secret is masked in the stored run, so only a new one can tell")
 # How a shell, and then Python and Node, say that something is not installed.
 _NOT_RUN = (126, 127)
 _NO_MODULE = re.compile(r"^(ModuleNotFoundError: |Error: Cannot find module )", re.MULTILINE)
@@ -70,16 +70,10 @@ class Grader:
                 facts = job.folder.derived("facts", facts_in)
             except Failure as error:
                 return self.ungraded(job, error.problems[0].message)
-            read = partial(
-                Evidence.of,
-                agent_ids=record.agent_ids,
-                outputs_folder=job.folder.outputs,
-                may_lack_outputs=record.may_lack_outputs,
-            )
-            evidence, real, grader = read(facts, may_be_masked=not record.is_verbatim), None, self
+            evidence, real, grader = _evidence(facts, job, record, {}), None, self
             if unmasked:
                 with job.folder.opened_export(unmasked) as export:
-                    real = read(facts_in(export), may_be_masked=False, unmasked=unmasked)
+                    real = _evidence(facts_in(export), job, record, unmasked)
                 # A judge or a command can repeat a password without the URL that gives it away.
                 found = (
                     it for data in unmasked.values() for it in passwords_in(data.decode(errors="replace"))
@@ -108,7 +102,7 @@ class Grader:
     def ungraded(self, job: Job, why: str) -> RunResult:
         record = job.folder.read() or RunRecord()
         said = f"{why} ({record.session_id})" if record.session_id else why
-        checks = [CheckResult(FINISHES, None, self._line(said))]
+        checks = [CheckResult(_FINISHES, None, self._line(said))]
         folder = self._folder.relative(job.folder) if job.folder.export.exists() else None
         return RunResult(Verdict.NONE, checks, record.session_id, record.cost_cents, folder=folder)
 
@@ -120,16 +114,15 @@ class Grader:
         is_conversation = len(case.messages) > 1
         if cut_short := _cut_short(case, record, evidence):
             stopped_in = len(evidence.turns) if is_conversation and record.ending not in COMPLETE else None
-            return [_in_turn(self._reported(FINISHES, cut_short, evidence), stopped_in)]
+            return [_in_turn(self._reported(_FINISHES, cut_short, evidence), stopped_in)]
         results = [_in_turn(await self._check(it, job, evidence, real), it.turn) for it in case.checks]
         for number, (message, turn) in enumerate(zip(case.messages, evidence.turns, strict=False), 1):
             if message.rubric is not None:
                 verdict, reason = turn.rubric_verdict, turn.rubric_reason[:_LONGEST_REASON]
                 is_met = verdict == "satisfied" if verdict else None
-                got = (
-                    f"{verdict}: {reason}" if reason and not is_met else verdict or "a run that had no rubric"
-                )
-                result = self._reported(_RUBRIC, Finding(is_met, "a satisfied grader", got), evidence)
+                got = f"{verdict}: {reason}" if reason and not is_met else verdict
+                finding = Finding(is_met, "a satisfied grader", got or "a run that had no rubric")
+                result = self._reported(_RUBRIC, finding, evidence)
                 results.append(_in_turn(result, number if is_conversation else None))
         return results
 
@@ -141,8 +134,8 @@ class Grader:
             if result.passed:
                 return replace(result, check=label, why=f"{result.check}: {result.why}")
         # One that could not tell, or was skipped, might have passed.
-        if undecided := [result for result in results if result.passed is None]:
-            return replace(min(undecided, key=lambda it: it.skipped), check=label)
+        if untold := [result for result in results if result.passed is None]:
+            return replace(min(untold, key=lambda it: it.skipped), check=label)
         caveat = next((it.caveat for it in results if it.caveat), "")
         event_id = next((it.event_id for it in results if it.event_id), "")
         return CheckResult(
@@ -157,9 +150,8 @@ class Grader:
         if isinstance(check, JudgeCheck):
             result = await self._judged(check, job, real or evidence)
         elif isinstance(check, CommandCheck):
-            result = self._reported(
-                check.label, await _run(check, job, real or evidence, self._secrets), evidence
-            )
+            finding = await _run(check, job, real or evidence, self._secrets)
+            result = self._reported(check.label, finding, evidence)
         else:
             result = self._reported(check.label, await _find(check, evidence, real), evidence)
         if real and result.passed is not None:
@@ -185,7 +177,8 @@ class Grader:
         transcripts = []
         if check.sees == "transcript":
             with job.folder.opened_export(evidence.unmasked) as export:
-                transcripts = transcripts_in(export)[check.turn and check.turn - 1 : check.turn]
+                transcripts = transcripts_in(export)
+            transcripts = [transcripts[check.turn - 1]] if check.turn else transcripts
         record = list(record_for(check, evidence, transcripts))
         if evidence.may_be_masked and MASK in str([entry for entry in record if "task" not in entry]):
             return self._reported(check.label, _HIDDEN, evidence)
@@ -199,9 +192,8 @@ class Grader:
 
     def _reported(self, label: str, finding: Finding, evidence: Evidence) -> CheckResult:
         turn = evidence.turn_with(finding.event_id) if len(evidence.turns) > 1 else None
-        where = (
-            f"({finding.agent or evidence.lead}{f' in turn {turn}' if turn else ''}, {evidence.session_id})"
-        )
+        when = f" in turn {turn}" if turn else ""
+        where = f"({finding.agent or evidence.lead}{when}, {evidence.session_id})"
         why = {
             True: f"got {finding.got}",
             False: f"expected {finding.expected}, got {finding.got} {where}",
@@ -211,6 +203,17 @@ class Grader:
 
     def _line(self, text: str) -> str:
         return " ".join(mask_text(text, self._secrets.values).split())
+
+
+def _evidence(facts: JsonObject, job: Job, record: RunRecord, unmasked: Unmasked) -> Evidence:
+    rest = {
+        "agent_ids": record.agent_ids,
+        "outputs_folder": job.folder.outputs,
+        "may_lack_outputs": record.may_lack_outputs,
+        "may_be_masked": not (record.is_verbatim or unmasked),
+        "unmasked": unmasked,
+    }
+    return convert(facts | rest, Evidence)
 
 
 def _in_turn(result: CheckResult, turn: int | None) -> CheckResult:
@@ -223,11 +226,9 @@ def _cut_short(case: Case, record: RunRecord, evidence: Evidence) -> Finding | N
     # The lead may answer all the same, without what it asked a failed thread for.
     if error := next((it for it in evidence.platform_errors if not it.is_retried), None):
         said = f"the platform failed with {error.type}: {error.message[:_LONGEST_REASON]}"
-        return Finding(None, "", said, error.agent)
+        return undecided(said, error.agent)
     if call := evidence.broken_call:
-        return Finding(
-            None, "", f"the case's tool {call.name} could not run: {call.error:.{_LONGEST_REASON}}"
-        )
+        return undecided(f"the case's tool {call.name} could not run: {call.error:.{_LONGEST_REASON}}")
     match record.ending:
         case Ending.OVER_BUDGET:
             got = f"a session stopped at {money(evidence.cents or 0)}"
@@ -238,26 +239,26 @@ def _cut_short(case: Case, record: RunRecord, evidence: Evidence) -> Finding | N
             return Finding(False, "an answer", f"a refusal{detail}")
         case Ending.FINISHED | Ending.UNSATISFIED:
             if evidence.is_cut_off:
-                return Finding(None, "", "the export is cut off")
+                return undecided("the export is cut off")
             said = f"the session has {len(evidence.turns)} of the case's {len(case.messages)} turns"
-            return Finding(None, "", said) if len(evidence.turns) < len(case.messages) else None
+            return undecided(said) if len(evidence.turns) < len(case.messages) else None
         case Ending.WAITING:
-            return Finding(None, "", "the session would not take an answer to its call")
+            return undecided("the session would not take an answer to its call")
         case Ending.FAILED:
-            return Finding(None, "", f"the turn failed{detail}")
-    return Finding(None, "", f"the session was {record.ending}{detail}")
+            return undecided(f"the turn failed{detail}")
+    return undecided(f"the session was {record.ending}{detail}")
 
 
 def _timed_out(case: Case, evidence: Evidence) -> Finding | None:
     """The time can also pass because the server cannot be reached, or cannot reach its model."""
     if evidence.is_cut_off:
-        return Finding(None, "", "the time passed while the session could not be read")
+        return undecided("the time passed while the session could not be read")
     # It had ended by itself, unseen, when it was interrupted.
     if evidence.ending in COMPLETE and len(evidence.turns) >= len(case.messages):
         return None
     if error := next((it for it in evidence.platform_errors if not it.is_recovered), None):
         said = f"the time passed while the platform was retrying after {error.type}"
-        return Finding(None, "", said, error.agent)
+        return undecided(said, error.agent)
     return Finding(False, f"an answer within {case.timeout:g} s", "a session still at work")
 
 
@@ -269,7 +270,7 @@ async def _find(check: PureCheck, evidence: Evidence, real: Evidence | None) -> 
             # Only the stored text is quoted, since half of a secret would get past the masking.
             finding = (await asyncio.to_thread(check.find, real))._replace(got=finding.got)
     except TimeoutError as error:
-        return Finding(None, "", str(error))
+        return undecided(str(error))
     failed = sorted({call.name for call in evidence.calls if call.error is not None})
     if isinstance(check, AnswerCheck) and not finding.passed and failed:
         # The cause may be the case's own script.
@@ -289,53 +290,18 @@ async def _run(check: CommandCheck, job: Job, evidence: Evidence, secrets: Secre
     last_line = mask_text(finished.stderr or finished.stdout, secrets.values).strip().rpartition("\n")[2]
     said = f": {excerpt(last_line)}" if last_line else ""
     if finished.exit_code is None:
-        return Finding(None, "", f"the command {finished.fault}{said}")
+        return undecided(f"the command {finished.fault}{said}")
     if finished.exit_code in _NOT_RUN or (finished.exit_code and _NO_MODULE.search(finished.stderr)):
-        return Finding(None, "", f"the command could not run, and {finished.fault}{said}")
+        return undecided(f"the command could not run, and {finished.fault}{said}")
     return Finding(finished.exit_code == 0, "exit 0", f"exit {finished.exit_code}{said}")
 
 
 def needs_new_session(case: Case, run: RunResult) -> bool:
     """A judge or a command that failed can try again on the session that is stored, unless it is masked."""
     return run.verdict is Verdict.NONE and any(
-        result.check.removeprefix(f"turn {result.turn}: ") == FINISHES
-        or result.why.startswith(_HIDDEN.got)
-        or result.why.startswith(UNSEEN_OUTPUTS.got)
+        result.check.removeprefix(f"turn {result.turn}: ") == _FINISHES
+        or result.why.startswith((_HIDDEN.got, UNSEEN_OUTPUTS.got))
         or not (check and any(isinstance(it, JudgeCheck | CommandCheck) for it in flattened([check])))
         for result, check in zip_longest(run.checks, case.checks)
         if result in run.faults
     )
-
-
-def case_results(
-    cases: Sequence[Case],
-    graded: Mapping[Job, RunResult],
-    earlier: Mapping[str, Attempts],
-    manifest: Manifest,
-    layout: Layout,
-) -> list[CaseResult]:
-    """A baseline is its graded runs if it has any, and else what an `earlier` eval recorded."""
-    first: dict[tuple[str, str], list[RunResult]] = {}
-    extra: dict[tuple[str, str], list[RunResult]] = {}
-    for job in sorted(graded, key=lambda job: job.number):
-        # An extra run that never began is still wanted, now and when the folder is read again.
-        if not job.is_extra or job.folder.read():
-            (extra if job.is_extra else first).setdefault((job.case.name, job.side), []).append(graded[job])
-
-    def attempts(case: Case, side: str) -> Attempts:
-        runs = first[case.name, side]
-        needed = len(runs) if case.strict else case.repeated(len(runs)).needed
-        return Attempts(runs, needed, extra.get((case.name, side), ()))
-
-    results = [
-        CaseResult(
-            case.name,
-            attempts(case, RUNS),
-            attempts(case, BASELINE) if (case.name, BASELINE) in first else earlier.get(case.name),
-            layout.key_for(case.path),
-            case.digest,
-            case.strict,
-        )
-        for case in cases
-    ]
-    return compared(results, paired=manifest.is_paired)

@@ -114,14 +114,14 @@ def question_for(check: JudgeCheck, entries: Sequence[JsonObject], model: str) -
         "messages": [{"role": "user", "content": record}],
         "output_config": {"format": {"type": "json_schema", "schema": _REPLY_SCHEMA}},
     }
-    seen = "record of the files" if check.sees == "files" else check.sees
-    unread = join_names(entry["file"] for entry in entries if entry.get("text", "") is None)
-    caveats = (
-        f"the {seen} was cut short: the judge did not see {left_out:,} characters of its middle"
-        * bool(left_out),
-        f"the judge saw only the name of what is not text: {unread}" * bool(unread),
-    )
-    return Question(body, "; ".join(filter(None, caveats)), allowance_cents([check], model))
+    caveats = []
+    if left_out:
+        seen = "record of the files" if check.sees == "files" else check.sees
+        said = f"the {seen} was cut short: the judge did not see {left_out:,} characters of its middle"
+        caveats.append(said)
+    if unread := join_names(entry["file"] for entry in entries if entry.get("text", "") is None):
+        caveats.append(f"the judge saw only the name of what is not text: {unread}")
+    return Question(body, "; ".join(caveats), allowance_cents([check], model))
 
 
 def _fitted(entries: Sequence[JsonObject]) -> tuple[str, int]:

@@ -13,7 +13,7 @@ from datetime import date
 from functools import cache, partial
 from typing import Any, NoReturn
 
-from ant_cli.evals.evidence import Finding
+from ant_cli.evals.evidence import Finding, undecided
 from ant_cli.redaction import MASK, mask_text
 from ant_cli.validation.findings import did_you_mean
 from ant_cli.values import Json, JsonObject
@@ -70,7 +70,7 @@ class TextTests:
                 return Finding(False, f"no {excerpt(unwanted)}", excerpt(text, around=unwanted))
         missing = [it for it in map(composed, self.contains) if not any(it in piece for piece in pieces)]
         if len(pieces) > 1 and (missing or self.lacks or self.matches or self.schema):
-            return Finding(None, "", f"{excerpt(text)}, {IS_MASKED}")
+            return undecided(f"{excerpt(text)}, {IS_MASKED}")
         if missing:
             other_case = re.search(re.escape(missing[0]), text, re.IGNORECASE)
             got = f"{excerpt(other_case[0])}, in another case" if other_case else excerpt(text)
@@ -79,7 +79,7 @@ class TextTests:
             if not is_found(composed(pattern), text):
                 return Finding(False, f"a match for /{pattern}/", excerpt(text))
         try:
-            fault = self.schema and schema_fault(self.schema, json.loads(text, parse_constant=_not_json))
+            fault = self.schema and _mismatch(self.schema, json.loads(text, parse_constant=_not_json))
         except (ValueError, RecursionError, OverflowError):
             return Finding(False, "JSON and nothing else", excerpt(text))
         if fault:
@@ -113,7 +113,7 @@ def composed(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
-def fault_in_pattern(pattern: str) -> str | None:
+def pattern_error(pattern: str) -> str | None:
     import regex
 
     try:
@@ -133,7 +133,7 @@ def is_found(pattern: str, text: str) -> bool:
         raise TimeoutError(f"/{pattern}/ ran out of time; a repeat within a repeat can do that") from None
 
 
-def fault_in_schema(schema: JsonObject) -> str | None:
+def schema_error(schema: JsonObject) -> str | None:
     from jsonschema import SchemaError, validators
     from referencing import Registry
     from referencing.exceptions import Unresolvable
@@ -157,7 +157,7 @@ def fault_in_schema(schema: JsonObject) -> str | None:
     return None
 
 
-def schema_fault(schema: JsonObject, value: Json) -> str | None:
+def _mismatch(schema: JsonObject, value: Json) -> str | None:
     """How the value fails to fit. Raises TimeoutError if a pattern takes too long."""
     from jsonschema import exceptions, validators
     from referencing import Registry

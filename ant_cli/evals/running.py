@@ -207,7 +207,7 @@ class Run:
         self._folder.write(self._record)
 
 
-async def end_stray(api: Api, folder: RunFolder, record: RunRecord) -> RunRecord:
+async def stop_orphan(api: Api, folder: RunFolder, record: RunRecord) -> RunRecord:
     """Stops a session that no case is waiting for, and records what it cost."""
     with suppress(ApiError, Failure):
         if not (session_id := record.session_id or await _find_lost_session(api, record)):

@@ -44,7 +44,7 @@ def _interleaved(
                     yield Job(case, side, number, folder.run(side, case.name, number), number > case.runs)
 
 
-class _Purse:
+class _CostCap:
     """The cap, which the sessions and the judge share."""
 
     def __init__(self, cents: float, judge: Judge | None) -> None:
@@ -78,36 +78,36 @@ async def run_all(
     """Each job goes to `carry_out`, unless it is over or may not start, and then to `finish`."""
     working: set[Job] = set()
     room = asyncio.Event()
-    purse = _Purse(cap_cents, judge)
-    purse.commit(sum(run.most_cents for run in runs.values() if run.is_over))
+    cap = _CostCap(cap_cents, judge)
+    cap.commit(sum(run.most_cents for run in runs.values() if run.is_over))
 
     def fits(job: Job) -> bool:
-        return runs[job].may_have_session or (purse.covers(job.case) and not (judge and judge.fatal_error))
+        return runs[job].may_have_session or (cap.covers(job.case) and not (judge and judge.fatal_error))
 
     async def work(job: Job) -> None:
         if job in working:
             await carry_out(job)
-            purse.commit(runs[job].most_cents - job.case.budget_cents)
+            cap.commit(runs[job].most_cents - job.case.budget_cents)
             working.remove(job)
             # Until the judge has answered once, another session could be paid for in vain.
             if not (judge and judge_checks(job.case)) or judge.usage.requests:
                 room.set()
         await finish(job)
-        purse.held -= purse.allowance(job.case)
+        cap.held -= cap.allowance(job.case)
         room.set()
 
     async with asyncio.TaskGroup() as tasks:
         # Sessions that an earlier command left behind are spending already, and may be waiting for answers.
         for job in sorted(runs, key=lambda job: not runs[job].may_have_session):
             is_new = not runs[job].may_have_session
-            while is_new and (working or purse.held) and (len(working) >= at_once or not fits(job)):
+            while is_new and (working or cap.held) and (len(working) >= at_once or not fits(job)):
                 room.clear()
                 await room.wait()
             if not fits(job):
                 tasks.create_task(finish(job))
                 continue
-            purse.held += purse.allowance(job.case)
+            cap.held += cap.allowance(job.case)
             if not runs[job].is_over:
                 working.add(job)
-                purse.commit(job.case.budget_cents)
+                cap.commit(job.case.budget_cents)
             tasks.create_task(work(job))

@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from ant_cli.evals.cases import Case, read_cases
-from ant_cli.evals.checks import CostCheck, ThreadCheck, ToolCheck, Who, flattened, may_be_of_server
+from ant_cli.evals.checks import AgentRef, CostCheck, ThreadCheck, ToolCheck, flattened, may_be_of_server
 from ant_cli.kinds import AGENT
 from ant_cli.kinds.agent import BUILT_IN_TOOLS
 from ant_cli.problems import Failure, Location, Problem, Severity, warning
@@ -100,14 +100,17 @@ def _looks_like_resource(path: Path) -> Iterator[Problem]:
             )
 
 
-def doubts_about(cases: Sequence[Case], resources: Mapping[str, Resource]) -> Iterator[Problem]:
+def unknown_names(cases: Sequence[Case], resources: Mapping[str, Resource]) -> Iterator[Problem]:
     """Names that nothing in the team has. A check that there is none of a misspelt tool could never fail."""
     for key in dict.fromkeys(case.agent.key for case in cases):
         if key in resources:
-            yield from _doubts([case for case in cases if case.agent.key == key], resources[key], resources)
+            its_cases = [case for case in cases if case.agent.key == key]
+            yield from _unknown_in_team(its_cases, resources[key], resources)
 
 
-def _doubts(cases: Sequence[Case], lead: Resource, resources: Mapping[str, Resource]) -> Iterator[Problem]:
+def _unknown_in_team(
+    cases: Sequence[Case], lead: Resource, resources: Mapping[str, Resource]
+) -> Iterator[Problem]:
     """Each once, however many rows share it."""
     team = [lead, *(it for key in lead.dependencies if (it := resources.get(key)) and it.kind is AGENT)]
     # A member that is listed by its id may have any tool, and may be any file's agent.
@@ -125,14 +128,14 @@ def _doubts(cases: Sequence[Case], lead: Resource, resources: Mapping[str, Resou
         yield from _unknown_tool(pattern, known, servers, Location(path))
     checks = flattened(check for case in cases for check in case.checks)
     for check in dict.fromkeys(it for it in checks if isinstance(it, ThreadCheck | ToolCheck | CostCheck)):
-        doubts: list[Problem] = []
+        found: list[Problem] = []
         if check.who:
-            doubts += _outsider(check.who, team)
+            found += _outsider(check.who, team)
         if isinstance(check, ToolCheck):
-            doubts += _unknown_tool(check.pattern, known, servers, check.location)
+            found += _unknown_tool(check.pattern, known, servers, check.location)
         # A check that asks for what is not there fails for all to see. One that forbids it would pass.
         is_seen = isinstance(check, ThreadCheck | ToolCheck) and check.bounds.least > 0
-        yield from (doubt if is_seen else replace(doubt, severity=Severity.ERROR) for doubt in doubts)
+        yield from (problem if is_seen else replace(problem, severity=Severity.ERROR) for problem in found)
 
 
 def _unknown_tool(
@@ -147,7 +150,7 @@ def _unknown_tool(
         yield warning(f"no agent in the team has a tool {quoted(pattern)}", remedy, location)
 
 
-def _outsider(who: Who, team: Sequence[Resource]) -> Iterator[Problem]:
+def _outsider(who: AgentRef, team: Sequence[Resource]) -> Iterator[Problem]:
     if who.key and all(agent.key != who.key for agent in team):
         remedy = f"list it in the `multiagent` of {team[0].key}, or name another agent"
         yield warning(f"{who.key} is not in this case's team, so it never works", remedy, who.location)

@@ -14,7 +14,7 @@ _EXAMPLE = "write `{result: TEXT}` or `{command: ./PATH}`"
 
 
 @dataclass(frozen=True)
-class Entry:
+class ToolEntry:
     """A canned result, or else a command that gives one, for the calls whose input has these values."""
 
     input: JsonObject
@@ -24,7 +24,7 @@ class Entry:
     location: Location
 
 
-def first_fitting(entries: Sequence[Entry], given: Json) -> Entry | None:
+def first_fitting(entries: Sequence[ToolEntry], given: Json) -> ToolEntry | None:
     return next((entry for entry in entries if not entry.input or _has(given, entry.input)), None)
 
 
@@ -41,7 +41,7 @@ def _has(given: Json, wanted: Json) -> bool:
     return bool(given == wanted) and isinstance(given, bool) == isinstance(wanted, bool)
 
 
-def terms_of_tools(tools: Mapping[str, Sequence[Entry]]) -> JsonObject:
+def terms_of_tools(tools: Mapping[str, Sequence[ToolEntry]]) -> JsonObject:
     """For a case's digest. That of a lone result is the result, as stored results have it."""
     return {
         name: first.result
@@ -51,8 +51,8 @@ def terms_of_tools(tools: Mapping[str, Sequence[Entry]]) -> JsonObject:
     }
 
 
-def read_tools(given: CaseValue) -> dict[str, Sequence[Entry]]:
-    tools: dict[str, Sequence[Entry]] = {}
+def read_tools(given: CaseValue) -> dict[str, Sequence[ToolEntry]]:
+    tools: dict[str, Sequence[ToolEntry]] = {}
     for name, member in given.members().items():
         with given.source.collecting():
             if not (entries := [_entry(item) for item in member.written_items()]):
@@ -64,7 +64,7 @@ def read_tools(given: CaseValue) -> dict[str, Sequence[Entry]]:
     return tools
 
 
-def _entry(given: CaseValue) -> Entry:
+def _entry(given: CaseValue) -> ToolEntry:
     fields = given.fields("result", "command", "input", "error")
     answer = fields.require("result", "command", example=_EXAMPLE)
     for other in ("result", "error"):
@@ -76,7 +76,7 @@ def _entry(given: CaseValue) -> Entry:
         result = json.dumps(answer.data(), ensure_ascii=False)
     else:
         result = answer.filled(answer.template())
-    return Entry(
+    return ToolEntry(
         fields.get("input", _input, {}),
         result,
         answer.command() if answer.name == "command" else (),

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from ant_cli.evals import matchers
-from ant_cli.evals.matchers import TextTests, fault_in_schema
+from ant_cli.evals.matchers import TextTests, schema_error
 from tests.support.gateway import reply
 from tests.support.workspace import TOOLSET
 
@@ -108,7 +108,7 @@ FITS = [
 
 def test_every_part_of_a_schema_can_fail():
     for schema, *texts in FITS:
-        assert fault_in_schema(schema) is None
+        assert schema_error(schema) is None
         assert [TextTests(schema=schema).find(it, is_masked=False).passed for it in texts] == [True, False], (
             schema
         )

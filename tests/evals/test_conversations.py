@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ant_cli.evals.tools import Entry, first_fitting
+from ant_cli.evals.tools import ToolEntry, first_fitting
 from tests.evals.test_judge import ruling
 from tests.support.terminal import wait_until
 
@@ -193,4 +193,4 @@ def test_the_first_entry_that_fits_answers_and_a_call_that_none_fits_is_reported
     ],
 )
 def test_an_entry_fits_an_input_that_has_at_least_its_values(wanted, given, fits):
-    assert bool(first_fitting([Entry(wanted, "", (), False, None)], given)) is fits
+    assert bool(first_fitting([ToolEntry(wanted, "", (), False, None)], given)) is fits

@@ -10,16 +10,25 @@ from ant_cli.evals.cases import Case
 from ant_cli.evals.ceiling import Ceiling, owed_to_judge
 from ant_cli.evals.folder import DEPLOYED, WORKING_TREE, Manifest, ResultsFolder
 from ant_cli.evals.judge import check_model
-from ant_cli.evals.results import Results
 from ant_cli.evals.schedule import planned_jobs
 from ant_cli.kinds import AGENT
 from ant_cli.ops.checkout import Checkout
 from ant_cli.ops.draft_files import load_files
-from ant_cli.ops.evals import folders
-from ant_cli.ops.evals.cases import chosen_cases
 from ant_cli.ops.evals.execution import Execution
-from ant_cli.ops.evals.folders import Evaluated
 from ant_cli.ops.evals.options import DEFAULT_JUDGE_MODEL, EvalOptions
+from ant_cli.ops.evals.results import (
+    EarlierEval,
+    Evaluated,
+    changed_files,
+    folder_at,
+    locked,
+    new_folder,
+    read_baseline,
+    recorded_baseline,
+    refuse_unless_empty,
+    results_of,
+)
+from ant_cli.ops.evals.selection import chosen_cases, secrets_for, stored_cases
 from ant_cli.ops.evals.subjects import Subjects, find_subjects
 from ant_cli.problems import Location, Problem, failure, notice, warning
 from ant_cli.project.layout import is_url
@@ -50,7 +59,7 @@ class PreparedEval:
     folder: ResultsFolder
     cases: Sequence[Case]
     subjects: Subjects
-    earlier: Results | None
+    earlier: EarlierEval | None
     ceiling: Ceiling
 
     def check_size(self) -> None:
@@ -62,22 +71,23 @@ class PreparedEval:
         """`describe` words what an apply would change, for the reports."""
         checkout, options, folder, cases = self.checkout, self.options, self.folder, self.cases
         manifest = await self._checked_with_server(describe)
-        with folders.holding(checkout, folder):
+        hidden = secrets_for(checkout, cases)
+        if DEPLOYED in (manifest.subject, manifest.against):
+            hidden = hidden.including(*await self.subjects.deployed_secrets())
+        with locked(checkout, folder):
             if not options.resume:
                 # Another eval may have filled it while the question waited.
-                folders.refuse_unless_empty(checkout, folder)
-            execution = Execution(
-                checkout, folder, manifest, self.subjects, planned_jobs(cases, manifest, folder)
-            )
+                refuse_unless_empty(checkout, folder)
+            execution = Execution(checkout, folder, manifest, self.subjects, cases, hidden)
             folder.begin(manifest)
             checkout.emit(EvalStarted(folder, execution.last_words))
-            if options.against and self.earlier:
-                folder.keep_baseline(folders.folder_at(checkout, options.against), self.earlier)
+            if self.earlier:
+                folder.keep_baseline(*self.earlier)
 
             def conclude(notes: Sequence[Problem]) -> Evaluated:
                 graded, judged = execution.graded, execution.judge_usage
-                results = folders.results_of(checkout, folder, manifest, cases, graded, judged)
-                return Evaluated(results, folder, cases, notes).concluded(checkout)
+                results = results_of(checkout, folder, manifest, cases, graded, judged)
+                return Evaluated(results, folder, cases, notes).saved(checkout)
 
             try:
                 await execution.run(options.concurrency, is_resumed=bool(options.resume))
@@ -110,7 +120,7 @@ class PreparedEval:
             return self._resuming(why, *(("--judge-model", "ID") * (error.status == 404)))
         if execution.was_capped:
             return self._resuming("--max-cost stopped the eval", "--max-cost", "DOLLARS")
-        return self._resuming("some runs have no verdict") if execution.has_loose_ends else []
+        return self._resuming("some runs have no verdict") if execution.may_gain_from_resume else []
 
     def _resuming(self, why: str, *flags: str) -> list[Problem]:
         folder = self.checkout.layout.relative(self.folder.path)
@@ -127,11 +137,11 @@ async def prepare_eval(checkout: Checkout, options: EvalOptions) -> PreparedEval
     manifest = replace(options.amended(manifest), max_cost_cents=cap)
     earlier = None
     if options.against and options.against != DEPLOYED:
-        earlier = folders.read_earlier(checkout, options.against, cases)
-        manifest = replace(manifest, changes=folders.changed_files(earlier.files, manifest.files))
+        earlier = read_baseline(checkout, options.against, cases)
+        manifest = replace(manifest, changes=changed_files(earlier.results.files, manifest.files))
     if manifest.draft and not options.resume:
         manifest = replace(manifest, edited_agents=_edited_agents(checkout, subjects, earlier))
-    recorded = [it.name for it in earlier.cases] if earlier else folders.recorded_baseline(folder, manifest)
+    recorded = [it.name for it in earlier.results.cases] if earlier else recorded_baseline(folder, manifest)
     begun = planned_jobs(cases, manifest, folder) if options.resume else ()
     final = [job for job in begun if (record := job.folder.read()) and record.is_final]
     owed = await owed_to_judge(final, folder, manifest) if final else 0
@@ -142,7 +152,7 @@ async def prepare_eval(checkout: Checkout, options: EvalOptions) -> PreparedEval
 def _new(checkout: Checkout, options: EvalOptions) -> tuple[ResultsFolder, Manifest, list[Case], Subjects]:
     layout = checkout.layout
     paths = options.paths or [str(layout.root)]
-    cases = folders.narrowed(checkout, chosen_cases(checkout, paths, options.tags, options.runs), options)
+    cases = chosen_cases(checkout, paths, options)
     draft = None if options.deployed else f"eval-{secrets.token_hex(4)}"
     subjects = find_subjects(checkout, cases, draft)
     manifest = Manifest(
@@ -159,17 +169,17 @@ def _new(checkout: Checkout, options: EvalOptions) -> tuple[ResultsFolder, Manif
         agents_digest=subjects.digest(with_files=bool(draft)),
         files=subjects.file_digests if draft else {},
     )
-    return folders.new_folder(checkout, options.out), manifest, cases, subjects
+    return new_folder(checkout, options.out), manifest, cases, subjects
 
 
 def _resumed(checkout: Checkout, path: str) -> tuple[ResultsFolder, Manifest, list[Case], Subjects]:
-    folder = folders.folder_at(checkout, path)
+    folder = folder_at(checkout, path)
     manifest = folder.manifest()
     if manifest.lockfile != checkout.layout.lockfile.name:
         used = "with --local" if manifest.local else f"without --local, for {manifest.lockfile}"
         remedy = "give the --local, --target or --lock-file that it began with"
         raise failure(f"this eval began {used}", remedy, Location(folder.path))
-    cases = folders.stored_cases(checkout, folder, manifest, EvalOptions())
+    cases = stored_cases(checkout, folder, manifest, EvalOptions())
     if left_out := join_names(sorted(manifest.runs.keys() - {case.name for case in cases})):
         checkout.warn(warning(f"left out, since they are no longer cases: {left_out}"))
     subjects = find_subjects(checkout, cases, manifest.draft or None)
@@ -198,12 +208,12 @@ def _deployed_cases(checkout: Checkout, subjects: Subjects, cases: Sequence[Case
     return [case.name for case in cases if case.name not in new]
 
 
-def _edited_agents(checkout: Checkout, subjects: Subjects, earlier: Results | None) -> list[str]:
+def _edited_agents(checkout: Checkout, subjects: Subjects, earlier: EarlierEval | None) -> list[str]:
     """Since the last apply, or since an earlier eval, whether or not a case leads to them."""
     resources = {**checkout.read([], offline=True).resources, **subjects.project.resources}
     edited = edited_keys(resources, checkout.lock.entries)
-    if earlier and earlier.files:
+    if earlier and (before := earlier.results.files):
         now = subjects.file_digests
-        edited = (edited - now.keys()) | {key for key in now if earlier.files.get(key) != now[key]}
+        edited = (edited - now.keys()) | {key for key in now if before.get(key) != now[key]}
     agents = (resources[key] for key in sorted(edited) if resources[key].kind is AGENT)
     return [agent.key for agent in agents if all(variable.is_set for variable in agent.variables)]

@@ -7,20 +7,21 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from ant_cli.api.errors import ApiError, explained
+from ant_cli.evals.cases import Case
 from ant_cli.evals.folder import DEPLOYED, RUNS, Manifest, ResultsFolder
-from ant_cli.evals.grading import Grader, case_results, needs_new_session
+from ant_cli.evals.grading import Grader, needs_new_session
 from ant_cli.evals.judge import Judge
 from ant_cli.evals.results import CAPPED, JUDGE_FAILED, STOPPED, JudgeUsage, RunResult
-from ant_cli.evals.running import Job, Run, end_stray
-from ant_cli.evals.schedule import extra_jobs, run_all
+from ant_cli.evals.running import Job, Run, stop_orphan
+from ant_cli.evals.schedule import extra_jobs, planned_jobs, run_all
 from ant_cli.ops.checkout import Checkout
 from ant_cli.ops.drafts import discard_draft, push_draft
-from ant_cli.ops.evals.cases import secrets_for
-from ant_cli.ops.evals.folders import recorded_baseline
+from ant_cli.ops.evals.results import case_results, recorded_baseline
 from ant_cli.ops.evals.subjects import Subjects
 from ant_cli.problems import Failure, Problem, warning
 from ant_cli.project.names import join_names
 from ant_cli.project.resources import Pin
+from ant_cli.redaction import Secrets
 
 # After a signal, for the draft's writes in flight to land, so that they can be found and discarded.
 _SECONDS_TO_LAND = 3
@@ -51,15 +52,15 @@ class Execution:
         folder: ResultsFolder,
         manifest: Manifest,
         subjects: Subjects,
-        jobs: Sequence[Job],
+        cases: Sequence[Case],
+        secrets: Secrets,
     ) -> None:
         self.graded: dict[Job, RunResult] = {}
         self._checkout, self._manifest, self._subjects = checkout, manifest, subjects
-        self._jobs, self._cases = list(jobs), list({job.case.name: job.case for job in jobs}.values())
-        self._secrets = secrets_for(checkout, self._cases)
+        self._folder, self._cases, self._secrets = folder, cases, secrets
+        self._jobs = planned_jobs(cases, manifest, folder)
         self._judge = None if checkout.options.local else Judge(checkout.api, manifest.judge_model, folder)
-        self._grader = Grader(folder, self._judge, self._secrets)
-        self._folder = folder
+        self._grader = Grader(folder, self._judge, secrets)
         self._runs: dict[Job, Run] = {}
         self._tried: set[Job] = set()
         self._warned: set[str] = set()
@@ -79,8 +80,7 @@ class Execution:
         return any(not run.is_over and job not in self._tried for job, run in self._runs.items())
 
     @property
-    def has_loose_ends(self) -> bool:
-        """Whether resuming could give more verdicts."""
+    def may_gain_from_resume(self) -> bool:
         is_judge_owed = bool(self._judge and self._judge.failures)
         return is_judge_owed or any(needs_new_session(job.case, run) for job, run in self.graded.items())
 
@@ -99,29 +99,13 @@ class Execution:
 
     async def _work(self, at_once: int, is_resumed: bool) -> None:
         checkout, subjects, manifest = self._checkout, self._subjects, self._manifest
-        deployed, stray_cents = subjects.deployed(manifest.deployed_versions), await self._end_strays()
-        if DEPLOYED in (manifest.subject, manifest.against):
-            self._secrets = self._secrets.including(*await subjects.deployed_secrets())
-            self._grader = Grader(self._folder, self._judge, self._secrets)
+        deployed, orphan_cents = subjects.deployed(manifest.deployed_versions), await self._stop_orphans()
         own = await self._push(is_new=not is_resumed) if manifest.draft else deployed
 
         def add(jobs: Sequence[Job]) -> None:
             for job in jobs:
                 pins, label = (own, manifest.subject) if job.side == RUNS else (deployed, DEPLOYED)
                 self._runs[job] = Run(checkout.api, job, subjects.of(job.case, pins, label), self._secrets)
-
-        async def carry_out(job: Job) -> None:
-            self._tried.add(job)
-            self.graded.pop(job, None)
-            checkout.emit(RunStarted(job))
-            await self._runs[job].carry_out(self._warn_once)
-
-        async def finish(job: Job) -> None:
-            result = self.graded[job] = await self._grader.grade(
-                job, JUDGE_FAILED if self.judge_error else CAPPED
-            )
-            self._runs[job].mark(is_final=not needs_new_session(job.case, result))
-            checkout.emit(RunGraded(job, result))
 
         async def run_round(jobs: Sequence[Job]) -> None:
             runs, cap = {job: self._runs[job] for job in jobs}, manifest.max_cost_cents
@@ -131,21 +115,35 @@ class Execution:
             self._tried.difference_update(jobs)
             checkout.emit(RoundStarted(jobs, self._runs))
             judged = self._judge.earlier_cents if self._judge else 0
-            left = math.inf if cap is None else cap - spent - stray_cents - judged
-            await run_all(runs, carry_out, finish, at_once=at_once, cap_cents=left, judge=self._judge)
+            left = math.inf if cap is None else cap - spent - orphan_cents - judged
+            await run_all(
+                runs, self._carry_out, self._grade, at_once=at_once, cap_cents=left, judge=self._judge
+            )
 
         add(self._jobs)
         # A run gets one new session for each resume, which is what the ceiling allowed for.
         inherited = [job for job, run in self._runs.items() if run.may_be_replaced]
         await run_round(self._jobs)
-        spoilt = [job for job in inherited if self._runs[job].is_over and self._runs[job].may_be_replaced]
-        for job in spoilt:
+        undecided = [job for job in inherited if self._runs[job].is_over and self._runs[job].may_be_replaced]
+        for job in undecided:
             self._runs[job].start_over()
-        await run_round(spoilt)
+        await run_round(undecided)
         while extra := self._extra_jobs():
             add(extra)
             self._jobs += extra
             await run_round(extra)
+
+    async def _carry_out(self, job: Job) -> None:
+        self._tried.add(job)
+        self.graded.pop(job, None)
+        self._checkout.emit(RunStarted(job))
+        await self._runs[job].carry_out(self._warn_once)
+
+    async def _grade(self, job: Job) -> None:
+        result = await self._grader.grade(job, JUDGE_FAILED if self.judge_error else CAPPED)
+        self.graded[job] = result
+        self._runs[job].mark(is_final=not needs_new_session(job.case, result))
+        self._checkout.emit(RunGraded(job, result))
 
     def _warn_once(self, problem: Problem) -> None:
         """However many sessions meet it."""
@@ -153,22 +151,22 @@ class Execution:
             self._warned.add(problem.message)
             self._checkout.warn(problem)
 
-    async def _end_strays(self) -> int:
+    async def _stop_orphans(self) -> int:
         """What the sessions cost that were replaced, or whose case is gone."""
-        strays = self._folder.records(self._manifest, but=(job.folder for job in self._jobs))
-        live = [run for run, record in strays.items() if record.tag and not record.ending]
-        ended = await asyncio.gather(*(end_stray(self._checkout.api, run, strays[run]) for run in live))
-        strays.update(zip(live, ended, strict=True))
+        orphans = self._folder.records(self._manifest, but=(job.folder for job in self._jobs))
+        live = [run for run, record in orphans.items() if record.tag and not record.ending]
+        ended = await asyncio.gather(*(stop_orphan(self._checkout.api, run, orphans[run]) for run in live))
+        orphans.update(zip(live, ended, strict=True))
         if left := join_names(it.session_id or it.tag for it in ended if it.tag and not it.ending):
             said = f"sessions of cases that are gone may still be running, within their budgets: {left}"
             self._checkout.warn(warning(said, "resuming again tries to stop them"))
-        return sum(record.most_cents for record in strays.values())
+        return sum(record.most_cents for record in orphans.values())
 
     def _extra_jobs(self) -> list[Job]:
         """Those that the gate wants, and that have not had their chance."""
         folder, manifest = self._folder, self._manifest
-        earlier, layout = recorded_baseline(folder, manifest), self._checkout.layout
-        results = case_results(self._cases, self.graded, earlier, manifest, layout)
+        earlier = recorded_baseline(folder, manifest)
+        results = case_results(self._checkout, manifest, self._cases, self.graded, earlier)
         wanted = [(case, it.extra_runs_wanted) for case, it in zip(self._cases, results, strict=True)]
         known = {job.folder for job in self._jobs}
         return [job for job in extra_jobs(wanted, manifest, folder) if job.folder not in known]

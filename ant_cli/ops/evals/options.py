@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ant_cli.evals.cases import MAX_RUNS
-from ant_cli.evals.folder import Manifest
+from ant_cli.evals.folder import DEPLOYED, Manifest
 from ant_cli.problems import failure
 
 DEFAULT_SESSIONS_AT_ONCE = 8
@@ -41,9 +41,9 @@ class EvalOptions:
             )
         if self.pass_rate is not None and not 0 < self.pass_rate <= 1:
             raise failure("--pass-rate is a share above 0 and up to 1", "write 90% as 0.9")
-        if self.deployed and self.against == "deployed":
+        if self.deployed and self.against == DEPLOYED:
             raise failure("--deployed --against deployed compares a thing with itself", "drop --deployed")
-        if self.regrade and self.against == "deployed":
+        if self.regrade and self.against == DEPLOYED:
             raise failure("--regrade starts no session, so it cannot run what is deployed", "drop --against")
 
     def amended(self, manifest: Manifest) -> Manifest:

@@ -3,7 +3,7 @@
 import asyncio
 import math
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,14 +14,32 @@ from ant_cli.evals.ceiling import owed_to_judge
 from ant_cli.evals.folder import BASELINE, RESULTS, RUNS, Manifest, ResultsFolder, writing
 from ant_cli.evals.grading import Grader, needs_new_session
 from ant_cli.evals.judge import Judge, check_model
-from ant_cli.evals.results import STOPPED, CaseResult, Results, RunResult, Verdict, compared, tolerating
+from ant_cli.evals.results import (
+    STOPPED,
+    Attempts,
+    CaseResult,
+    Results,
+    RunResult,
+    Verdict,
+    compared,
+    tolerating,
+)
 from ant_cli.evals.running import Job
 from ant_cli.evals.schedule import planned_jobs
 from ant_cli.ops.checkout import Checkout
-from ant_cli.ops.evals import folders
-from ant_cli.ops.evals.cases import secrets_for
-from ant_cli.ops.evals.folders import Evaluated
 from ant_cli.ops.evals.options import EvalOptions
+from ant_cli.ops.evals.results import (
+    EarlierEval,
+    Evaluated,
+    changed_files,
+    folder_at,
+    locked,
+    new_folder,
+    read_baseline,
+    recorded_baseline,
+    results_of,
+)
+from ant_cli.ops.evals.selection import secrets_for, stored_cases
 from ant_cli.problems import Failure, failure, warning
 from ant_cli.project.names import join_names
 from ant_cli.quantities import parse_cents
@@ -36,7 +54,7 @@ class PreparedRegrade:
     folder: ResultsFolder
     manifest: Manifest
     cases: Sequence[Case]
-    earlier: Results | None
+    earlier: EarlierEval | None
     # The most that the judge can cost.
     cents: int
 
@@ -52,35 +70,37 @@ class PreparedRegrade:
         if self.judge_api:
             await check_model(self.judge_api, manifest.judge_model)
         if options.out:
-            folder = folders.new_folder(checkout, options.out)
+            folder = new_folder(checkout, options.out)
             with writing(folder.path):
                 shutil.copytree(self.folder.path, folder.path, symlinks=True, dirs_exist_ok=True)
-        with folders.holding(checkout, folder):
-            if options.against and self.earlier:
-                changes = folders.changed_files(self.earlier.files, manifest.files)
+        with locked(checkout, folder):
+            if self.earlier:
+                changes = changed_files(self.earlier.results.files, manifest.files)
                 manifest = replace(manifest, against=options.against, changes=changes)
-                folder.keep_baseline(folders.folder_at(checkout, options.against), self.earlier)
+                folder.keep_baseline(*self.earlier)
             folder.begin(manifest)
             judge = Judge(self.judge_api, manifest.judge_model, folder)
             judge.cap_cents = self.cents
             # No model wrote the emulator's answers, so none is paid to read them.
             grader = Grader(folder, None if manifest.local else judge, secrets_for(checkout, self.cases))
             graded = await _grade(checkout, grader, _jobs(folder, manifest, self.cases))
-            results = folders.results_of(checkout, folder, manifest, self.cases, graded, judge.usage)
-            return _with_earlier_verdicts(folder, manifest, self.cases, results).concluded(checkout)
+            results = results_of(checkout, folder, manifest, self.cases, graded, judge.usage)
+            return _with_earlier_verdicts(folder, manifest, self.cases, results).saved(checkout)
 
 
 async def prepare_regrade(checkout: Checkout, source: str, options: EvalOptions) -> PreparedRegrade:
-    folder = folders.folder_at(checkout, source)
+    folder = folder_at(checkout, source)
     manifest = folder.manifest()
-    cases = folders.stored_cases(checkout, folder, manifest, options)
+    cases = stored_cases(checkout, folder, manifest, options)
     if options.against and manifest.against:
         raise failure(f"this eval has a baseline already: {manifest.against}", "drop --against")
-    earlier = folders.read_earlier(checkout, options.against, cases) if options.against else None
+    earlier = read_baseline(checkout, options.against, cases) if options.against else None
     manifest = options.amended(manifest)
     jobs = _jobs(folder, manifest, cases)
-    if options.against and earlier:
-        jobs += _earlier_jobs(folders.folder_at(checkout, options.against), cases, earlier)
+    if earlier:
+        # A new baseline's runs are priced where they lie, before they are copied.
+        attempts = {it.name: it.attempts for it in earlier.results.cases}
+        jobs += _baseline_jobs(cases, attempts, earlier.folder, RUNS)
     cap = parse_cents(options.max_cost) if options.max_cost else math.inf
     most = 0 if checkout.options.local else int(min(await owed_to_judge(jobs, folder, manifest), cap))
     return PreparedRegrade(checkout, options, folder, manifest, cases, earlier, most)
@@ -92,7 +112,7 @@ def _with_earlier_verdicts(
     """What `results` leave out or could not reach stays as it was."""
     # An eval that was killed has none.
     before = folder.results() if (folder.path / RESULTS).exists() else Results((), 0)
-    baseline = folders.recorded_baseline(folder, manifest)
+    baseline = recorded_baseline(folder, manifest)
     # The baseline may be new.
     whole = {it.name: replace(it, baseline=it.baseline or baseline.get(it.name)) for it in before.cases}
     unreached: dict[str, list[str]] = {}
@@ -128,27 +148,20 @@ def _why_unreached(case: Case, before: CaseResult, now: CaseResult) -> str:
     return ""
 
 
-def _earlier_jobs(folder: ResultsFolder, cases: Sequence[Case], earlier: Results) -> list[Job]:
-    """A new baseline's runs, where they lie before they are copied."""
-    runs = {case.name: len(case.attempts.runs) for case in earlier.cases}
-    return [
-        Job(case, BASELINE, number, folder.run(RUNS, case.name, number))
-        for case in cases
-        for number in range(1, runs.get(case.name, 0) + 1)
-    ]
-
-
 def _jobs(folder: ResultsFolder, manifest: Manifest, cases: Sequence[Case]) -> list[Job]:
+    baseline = _baseline_jobs(cases, recorded_baseline(folder, manifest), folder, BASELINE)
+    return planned_jobs(cases, manifest, folder) + baseline
+
+
+def _baseline_jobs(
+    cases: Sequence[Case], earlier: Mapping[str, Attempts], folder: ResultsFolder, side: str
+) -> list[Job]:
     """A baseline from an earlier eval is graded again too, if its runs came with it."""
-    earlier = folders.recorded_baseline(folder, manifest)
     return [
-        *planned_jobs(cases, manifest, folder),
-        *(
-            Job(case, BASELINE, number, folder.run(BASELINE, case.name, number))
-            for case in cases
-            if case.name in earlier and any(run.folder for run in earlier[case.name].runs)
-            for number in range(1, len(earlier[case.name].runs) + 1)
-        ),
+        Job(case, BASELINE, number, folder.run(side, case.name, number))
+        for case in cases
+        if case.name in earlier and any(run.folder for run in earlier[case.name].runs)
+        for number in range(1, len(earlier[case.name].runs) + 1)
     ]
 
 

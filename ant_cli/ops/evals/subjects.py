@@ -15,7 +15,6 @@ from ant_cli.ops.plan import CheckedFiles, PlanOptions
 from ant_cli.problems import Failure, Location, Problem, failure
 from ant_cli.project.hashing import body_hash
 from ant_cli.project.loader import Project
-from ant_cli.project.lockfile import Lockfile
 from ant_cli.project.names import join_names
 from ant_cli.project.resources import Pin, leaves
 from ant_cli.reconcile.content.fields import stored_settings
@@ -110,17 +109,12 @@ class Subjects:
 
     async def check_server(self, *, compare: bool) -> Plan | None:
         """Wrong credentials are found here, once. To `compare`, it gives what an apply would change."""
+        api, lock = self.checkout.api, self.checkout.lock
 
         async def read() -> RemoteState | None:
-            return (
-                await read_known(self.checkout.api, self.project, self.checkout.lock, force=False)
-                if compare
-                else None
-            )
+            return await read_known(api, self.project, lock, force=False) if compare else None
 
-        known, origin, _ = await read_at_origin(
-            self.checkout.api, self.checkout.lock, self.checkout.layout, read
-        )
+        known, origin, _ = await read_at_origin(api, lock, self.checkout.layout, read)
         files = CheckedFiles(
             self.checkout, PlanOptions(), self.project, Faults(self.project.resources, enabled=False)
         )
@@ -132,8 +126,7 @@ class Subjects:
 
 def find_subjects(checkout: Checkout, cases: Sequence[Case], draft: str | None) -> Subjects:
     """Raises all that would stop a session from starting, without a request. No `draft` means --deployed."""
-    lock = checkout.lock
-    problems = [problem for case in cases for problem in _unavailable(checkout, case, lock)]
+    problems = [problem for case in cases for problem in _unavailable(checkout, case)]
     defaults = {}
     for key, case in {case.agent.key: case for case in cases if not case.environment}.items():
         try:
@@ -154,11 +147,12 @@ def find_subjects(checkout: Checkout, cases: Sequence[Case], draft: str | None) 
             raise Failure(*(Problem(f"{key} has not been applied", remedy) for key in missing))
         return subjects
     project = load_files(checkout, *keys)
-    checked_copies(lock, project, draft)
+    checked_copies(checkout.lock, project, draft)
     return Subjects(checkout, project, defaults)
 
 
-def _unavailable(checkout: Checkout, case: Case, lock: Lockfile) -> Iterator[Problem]:
+def _unavailable(checkout: Checkout, case: Case) -> Iterator[Problem]:
+    lock = checkout.lock
     for named in (*case.vaults, *case.memory):
         if named.key not in lock.entries and not kind_of_id(named.key):
             said = f"{named.key} has not been applied, and an eval never copies a vault or a memory store"

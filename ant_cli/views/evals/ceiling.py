@@ -2,7 +2,10 @@
 
 from ant_cli.evals.ceiling import Ceiling
 from ant_cli.evals.checks import CommandCheck, flattened
+from ant_cli.evals.results import FORMAT_VERSION
+from ant_cli.ops.evals.regrade import PreparedRegrade
 from ant_cli.quantities import count, money
+from ant_cli.values import JsonObject
 from ant_cli.views.screen import Screen, Stream
 from ant_cli.views.tables import show_table
 
@@ -25,7 +28,7 @@ def show_ceiling(out: Stream, ceiling: Ceiling) -> None:
         most += " (not real money)"
     out.say(f"{count(ceiling.first_runs, 'run')} of {count(len(cases), 'case')}, on {sides}: {most}.", "bold")
     if extra_runs := sum(share.extra_runs for share in shares):
-        dollars = money(sum(it.extra_runs * (it.case.budget_cents + it.judge_cents) for it in shares))
+        dollars = money(sum(it.extra_runs * it.cents_a_run for it in shares))
         said = f"up to {count(extra_runs, 'extra run')} ({dollars}), made only for cases that lose passes"
         out.say(f"The budgets include {said}.", "dim")
     if ceiling.judge_cents:
@@ -48,7 +51,7 @@ def show_dry_run(screen: Screen, ceiling: Ceiling) -> None:
             (
                 it.case.name,
                 f"{it.first_runs} +{it.extra_runs}".removesuffix(" +0"),
-                money(it.case.budget_cents + it.judge_cents),
+                money(it.cents_a_run),
                 money(it.cents),
             )
             for it in ceiling.shares
@@ -68,6 +71,18 @@ def show_dry_run(screen: Screen, ceiling: Ceiling) -> None:
         }
         for case, runs, extra_runs, judge_cents in ceiling.shares
     ]
-    screen.show(
-        {"format_version": 1, "dry_run": True, "max_cost_cents": ceiling.cents, "cases": cases}, as_text
-    )
+    screen.show(_dry_run_json(ceiling.cents) | {"cases": cases}, as_text)
+
+
+def regrade_price(regrade: PreparedRegrade) -> str:
+    return f"The judge, {regrade.manifest.judge_model}, costs at most {money(regrade.cents)}."
+
+
+def show_regrade_dry_run(screen: Screen, regrade: PreparedRegrade) -> None:
+    said = f"This would grade {count(len(regrade.cases), 'case')} again, and start no session."
+    said += f" {regrade_price(regrade)}" if regrade.cents else ""
+    screen.show(_dry_run_json(regrade.cents), lambda: screen.out.say(said))
+
+
+def _dry_run_json(cents: int) -> JsonObject:
+    return {"format_version": FORMAT_VERSION, "dry_run": True, "max_cost_cents": cents}

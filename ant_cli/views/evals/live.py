@@ -11,7 +11,7 @@ from rich.live import Live
 from rich.text import Text
 
 from ant_cli.evals.folder import BASELINE, RUNS
-from ant_cli.evals.results import Verdict
+from ant_cli.evals.results import RunResult, Verdict
 from ant_cli.evals.running import Job, Run
 from ant_cli.ops.evals.execution import RoundStarted, RunGraded, RunStarted
 from ant_cli.quantities import count, money
@@ -34,26 +34,23 @@ class LiveProgress:
         self._jobs: dict[str, dict[Job, None]] = {name: {} for name in names}
         self._width = min(max(cell_len(printable(name)) for name in names), _WIDEST_NAME)
         self._working: set[Job] = set()
-        self._verdicts: dict[Job, Verdict] = {}
-        self._skipped: set[Job] = set()
+        self._graded: dict[Job, RunResult] = {}
         self._began = time.monotonic()
 
     def expect(self, started: RoundStarted) -> None:
         self._runs = started.runs
         for job in started.jobs:
             self._jobs[job.case.name][job] = None
-            self._verdicts.pop(job, None)
+            self._graded.pop(job, None)
 
     def started(self, started: RunStarted) -> None:
         self._working.add(started.job)
 
     def finished(self, graded: RunGraded) -> None:
-        job, result = graded.job, graded.result
+        job = graded.job
         self._working.discard(job)
-        self._verdicts[job] = result.verdict
-        if result.is_skipped:
-            self._skipped.add(job)
-        if not self._err.is_interactive and all(it in self._verdicts for it in self._jobs[job.case.name]):
+        self._graded[job] = graded.result
+        if not self._err.is_interactive and all(it in self._graded for it in self._jobs[job.case.name]):
             self._err.lines([self._row(job.case.name)])
 
     @asynccontextmanager
@@ -84,7 +81,7 @@ class LiveProgress:
     def _rows(self) -> Iterator[Text]:
         """If not all fit, those that have gone wrong and those at work."""
         room = max(min(self._err.height - 5, _MOST_ROWS), 1)
-        failing = (job.case.name for job, verdict in self._verdicts.items() if verdict is not Verdict.PASS)
+        failing = (job.case.name for job, run in self._graded.items() if run.verdict is not Verdict.PASS)
         wanted = dict.fromkeys(
             [*list(dict.fromkeys(failing))[: room // 2], *(j.case.name for j in self._working)]
         )
@@ -104,16 +101,16 @@ class LiveProgress:
         return row
 
     def _mark(self, job: Job) -> tuple[str, str]:
-        if job in self._verdicts:
-            return EXCUSED if job in self._skipped else MARKS[self._verdicts[job]]
+        if run := self._graded.get(job):
+            return EXCUSED if run.is_skipped else MARKS[run.verdict]
         return _WORKING if job in self._working else _WAITING
 
     def _totals(self) -> Text:
         if self._is_stopping():
             return Text(f"Interrupting {count(len(self._working), 'session')}…", "yellow")
-        counts = Counter(self._verdicts.values())
+        counts = Counter(run.verdict for run in self._graded.values())
         parts = (
-            (f"{len(self._verdicts):,} of {count(len(self._runs), 'run')}", "bold"),
+            (f"{len(self._graded):,} of {count(len(self._runs), 'run')}", "bold"),
             (f"{len(self._working)} at work", "cyan"),
             (counts[Verdict.FAIL] and f"{counts[Verdict.FAIL]} failed", "red"),
             (counts[Verdict.NONE] and f"{counts[Verdict.NONE]} with no verdict", "yellow"),

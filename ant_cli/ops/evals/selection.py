@@ -1,0 +1,93 @@
+"""Choosing the cases of an eval: by path, tag, name or earlier failure, or as it began."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+
+from ant_cli.evals.cases import Case, stored_names
+from ant_cli.evals.folder import DEPLOYED, RUNS, Manifest, ResultsFolder
+from ant_cli.evals.results import Verdict, compared
+from ant_cli.ops.checkout import Checkout
+from ant_cli.ops.evals.cases import suite_at, unknown_names_in
+from ant_cli.ops.evals.options import EvalOptions
+from ant_cli.ops.evals.results import read_earlier
+from ant_cli.problems import Failure, Location, failure, has_errors, warning
+from ant_cli.project.layout import absolute
+from ant_cli.project.names import join_names
+from ant_cli.redaction import Secrets
+from ant_cli.validation.findings import did_you_mean
+
+
+def chosen_cases(checkout: Checkout, paths: Sequence[str], options: EvalOptions) -> list[Case]:
+    """Raises what is wrong with any case under the paths. To choose none is an error, as it would pass."""
+    suite = suite_at(checkout, paths)
+    if has_errors(suite.problems):
+        raise Failure(*suite.problems)
+    checkout.warn(*suite.problems)
+    if not suite.cases:
+        where = join_names(map(checkout.layout.relative, paths))
+        remedy = "a case is a Markdown file with `agent:` and `checks:` in its frontmatter, then a message"
+        raise failure(f"there are no cases in {'this folder' if where == '.' else where}", remedy)
+    tags, known = options.tags, sorted({tag for case in suite.cases for tag in case.tags})
+    if unknown := [tag for tag in tags if tag not in known]:
+        remedy = f"the tags are {join_names(known)}" if known else "add `tags: [NAME]` to a case"
+        raise failure(f"no case has the tag {join_names(unknown)}", remedy)
+    tagged = [case for case in suite.cases if not tags or not set(tags).isdisjoint(case.tags)]
+    if has_errors(problems := unknown_names_in(checkout, tagged)):
+        raise Failure(*problems)
+    checkout.warn(*problems)
+    cases = _named(tagged, options.cases)
+    if options.failed:
+        cases = _failed(checkout, cases, options.failed)
+    return [case.repeated(options.runs) if options.runs else case for case in cases]
+
+
+def stored_cases(
+    checkout: Checkout, folder: ResultsFolder, manifest: Manifest, options: EvalOptions
+) -> list[Case]:
+    """Today's version of the cases that the eval began with."""
+    paths = options.paths or [str(absolute(checkout.layout.root, key)) for key in manifest.paths]
+    todays = chosen_cases(checkout, paths, options)
+    records = {name: folder.run(RUNS, name, 1).read() for name in manifest.runs}
+    digests = {name: record.input_digest if record else "" for name, record in records.items()}
+    renamed = stored_names(todays, digests)
+    todays = [replace(case, name=renamed.get(case.name, case.name)) for case in todays]
+    cases = [case.repeated(manifest.runs[case.name]) for case in todays if case.name in manifest.runs]
+    if not cases:
+        remedy = f"it has {join_names(manifest.runs)}; run this from the project that it was made in"
+        raise failure("this eval has none of today's cases", remedy, Location(folder.path))
+    if edited := join_names(case.name for case in cases if not case.fits(digests[case.name])):
+        said = f"the stored runs were given another message, file, canned result or rubric: {edited}"
+        checkout.warn(warning(said, "a new eval runs them as they are now"))
+    return cases
+
+
+def _named(cases: list[Case], patterns: Sequence[str]) -> list[Case]:
+    for pattern in patterns:
+        if not any(_is_called(case, pattern) for case in cases):
+            names = [case.name for case in cases]
+            remedy = did_you_mean(pattern, names) or f"the cases are {join_names(names)}"
+            raise failure(f"no case is called {pattern}", remedy)
+    return [case for case in cases if not patterns or any(_is_called(case, it) for it in patterns)]
+
+
+def _is_called(case: Case, pattern: str) -> bool:
+    """By its whole name, its file's or its row's. A bracket in the pattern stands for itself."""
+    file, _, row = case.name.removesuffix("]").partition("[")
+    return any(fnmatchcase(name, pattern.replace("[", "[[]")) for name in (case.name, file, row) if name)
+
+
+def _failed(checkout: Checkout, cases: list[Case], folder: str) -> list[Case]:
+    earlier = read_earlier(checkout, folder, cases).results
+    judged = compared(earlier.cases, paired=earlier.against == DEPLOYED)
+    failed = {it.name for it in judged if (it.verdict, it.outcome) != (Verdict.PASS, Verdict.PASS)}
+    if not failed:
+        raise failure(f"every case passed in {folder}, so there is nothing to run", "drop --failed")
+    if not (chosen := [case for case in cases if case.name in failed]):
+        remedy = f"those that did are {join_names(sorted(failed))}; name their files"
+        raise failure(f"none of these cases failed in {folder}", remedy)
+    return chosen
+
+
+def secrets_for(checkout: Checkout, cases: Sequence[Case]) -> Secrets:
+    return checkout.secrets.including(*(repo.token for case in cases for repo in case.repos))
