@@ -19,7 +19,6 @@ from ant_cli.ops.evals.options import DEFAULT_JUDGE_MODEL, EvalOptions
 from ant_cli.ops.evals.results import (
     EarlierEval,
     Evaluated,
-    changed_files,
     folder_at,
     locked,
     new_folder,
@@ -138,7 +137,7 @@ async def prepare_eval(checkout: Checkout, options: EvalOptions) -> PreparedEval
     earlier = None
     if options.against and options.against != DEPLOYED:
         earlier = read_baseline(checkout, options.against, cases)
-        manifest = replace(manifest, changes=changed_files(earlier.results.files, manifest.files))
+        manifest = replace(manifest, changes=earlier.changed_files(manifest.files))
     if manifest.draft and not options.resume:
         manifest = replace(manifest, edited_agents=_edited_agents(checkout, subjects, earlier))
     recorded = [it.name for it in earlier.results.cases] if earlier else recorded_baseline(folder, manifest)

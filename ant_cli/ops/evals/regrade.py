@@ -31,7 +31,6 @@ from ant_cli.ops.evals.options import EvalOptions
 from ant_cli.ops.evals.results import (
     EarlierEval,
     Evaluated,
-    changed_files,
     folder_at,
     locked,
     new_folder,
@@ -75,7 +74,7 @@ class PreparedRegrade:
                 shutil.copytree(self.folder.path, folder.path, symlinks=True, dirs_exist_ok=True)
         with locked(checkout, folder):
             if self.earlier:
-                changes = changed_files(self.earlier.results.files, manifest.files)
+                changes = self.earlier.changed_files(manifest.files)
                 manifest = replace(manifest, against=options.against, changes=changes)
                 folder.keep_baseline(*self.earlier)
             folder.begin(manifest)

@@ -52,6 +52,12 @@ class EarlierEval(NamedTuple):
     # With its cases under today's names.
     results: Results
 
+    def changed_files(self, now: Mapping[str, str]) -> list[str]:
+        """An eval of what is deployed records no files, and another eval may have had other agents."""
+        before = self.results.files
+        changed = (key for key in now if before and before.get(key) != now[key])
+        return [f"{'~' if key in before else '+'} {key}" for key in changed]
+
 
 def folder_at(checkout: Checkout, path: str) -> ResultsFolder:
     return ResultsFolder(checkout.layout.named(path))
@@ -116,11 +122,6 @@ def read_baseline(checkout: Checkout, against: str, cases: Sequence[Case]) -> Ea
     if earlier.results.local != checkout.options.local:
         checkout.warn(warning("only one of the two evals is of the emulator, which runs no model"))
     return earlier
-
-
-def changed_files(before: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
-    """An eval of what is deployed records no files, and another eval may have had other agents."""
-    return [f"{'~' if key in before else '+'} {key}" for key in now if before and before.get(key) != now[key]]
 
 
 def results_of(
