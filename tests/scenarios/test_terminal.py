@@ -11,7 +11,7 @@ def test_details_toggle_and_then_yes_applies(team):
 
     assert "Guide" not in terminal.expect("[d]etails:")
     terminal.type("D\n")
-    assert "LeadGuide the team." in terminal.expect("[d]etails:")
+    assert "[-Lead-]{+Guide+} the team." in terminal.expect("[d]etails:")
     terminal.type("details\n")
     assert "Guide" not in terminal.expect("[d]etails:")
     terminal.type("Yes\n")

@@ -13,6 +13,7 @@ from ant_cli.kinds.remote import without_draft_suffix
 from tests.support.workspace import MODEL, REPOSITORY
 
 SAMPLES = {
+    "two-teams": "teams/docs/agents/writer.md",
     "backend-advisor": "agent.md",
     "contract-review": "agents/contract-reviewer.md",
     "dependency-watch": "agents/watcher.md",

@@ -11,6 +11,7 @@ from tests.support.workspace import SAVED_SESSION
 SAVED = SAVED_SESSION.read_bytes()
 LINES = SAVED.splitlines(keepends=True)
 EVENTS = [json.loads(line) for line in LINES if line.startswith(b'{"thread_id"')]
+TAILED = [{"session_id": json.loads(LINES[1])["session"]["id"], **record} for record in EVENTS]
 COMMANDS = ("trace", "tail", "events")
 
 
@@ -29,7 +30,7 @@ def opened(project, monkeypatch):
 def test_a_version_1_export_opens_whole_with_no_key_and_no_request(opened):
     figures = opened(SAVED, "trace", "--format=json").json()
 
-    assert opened(SAVED, "tail", "--format=jsonl").jsonl() == EVENTS
+    assert opened(SAVED, "tail", "--format=jsonl").jsonl() == TAILED
     assert opened(SAVED, "events", "--format=json").json() == [
         record["event"] for record in EVENTS if record["thread_id"] == figures["threads"][0]["id"]
     ]
@@ -74,7 +75,7 @@ def test_a_file_cut_off_anywhere_opens_as_far_as_it_goes_and_says_so(opened, siz
     )
 
     assert (trace.json()["cut_off"], trace.json()["events"]) == (True, kept)
-    assert tail.jsonl() == EVENTS[:kept]
+    assert tail.jsonl() == TAILED[:kept]
     assert all(f"the export is cut off after {kept} event" in result.err for result in (trace, tail))
 
 

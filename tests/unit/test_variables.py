@@ -41,7 +41,7 @@ def test_a_file_and_its_includes_are_bound_from_the_environment_that_is_given(tm
     (tmp_path / "docs.yaml").write_text("url: !env URL")
     layout = Layout(tmp_path, tmp_path / "claude-lock.json", tmp_path)
 
-    project = read_project(layout, tmp_path, ["agent.yaml"], [], None, {"MODEL": "given", "URL": "u"})
+    project = read_project(layout, ["agent.yaml"], [], None, {"MODEL": "given", "URL": "u"})
 
     body = project.resources["./agent.yaml"].body({})
     assert (body["model"], body["mcp_servers"]) == ("given", [{"url": "u"}])
