@@ -122,6 +122,8 @@ def test_without_rules_it_only_reads_the_projects_sessions(crew):
         ([TOOL], "add --agent or --deployment"),
         (["--allow=*"], "add --agent"),
         (["--since=soon"], "not a time"),
+        (["--agent=caller", "--tool=lookup=no-such-program"], "no-such-program, which cannot be run"),
+        (["--agent=caller", "--tool=lookup=./claude-lock.json"], "which cannot be run"),
     ],
 )
 def test_bad_flags_are_refused_before_any_request(crew, flags, said):
@@ -138,7 +140,7 @@ def test_the_notice_on_a_schedule_gives_the_command(project):
     project.ant("init", "support-triage")
     project.replace("deployments/nightly.md", "# schedule", "schedule")
     [command] = re.findall("`ant (sessions watch .*)`", project.apply().err)
-    assert "warning" not in project.ant(*shlex.split(command), "--timeout=0.3").err
+    assert "warning" not in project.ant(*shlex.split(command.replace("COMMAND", "cat")), "--timeout=0.3").err
 
 
 @pytest.mark.parametrize(
@@ -209,6 +211,15 @@ def test_it_ends_at_its_time_limit_with_a_stuck_reader_and_at_once_with_none(cre
 
     assert (stuck.wait(30), gone.wait(30)) == (0, 0)
     assert "the end of the log was dropped" in stuck.stderr.read()
+
+
+def test_a_session_that_stops_short_is_put_down_with_its_id(crew):
+    session = create(crew, message="Go. [emulate: refusal, steps=1]")
+    terminal = Terminal(crew, "sessions", "watch", "--agent=caller", TOOL)
+    terminal.expect(f"- {session[-6:]} refused · $")
+    terminal.expect(session)
+    terminal.process.send_signal(signal.SIGINT)
+    assert terminal.finish() == 130
 
 
 def test_a_terminal_has_labels_and_a_footer(crew):

@@ -20,7 +20,7 @@ from ant_cli.ops.sessions.running import STOPPED_SHORT, check_tools, claiming
 from ant_cli.problems import Failure, failure, notice, warning
 from ant_cli.quantities import count, parse_moment
 from ant_cli.sessions.driver.answers import Answering, Rules
-from ant_cli.sessions.driver.tools import DEFAULT_SECONDS
+from ant_cli.sessions.driver.tools import DEFAULT_SECONDS, ToolCommand
 from ant_cli.sessions.follow.calls import Call
 from ant_cli.sessions.follow.ending import Ending
 from ant_cli.sessions.follow.events import Event, without_secrets
@@ -82,6 +82,11 @@ async def watch(checkout: Checkout, options: WatchOptions, rules: Rules, scope: 
     answers = bool(rules.tools or any(rules.allow))
     if answers and not (options.agents or options.deployments):
         raise failure("--tool and --allow need to know whose calls to answer", "add --agent or --deployment")
+    for name, tool in rules.tools.items():
+        # Otherwise every call that is waiting would get an error, which cannot be taken back.
+        if isinstance(tool, ToolCommand) and not tool.can_start():
+            remedy = "name a program on PATH, or an executable's path as in ./lookup; there is no shell"
+            raise failure(f"--tool {name} names {tool.argv[0]}, which cannot be run", remedy)
     wanted = _wanted(checkout, options, answers=answers)
     with claiming(checkout, rules, is_required=True):
         await _Watch(checkout, options, wanted, rules, scope or Scope()).run()

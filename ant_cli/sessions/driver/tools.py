@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import json
 import os
+import shutil
 import signal
 import threading
 from collections.abc import Callable, Mapping, Sequence
@@ -43,6 +44,10 @@ class ToolCommand:
     seconds: float = DEFAULT_SECONDS
     cwd: Path | None = None
     environ: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+    def can_start(self) -> bool:
+        program = os.path.join(self.cwd or "", self.argv[0]) if "/" in self.argv[0] else self.argv[0]
+        return bool(shutil.which(program, path=self.environ.get("PATH", os.defpath)))
 
     async def run(self, call: Call, session_id: str) -> Finished:
         stdin = f"{json.dumps({} if call.input is None else call.input)}\n".encode()

@@ -8,6 +8,7 @@ from ant_cli.kinds.remote import trial_of
 from ant_cli.ops.sessions.following import SessionEvents
 from ant_cli.ops.sessions.watching import PickedUp, PutDown, Tally
 from ant_cli.quantities import money
+from ant_cli.sessions.follow.ending import Ending
 from ant_cli.values import JsonObject, value_at
 from ant_cli.views.screen import Screen
 from ant_cli.views.sessions.event_log import EventLog, JsonLines
@@ -61,15 +62,16 @@ class WatchLog:
     def put_down(self, event: PutDown) -> None:
         state = event.state
         words, style = ENDINGS[event.ending] if event.ending else ("has had no message", "")
-        self._note(
-            "-", state.session, style, words, money(state.cents), shorten(printable(state.stop_detail), 200)
-        )
+        # The next command needs the id, and the `+` line may have scrolled away.
+        to_look_into = state.session["id"] if event.ending not in (None, Ending.FINISHED) else ""
+        detail = shorten(printable(state.stop_detail), 200)
+        self._note("-", state.session, style, words, money(state.cents), to_look_into, detail)
         self._logs.pop(state.session["id"], None)
         del self._colours[state.session["id"]]
 
     def tally(self, tally: Tally) -> None:
         if self._tally is None:
-            self._screen.err.say("Watching for sessions. Ctrl-C stops the watch, and none of them.", "dim")
+            self._screen.err.say("Watching for sessions. They carry on if you press Ctrl-C.", "dim")
         self._tally = tally
         self.draw_footer()
 
