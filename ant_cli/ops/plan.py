@@ -132,7 +132,7 @@ class CheckedFiles:
         loose = [path for path in paths if path.is_file() and not Files(layout).is_resource(path)]
         # The root stands for many files, but not for those that a search of it would pass over.
         words = paths if len(paths) <= max(len(loose), _MOST_NAMED) else [layout.root, *loose]
-        said = f"name them once to track them: `{command('apply', *map(layout.relative, words))}`"
+        said = f"a file is tracked once you have named it: `{command('apply', *map(layout.relative, words))}`"
         why = "; outside agents/, a search of a folder passes over Markdown that only looks like an agent"
         return said + (why if loose else "")
 

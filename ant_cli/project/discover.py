@@ -14,6 +14,7 @@ from ant_cli.project.documents import Document, Parse, is_data, is_markdown, par
 from ant_cli.project.inference import broken_file_resembles, claims_to_be_resource, infer, resembles
 from ant_cli.project.layout import (
     CASES_FOLDER,
+    FILE_KINDS,
     LOCKFILE_NAME,
     RESULTS_MARKER,
     SKILL_FILE,
@@ -21,6 +22,7 @@ from ant_cli.project.layout import (
     Layout,
     absolute,
     infer_from_path,
+    is_in_kind_folder,
     is_url,
 )
 from ant_cli.project.text_files import read_text, unreadable
@@ -201,6 +203,9 @@ def untracked_neighbours(layout: Layout, loaded: Collection[str], searched: Iter
     paths = {layout.path_for(key) for key in loaded if not is_url(key)}
     folders = {path.parent for path in paths if path != layout.root}
     folders.update(f for top in searched for f, names in searched_folders(top) if SKILL_FILE not in names)
+    # The first file of a kind, such as a deployment, is in a new folder beside `agents/`.
+    bases = {path.parent.parent for path in paths if is_in_kind_folder(path) and path.parent != layout.root}
+    folders.update(base / kind.folder for base in bases for kind in FILE_KINDS.values())
     # With a folder for each agent, a new agent is in a new folder beside the others.
     homes = {
         path.parent

@@ -165,7 +165,13 @@ def test_only_takes_what_a_resource_needs_and_warns_of_the_pins_that_it_leaves(t
 
 @pytest.mark.parametrize(
     ("tracked", "new"),
-    [("agents/a.md", "agents/b.md"), ("a.md", "b.md"), ("crew/a/agent.md", "crew/b/agent.md")],
+    [
+        ("agents/a.md", "agents/b.md"),
+        ("a.md", "b.md"),
+        ("crew/a/agent.md", "crew/b/agent.md"),
+        ("agents/a.md", "deployments/b.md"),
+        ("crew/agents/a.md", "crew/environments/b.yaml"),
+    ],
 )
 def test_a_new_file_beside_tracked_ones_draws_a_notice(project, tracked, new):
     project.resource(tracked, model=MODEL)
