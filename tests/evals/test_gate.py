@@ -155,6 +155,11 @@ def test_a_case_that_only_a_judge_checks_is_skipped_on_the_emulator(evals):
         assert words in said
     assert said.count("2/2") == 1
 
+    evals.project.apply("--local", ".")
+    compare = ("eval", "--local", "--runs=1", "--against=deployed")
+    assert "No case is worse than what is deployed; 1 skipped." in evals.project.ant(*compare).out
+    assert "No case was compared with what is deployed" in evals.project.ant(*compare, "--case=a").out
+
 
 def test_results_from_the_released_version_still_open(project):
     shutil.copytree(REPOSITORY / "tests/data/eval-results-v1", project.root, dirs_exist_ok=True)

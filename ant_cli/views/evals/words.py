@@ -93,7 +93,10 @@ def _compared_headline(results: Results) -> str:
     )
     still = sum(map(still_fails, results.cases))
     already = f"; {still:,} failed on both sides" if still else ""
-    return "; ".join(str(reason) for reason in reasons if reason) or f"No case is worse than {other}{already}"
+    skipped = sum(case.is_skipped for case in results.cases)
+    found = "was compared with" if skipped == len(results.cases) else "is worse than"
+    no_worse = f"No case {found} {other}{already}" + (f"; {skipped:,} skipped" if skipped else "")
+    return "; ".join(str(reason) for reason in reasons if reason) or no_worse
 
 
 def still_fails(case: CaseResult) -> bool:
