@@ -146,7 +146,7 @@ def environment_of(agent: str | None, entries: Mapping[str, Entry]) -> str:
         remedy = f"add --environment with one of {join_names(choices)}"
         raise failure(f"{len(choices)} environments could be meant", remedy)
     line = "`config: {type: cloud, networking: {type: limited}}`"
-    remedy = f"write the line {line} in environment.yaml and apply it, or add --environment ID"
+    remedy = f"write the line {line} in environments/sandbox.yaml and apply it, or add --environment ID"
     raise failure("a session needs an environment, and none is tracked", remedy)
 
 

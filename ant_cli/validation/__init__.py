@@ -12,9 +12,10 @@ from dataclasses import replace
 from ant_cli.kinds import AGENT, DEPLOYMENT, ENVIRONMENT, SKILL, VAULT
 from ant_cli.problems import Problem, Severity
 from ant_cli.project.bodies import denied_names, names_tools, split_names, tools_remedy
+from ant_cli.project.layout import infer_from_path
 from ant_cli.project.resources import Resource
 from ant_cli.validation.deployments import check_deployment, check_environment
-from ant_cli.validation.findings import Finding, as_problems, refusal
+from ant_cli.validation.findings import Finding, as_problems, refusal, remark
 from ant_cli.validation.limits import check_limits
 from ant_cli.validation.models import check_models
 from ant_cli.validation.multiagent import check_multiagent
@@ -61,6 +62,7 @@ def _broken_rules(
 ) -> Iterator[Finding]:
     body = bodies[resource.key]
     yield from check_limits(body, resource.kind)
+    yield from _named_after_the_clone(resource)
     if resource.kind is AGENT:
         yield from check_models(body)
         yield from check_tools(body)
@@ -70,6 +72,15 @@ def _broken_rules(
         yield from check_deployment(resource.key, bodies)
     elif resource.kind is ENVIRONMENT:
         yield from check_environment(body)
+
+
+def _named_after_the_clone(resource: Resource) -> Iterator[Finding]:
+    """As with the official tool, `agent.md` takes its folder's name, and the root's is not in git."""
+    if resource.has_default_name and resource.key == f"./{resource.file.name}":
+        inferred = infer_from_path(resource.file)
+        if inferred and inferred.default_name != resource.file.stem == inferred.kind.name:
+            message = "this is named after the project's folder, so a clone in another folder renames it"
+            yield remark((), message, f"give it a `{resource.kind.name_field}`")
 
 
 def _reading_order(problem: Problem) -> tuple[str, int, int]:

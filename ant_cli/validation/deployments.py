@@ -3,14 +3,17 @@
 import shlex
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
+from itertools import chain
 from urllib.parse import urlsplit
 
 from ant_cli.project.resources import Reference
 from ant_cli.validation.findings import UNKNOWN, Finding, doubt, quoted, refusal, remark
 from ant_cli.validation.multiagent import listed_files
 from ant_cli.validation.schedules import check_cron, check_time_zone
-from ant_cli.validation.tools import waits_for_an_answer
+from ant_cli.validation.tools import awaited_answers
 from ant_cli.values import EnvValue, Json, JsonObject, as_list, as_object, value_at
+
+_WAITING_TOOLS = {"--tool": "a custom tool", "--allow": "a tool that asks for approval"}
 
 
 def check_deployment(own_key: str, bodies: Mapping[str, JsonObject]) -> Iterator[Finding]:
@@ -31,15 +34,14 @@ def check_deployment(own_key: str, bodies: Mapping[str, JsonObject]) -> Iterator
 
 
 def _unattended(deployment: str, team: Mapping[str, JsonObject]) -> Iterator[Finding]:
-    for key, agent in team.items():
-        if tool := waits_for_an_answer(agent):
-            message = f"{key} has {tool}, and on a schedule nobody may be there to answer"
-            custom = [it for it in as_list(agent.get("tools")) if value_at(it, "type") == "custom"]
-            rules = [word for it in custom for word in ("--tool", f"{it.get('name')}=COMMAND")]
-            watch = shlex.join(
-                ["--deployment", deployment.removeprefix("./"), *(rules or ["--allow", "TOOL"])]
-            )
-            remedy = f"keep `ant sessions watch {watch}` running, or leave only tools that need no answer"
+    """One watch serves the whole team, so every notice gives the same command."""
+    awaited = {key: list(awaited_answers(agent)) for key, agent in team.items()}
+    rules = dict.fromkeys(chain(*awaited.values()))
+    watch = shlex.join(["--deployment", deployment.removeprefix("./"), *chain(*rules)])
+    remedy = f"keep `ant sessions watch {watch}` running, or leave only tools that need no answer"
+    for key, answers in awaited.items():
+        if tools := " and ".join(dict.fromkeys(_WAITING_TOOLS[flag] for flag, _ in answers)):
+            message = f"{key} has {tools}, and on a schedule nobody may be there to answer"
             yield remark(("schedule",), message, remedy)
 
 

@@ -35,6 +35,8 @@ _HOW_TO_ADD: dict[FieldPath, str] = {
     ("agent",): "add `agent:` with the path or id of an agent",
     ("environment_id",): "add `environment_id:` with the path or id of an environment",
     ("initial_events",): "add it, or in a Markdown file write the first message below the frontmatter",
+    ("schedule", "timezone"): "add `timezone: UTC`, or a zone such as `Europe/Paris`",
+    ("tools", "input_schema"): "add `input_schema: {type: object, properties: {query: {type: string}}}`",
 }
 
 
@@ -243,7 +245,8 @@ def _blank(path: FieldPath) -> Finding:
 
 def _missing(path: FieldPath, schema: Schema) -> Finding:
     example = next(iter(schema.choices + schema.examples), None) or _sketch(schema)
-    remedy = _HOW_TO_ADD.get(path, f"add `{path[-1]}: {example}`")
+    names = tuple(part for part in path if isinstance(part, str))
+    remedy = _HOW_TO_ADD.get(names, f"add `{path[-1]}: {example}`")
     return refusal(path, f"{field(path)} is missing", remedy)
 
 

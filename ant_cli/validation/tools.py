@@ -153,14 +153,13 @@ def _skills_need_read(tools: list[Json]) -> Finding:
     return doubt(("skills",), message, remedy)
 
 
-def waits_for_an_answer(agent: JsonObject) -> str | None:
-    """In words, the first of an agent's tools that stops a session until someone outside it answers."""
+def awaited_answers(agent: JsonObject) -> Iterator[tuple[str, str]]:
+    """For each tool that stops a session until someone outside it answers, the flag and value that do."""
     for tool in as_list(agent.get("tools")):
         if value_at(tool, "type") == "custom":
-            return "a custom tool"
-        if value_at(tool, "type") in (BUILT_IN_TOOLSET, "mcp_toolset") and _asks(tool):
-            return "a tool that asks for approval"
-    return None
+            yield "--tool", f"{tool.get('name')}=COMMAND"
+        elif value_at(tool, "type") in (BUILT_IN_TOOLSET, "mcp_toolset") and _asks(tool):
+            yield "--allow", "TOOL"
 
 
 def _asks(toolset: JsonObject) -> bool:

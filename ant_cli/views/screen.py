@@ -1,9 +1,11 @@
 """The two output streams: results on stdout, and everything said about them on stderr."""
 
 import json
+import re
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
+from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
@@ -22,6 +24,7 @@ _ASCII = str.maketrans("→←✗✓…·│├┤└─━●◆▸▇▒≥×"
 _SECONDS_AT_A_TERMINAL = 0.4
 _SECONDS_IN_A_LOG = 10
 _CLEAR_LINE = "\r\x1b[K"
+_WORD_OR_COMMAND = re.compile(r"(?:`ant [^`]*`|\S)+")
 
 
 class Stream(Console):
@@ -78,10 +81,20 @@ class Stream(Console):
         indent = len(line.plain) - len(line.plain.lstrip(" "))
         # A mark such as a plan's `~` stays with what it marks.
         start = indent + 2 * (line.plain[indent + 1 : indent + 2] == " ")
-        parts = line[start:].wrap(self, max(self.width - indent - 2, 20))
+        rest, width = line[start:], max(self.width - indent - 2, 20)
+        parts = rest.divide(_breaks(rest.plain, width)) if "`ant " in rest.plain else rest.wrap(self, width)
         for part in parts:
             part.rstrip()
         return [line[:start] + parts[0], *(Text(" " * (indent + 2)) + part for part in parts[1:])]
+
+
+def _breaks(text: str, width: int) -> Iterator[int]:
+    """Where each further line starts. A command that is to be copied must not get a line break of ours."""
+    start = 0
+    for word in _WORD_OR_COMMAND.finditer(text):
+        if word.start() > start and cell_len(text[start : word.end()]) > width:
+            start = word.start()
+            yield start
 
 
 class Progress:
@@ -162,8 +175,4 @@ def problem_lines(problem: Problem, label: str = "") -> list[Text]:
     headline = Text.assemble((where, "bold"), severity, printable(problem.message))
     if not problem.remedy:
         return [headline]
-    # A command that is to be copied must not get a line break of ours.
-    return [
-        headline,
-        Text.assemble(("  hint: ", "cyan"), printable(problem.remedy), no_wrap="`ant " in problem.remedy),
-    ]
+    return [headline, Text.assemble(("  hint: ", "cyan"), printable(problem.remedy))]
