@@ -92,7 +92,8 @@ def _breaks(text: str, width: int) -> Iterator[int]:
     """Where each further line starts. A command that is to be copied must not get a line break of ours."""
     start = 0
     for word in _WORD_OR_COMMAND.finditer(text):
-        if word.start() > start and cell_len(text[start : word.end()]) > width:
+        # One that fits no line gains nothing from a line of its own.
+        if cell_len(word[0]) <= width < cell_len(text[start : word.end()]):
             start = word.start()
             yield start
 

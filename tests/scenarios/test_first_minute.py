@@ -88,4 +88,4 @@ def test_the_suggested_watch_answers_every_call_and_is_not_broken_at_a_terminal(
     assert terminal.finish() == 0
     command = "`ant sessions watch --deployment deployments/nightly.md --tool lookup=COMMAND --allow TOOL`"
     lines = terminal.text.splitlines()
-    assert [line.strip() for line in lines if len(line) > 80] == [command]
+    assert [line.strip() for line in lines if len(line) > 80] == [f"hint: keep {command}"]
