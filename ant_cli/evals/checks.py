@@ -26,6 +26,10 @@ class _Check:
     # The only one that it sees, counted from 1. With none it sees the whole session.
     turn: int | None = field(default=None, kw_only=True)
 
+    @property
+    def has_pattern(self) -> bool:
+        return False
+
 
 @dataclass(frozen=True)
 class AgentRef:
@@ -79,6 +83,10 @@ class AnswerCheck(_Check):
     def label(self) -> str:
         return f"answer {self.tests.label}"
 
+    @property
+    def has_pattern(self) -> bool:
+        return self.tests.has_pattern
+
     def find(self, evidence: Evidence) -> Finding:
         last = evidence.turns[-1]
         finding = self.tests.find(last.answer, is_masked=evidence.may_be_masked)
@@ -93,6 +101,10 @@ class FileCheck(_Check):
     @property
     def label(self) -> str:
         return f"file {self.pattern} {self.tests.label or 'exists'}"
+
+    @property
+    def has_pattern(self) -> bool:
+        return self.tests.has_pattern
 
     def find(self, evidence: Evidence) -> Finding:
         """No file of that name may have what `lacks` names, and one of them must pass the other tests."""
@@ -155,6 +167,10 @@ class ToolCheck(_Check):
     @property
     def label(self) -> str:
         return f"tool {self.pattern}{f' by {self.who.name}' if self.who else ''}: {self._expected}"
+
+    @property
+    def has_pattern(self) -> bool:
+        return self.input_matches is not None
 
     @property
     def _expected(self) -> str:

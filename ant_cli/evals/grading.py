@@ -263,12 +263,15 @@ def _timed_out(case: Case, evidence: Evidence) -> Finding | None:
 
 
 async def _find(check: PureCheck, evidence: Evidence, real: Evidence | None) -> Finding:
+    async def find(within: Evidence) -> Finding:
+        # In a thread, a slow pattern holds up no session and no signal. Other checks are quicker without.
+        return await asyncio.to_thread(check.find, within) if check.has_pattern else check.find(within)
+
     try:
-        # In a thread, so that a slow pattern holds up no session and no signal.
-        finding = await asyncio.to_thread(check.find, evidence)
+        finding = await find(evidence)
         if finding.passed is None and real:
             # Only the stored text is quoted, since half of a secret would get past the masking.
-            finding = (await asyncio.to_thread(check.find, real))._replace(got=finding.got)
+            finding = (await find(real))._replace(got=finding.got)
     except TimeoutError as error:
         return undecided(str(error))
     failed = sorted({call.name for call in evidence.calls if call.error is not None})

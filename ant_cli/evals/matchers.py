@@ -61,6 +61,10 @@ class TextTests:
             ]
         )
 
+    @property
+    def has_pattern(self) -> bool:
+        return bool(self.matches or self.schema)
+
     def find(self, text: str, *, is_masked: bool) -> Finding:
         """Where a text is masked, only what is found in the rest of it can be known."""
         text = composed(text)
