@@ -6,6 +6,7 @@ import signal
 
 import pytest
 
+from ant_cli.evals.folder import RunFolder
 from tests.support.terminal import Terminal, wait_until
 
 SLOW = "Go. [emulate: slow]"
@@ -112,6 +113,10 @@ def test_resuming_after_a_signal_keeps_the_verdicts_and_replaces_the_interrupted
     async def interrupt(seen):
         if len(evals.creates) == 2:
             network.before = None
+            # The first run is graded while the second starts, and a signal would stop that too.
+            async with asyncio.timeout(30):
+                while not RunFolder(evals.project.root / "r/runs/a/1").read().is_final:
+                    await asyncio.sleep(0.01)
             os.kill(os.getpid(), signal.SIGINT)
             await asyncio.sleep(0.05)
 
