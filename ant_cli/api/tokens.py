@@ -110,6 +110,7 @@ class Tokens:
         self._margin = _RENEW_SECONDS if federated else 0
         self._token: JsonObject = {}
         self._renewing = asyncio.Lock()
+        self._attempt: asyncio.Task[None] | None = None
         self._failure: Failure | None = None
         self._retry_at = -math.inf
 
@@ -119,6 +120,7 @@ class Tokens:
 
     async def current(self, http: httpx.AsyncClient, rejected: str | None = None) -> str:
         async with self._renewing:
+            await self._finish_attempt()
             if not self._is_good(self._margin, rejected) and self._profile:
                 # Another process may have renewed it, which spends the refresh token that we hold.
                 self._token = self._profile.read_token()
@@ -128,17 +130,28 @@ class Tokens:
 
     async def _renew(self, http: httpx.AsyncClient, rejected: str | None) -> None:
         if time.monotonic() >= self._retry_at:
-            try:
-                granted = await self._grant(http, self._token)
-            except Failure as error:
-                # The pause spares the issuer an attempt from every request that is waiting.
-                self._failure, self._retry_at = error, time.monotonic() + RETRY_SECONDS
-            else:
-                self._keep(granted)
-                return
+            self._attempt = asyncio.create_task(self._ask(http))
+            await self._finish_attempt()
         # An early renewal is only tried: the old token is used to its end.
         if self._failure and not self._is_good(0, rejected):
             raise self._failure
+
+    async def _finish_attempt(self) -> None:
+        """It outlives a request that is cancelled, since only its reply has the next refresh token."""
+        if attempt := self._attempt:
+            await asyncio.wait([attempt])
+            self._attempt = None
+            attempt.result()
+
+    async def _ask(self, http: httpx.AsyncClient) -> None:
+        try:
+            granted = await self._grant(http, self._token)
+        except Failure as error:
+            # The pause spares the issuer an attempt from every request that is waiting.
+            self._failure, self._retry_at = error, time.monotonic() + RETRY_SECONDS
+        else:
+            self._failure = None
+            self._keep(granted)
 
     def _keep(self, granted: JsonObject) -> None:
         lifetime = granted["expires_in"] if isinstance(granted.get("expires_in"), int | float) else 3600

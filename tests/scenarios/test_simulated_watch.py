@@ -1,15 +1,19 @@
 """The watch with its real waits, on a clock that the test controls."""
 
 import asyncio
+import json
 import random
 import sqlite3
+import time
 from collections import Counter, defaultdict
 from contextlib import asynccontextmanager, closing
+from types import SimpleNamespace
 
 import httpx
 import pytest
 
 from ant_cli import AsyncProject, Problem
+from ant_cli.atomic import write_atomically
 from ant_cli.ops.sessions.following import SessionEvents
 from ant_cli.ops.sessions.watching import PickedUp, PutDown, Tally
 from ant_cli.sessions.follow.ending import Patience
@@ -89,7 +93,7 @@ class Watcher:
     """What a watch has reported and run."""
 
     def __init__(self, folder):
-        self.folder, self.seconds = folder, 0
+        self.folder, self.seconds, self.credentials = folder, 0, {"ANTHROPIC_API_KEY": "k"}
         self.shown, self.endings, self.picked_up_at = defaultdict(list), defaultdict(list), defaultdict(list)
         self.runs, self.said, self.tally = Counter(), [], None
 
@@ -114,7 +118,7 @@ class Watcher:
     @asynccontextmanager
     async def watching(self, **more):
         project = AsyncProject(
-            self.folder, env={"ANTHROPIC_BASE_URL": "http://127.0.0.1", "ANTHROPIC_API_KEY": "k"}
+            self.folder, env={"ANTHROPIC_BASE_URL": "http://127.0.0.1", **self.credentials}
         )
         options = {"agents": [AGENT], "tools": {"lookup": self.lookup}, "on_event": self.note, **more}
         task = asyncio.create_task(project.watch(**options))
@@ -236,6 +240,66 @@ def test_a_long_outage_ends_nothing_loses_nothing_and_runs_nothing_twice(simulat
         assert [it.answer["content"] for it in list(server.sessions.values())[:3]] == [text("shipped")] * 3
         assert sum("cannot be listed" in it for it in watcher.said) == 1
         assert len(watcher.said) < 12
+
+
+class Issuer:
+    """Has the server take only its newest token, for 100 seconds. A refresh token works once."""
+
+    def __init__(self, server):
+        self.granted, self.expires_at = 0, 0
+        self.expires_in, self.seconds_to_reply, self.is_down = 100, 0, False
+        self._handle, server.handle_async_request = server.handle_async_request, self.handle
+        server.refuses = lambda request: not self.accepts(request.headers["authorization"]) and 401
+
+    def accepts(self, authorization):
+        return authorization == f"Bearer t{self.granted}" and now() < self.expires_at
+
+    async def handle(self, request):
+        if request.url.path != "/v1/oauth/token":
+            return await self._handle(request)
+        if self.is_down or json.loads(request.content)["refresh_token"] != f"r{self.granted}":
+            return httpx.Response(503 if self.is_down else 400)
+        self.granted, self.expires_at = self.granted + 1, now() + 100
+        tokens = {"access_token": f"t{self.granted}", "refresh_token": f"r{self.granted}"}
+        await asyncio.sleep(self.seconds_to_reply)
+        return httpx.Response(200, json=tokens | {"expires_in": self.expires_in})
+
+
+@pytest.mark.parametrize("trouble", [None, "it expires early", "the issuer is slow", "the issuer is down"])
+def test_a_token_that_expires_is_renewed_and_nothing_is_lost(simulated, monkeypatch, tmp_path, trouble):
+    profile = {"authentication": {"type": "user_oauth", "client_id": "c"}}
+    for folder, content in (("configs", profile), ("credentials", {"refresh_token": "r0"})):
+        write_atomically(tmp_path / folder / "default.json", json.dumps(content).encode(), mode=0o600)
+    monkeypatch.setattr("ant_cli.api.tokens.time", SimpleNamespace(time=time.time, monotonic=now))
+
+    @simulated
+    async def story(server, watcher):
+        issuer = Issuer(server)
+        issuer.expires_in = 3600 if trouble == "it expires early" else 100
+        watcher.seconds, watcher.credentials = 20, {"ANTHROPIC_CONFIG_DIR": str(tmp_path)}
+        async with watcher.watching():
+            # When the first token expires, one has a tool running and the other has yet to call.
+            Listed(server).begin(works(90, calls)), Listed(server).begin(works(150, calls))
+            issuer.is_down = trouble == "the issuer is down"
+            # For longer than a stream is waited for, so the request that renews is cancelled.
+            issuer.seconds_to_reply = 5 if trouble == "the issuer is slow" else 0
+            await asyncio.sleep(issuer.expires_at - now() - 0.25)
+            for session in server.sessions.values():
+                session.cut_streams()
+            await asyncio.sleep(1)
+            Listed(server).begin(calls)
+            await asyncio.sleep(100)
+            issuer.is_down = False
+            await asyncio.sleep(150)
+
+        assert watcher.shown == {it.id: it.event_ids for it in server.sessions.values()}
+        assert list(watcher.endings.values()) == [["finished"]] * 3
+        assert list(watcher.runs.values()) == [1, 1, 1]
+        assert [it.answer["content"] for it in server.sessions.values()] == [text("shipped")] * 3
+        if trouble == "the issuer is down":
+            assert (issuer.granted, sum("is still pending" in it for it in watcher.said)) == (3, 1)
+        else:
+            assert (issuer.granted, watcher.said) == (4, [])
 
 
 def test_an_answer_that_was_refused_is_sent_again_without_a_second_run(simulated):

@@ -165,8 +165,8 @@ class _Client(httpx.AsyncClient):
         super().__init__(base_url=base_url, transport=server, trust_env=False)
         self._server, self._reads = server, {}
 
-    def build_request(self, method, path, *, params, **more):
-        key = path, repr(params)
+    def build_request(self, method, path, *, params=None, **more):
+        key = path, repr(params), more["headers"].get("authorization")
         if method == "GET" and key in self._reads:
             return self._reads[key]
         request = super().build_request(method, path, params=params, **more)

@@ -101,8 +101,9 @@ async def send_answer(session: SessionApi, state: SessionState, call: Call, answ
         try:
             await patiently(session.api, follower.PATIENCE, partial(session.send, answer | extra))
             break
-        except ApiError as error:
-            if error.status != 400 or attempt > _RETRIES:
+        # A token that cannot be renewed is a Failure.
+        except (ApiError, Failure) as error:
+            if isinstance(error, Failure) or error.status != 400 or attempt > _RETRIES:
                 message = (
                     f"the answer was not accepted, so {call.label} ({call.id}) is still pending: {error}"
                 )
