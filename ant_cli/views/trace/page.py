@@ -4,9 +4,7 @@ import base64
 import hashlib
 import html
 import json
-import re
 from collections.abc import Mapping
-from functools import cache
 from importlib.resources import files
 from string import Template
 
@@ -23,18 +21,6 @@ _SCRIPTS = (
     "search.js",
     "trace.js",
 )
-# Comments and spacing, which are a fifth of the styles and scripts.
-_LAYOUT = re.compile(
-    r"""
-      ("[^"\n]*" | `.*`)                # Quoted text is kept.
-    | ^[ ]* (?: //.* | /\*.*\*/ ) \n    # A comment on a line of its own.
-    | ^[ ]+
-    | [ ] (?= [={}<>?|*/] | && )
-    | (?<= [={}<>?|*/&,:;] ) [ \n]
-    | ; (?= \s* } )
-    """,
-    re.MULTILINE | re.VERBOSE,
-)
 
 
 def trace_page(data: JsonObject) -> str:
@@ -48,12 +34,12 @@ def render_page(title: str, body: str, data: Mapping[str, Json], script: str, st
     `body`, `script` and `style` are trusted, and the last two must be ASCII. So is the page, so that it
     survives any redirection.
     """
-    style = _packed(_STYLES) + style
-    script = f'"use strict";\n{_packed(_SCRIPTS)}{{{script}}}'
-    return Template(_asset("page.html")).substitute(
+    style = _assets(*_STYLES) + style
+    script = f'"use strict";\n{_assets(*_SCRIPTS)}{{{script}}}'
+    return Template(_assets("page.html")).substitute(
         title=_ascii(html.escape(title)),
         body=_ascii(body),
-        trace="\n".join(map(str.strip, _asset("trace.html").splitlines())),
+        trace=_assets("trace.html"),
         style=style,
         script=script,
         style_hash=_hash(style),
@@ -66,13 +52,8 @@ def _ascii(markup: str) -> str:
     return markup.encode("ascii", "xmlcharrefreplace").decode()
 
 
-def _asset(name: str) -> str:
-    return files(__package__).joinpath("browser", name).read_text("ascii")
-
-
-@cache
-def _packed(names: tuple[str, ...]) -> str:
-    return _LAYOUT.sub(r"\1", "".join(map(_asset, names)))
+def _assets(*names: str) -> str:
+    return "".join(files(__package__).joinpath("browser", name).read_text("ascii") for name in names)
 
 
 def _data_element(key: str, value: Json) -> str:
