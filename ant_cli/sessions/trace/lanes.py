@@ -1,26 +1,29 @@
 """Each thread's spans as one line through time, what they add up to, and which of them held things up."""
 
 from bisect import bisect_left, bisect_right
-from collections import Counter, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 from itertools import compress, pairwise
-from operator import attrgetter
-from typing import NamedTuple
+from operator import attrgetter, itemgetter
+from typing import TypeVar
+
+from msgspec import Struct
 
 from ant_cli.sessions.follow.threads import Thread
 from ant_cli.sessions.follow.usage import Usage
 from ant_cli.sessions.trace.spans import Activity, Outcome, Period, ReportedError, Span
 
-_BY_PRECEDENCE = list(Activity)
-_RANKS = {activity: rank for rank, activity in enumerate(_BY_PRECEDENCE)}
+Key = TypeVar("Key")
+Item = TypeVar("Item")
+
 # A primary thread that runs for longer than this with no request or call is waiting, as for an advisor.
 _HANDOVER_SECONDS = 0.5
 
 
-class Segment(NamedTuple):
+class Segment(Struct, gc=False):
     start: float
     end: float
     activity: Activity
@@ -66,38 +69,46 @@ class Lane:
     @cached_property
     def segments(self) -> list[Segment]:
         """They do not overlap, so no moment counts twice."""
-        edges = [(span.start, 1, _RANKS[span.activity]) for span in self.spans]
-        edges += [(span.end, -1, _RANKS[span.activity]) for span in self.spans]
+        edges = [(span.start, 1, span.activity) for span in self.spans]
+        edges += [(span.end, -1, span.activity) for span in self.spans]
         segments: list[Segment] = []
-        open_spans, since = [0] * len(_BY_PRECEDENCE), 0.0
-        for time, change, rank in sorted(edges):
-            if time > since and (activity := next(compress(_BY_PRECEDENCE, open_spans), None)):
-                continues = segments and segments[-1][1:] == (since, activity)
-                segments.append(Segment(segments.pop().start if continues else since, time, activity))
-            open_spans[rank] += change
+        open_spans, since = dict.fromkeys(Activity, 0), 0.0
+        for time, change, changed in sorted(edges, key=itemgetter(0)):
+            if time > since and (activity := next(compress(open_spans, open_spans.values()), None)):
+                if segments and (last := segments[-1]).end == since and last.activity is activity:
+                    last.end = time
+                else:
+                    segments.append(Segment(since, time, activity))
+            open_spans[changed] += change
             since = time
         return segments
 
     @cached_property
+    def by_activity(self) -> dict[Activity, list[Span]]:
+        return grouped(self.spans, attrgetter("activity"))
+
+    @cached_property
+    def by_outcome(self) -> dict[Outcome, list[Span]]:
+        return grouped(self.spans, attrgetter("outcome"))
+
+    @cached_property
     def failure_times(self) -> list[float]:
         return sorted(
-            {
-                *(error.time for error in self.errors),
-                *(span.end for span in self.spans if span.outcome is Outcome.FAILED),
-            }
+            {error.time for error in self.errors} | {it.end for it in self.by_outcome[Outcome.FAILED]}
         )
 
     @cached_property
     def totals(self) -> Totals:
-        requests = [span for span in self.spans if span.activity is Activity.MODEL]
+        requests = self.by_activity[Activity.MODEL]
+        calls = self.by_activity[Activity.TOOL] + self.by_activity[Activity.APPROVAL]
         metered = [span.usage for span in requests if span.usage is not None]
-        failed = Counter(span.activity for span in self.spans if span.outcome is Outcome.FAILED)
+        failed = Counter(span.activity for span in self.by_outcome[Outcome.FAILED])
         listed = self.thread.usage
         return Totals(
             threads=1,
             seconds=seconds_by_activity(self.segments),
             model_requests=len(requests),
-            tool_calls=len({s.id for s in self.spans if s.activity in (Activity.TOOL, Activity.APPROVAL)}),
+            tool_calls=len({span.id for span in calls}),
             # A failed request is usually reported as an error as well.
             errors=failed[Activity.TOOL] + max(failed[Activity.MODEL], len(self.errors)),
             # The thread's own figures cover the same requests, so they serve only where its log shows none.
@@ -115,9 +126,16 @@ class Lane:
 
 def seconds_by_activity(segments: Iterable[Segment]) -> dict[Activity, float]:
     seconds = dict.fromkeys(Activity, 0.0)
-    for start, end, activity in segments:
-        seconds[activity] += end - start
+    for segment in segments:
+        seconds[segment.activity] += segment.end - segment.start
     return seconds
+
+
+def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return groups
 
 
 class Pause(StrEnum):
@@ -155,7 +173,7 @@ class Wait:
         return {self.on: self.seconds} if isinstance(self.on, Pause) else seconds_by_activity(self.segments)
 
 
-class _BusyPeriod(NamedTuple):
+class _BusyPeriod(Struct):
     """A thread's work without a break."""
 
     start: float
@@ -190,9 +208,11 @@ def find_waits(
 
 def _busy_periods(lane: Lane, segments: Iterable[Segment]) -> list[_BusyPeriod]:
     periods: list[_BusyPeriod] = []
-    for start, end, _ in segments:
-        continues = periods and periods[-1].end == start
-        periods.append(_BusyPeriod(periods.pop().start if continues else start, end, lane))
+    for segment in segments:
+        if periods and periods[-1].end == segment.start:
+            periods[-1].end = segment.end
+        else:
+            periods.append(_BusyPeriod(segment.start, segment.end, lane))
     return periods
 
 

@@ -11,7 +11,7 @@ from operator import attrgetter
 
 from ant_cli.sessions.follow.ending import Ending, recorded_ending
 from ant_cli.sessions.follow.state import Run, SessionState
-from ant_cli.sessions.trace.lanes import Lane, Pause, Totals, Wait, find_waits
+from ant_cli.sessions.trace.lanes import Lane, Pause, Totals, Wait, find_waits, grouped
 from ant_cli.sessions.trace.spans import Activity, Outcome, Period, Recorder, ReportedError, Span
 from ant_cli.values import Json, parse_time
 
@@ -65,12 +65,12 @@ class Trace:
 
     @cached_property
     def slowest_calls(self) -> list[Span]:
-        calls = (span for lane in self.lanes for span in lane.spans if span.activity is Activity.TOOL)
+        calls = (span for lane in self.lanes for span in lane.by_activity[Activity.TOOL])
         return heapq.nlargest(_SLOWEST_CALLS, calls, key=attrgetter("seconds"))
 
     @cached_property
     def waiting_calls(self) -> list[Span]:
-        spans = (span for lane in self.lanes for span in lane.spans if span.outcome is Outcome.WAITING)
+        spans = (span for lane in self.lanes for span in lane.by_outcome[Outcome.WAITING])
         return sorted(spans, key=attrgetter("order"))
 
     @property
@@ -86,10 +86,7 @@ class Trace:
 
 
 def by_agent(lanes: list[Lane]) -> dict[str, list[Lane]]:
-    grouped = defaultdict(list)
-    for lane in lanes:
-        grouped[lane.thread.name].append(lane)
-    return grouped
+    return grouped(lanes, attrgetter("thread.name"))
 
 
 def build_trace(recorder: Recorder, *, is_cut_off: bool = False) -> Trace:
@@ -108,9 +105,7 @@ def build_trace(recorder: Recorder, *, is_cut_off: bool = False) -> Trace:
 
     ending = recorded_ending(state)
     errors = [replace(error, time=since_origin(error.time)) for error in recorder.errors]
-    spans, errors_by_thread = defaultdict(list), defaultdict(list)
-    for error in errors:
-        errors_by_thread[error.thread].append(error)
+    spans, errors_by_thread = defaultdict(list), grouped(errors, attrgetter("thread"))
     for it in recorder.spans(takes_answers=ending not in (Ending.TERMINATED, Ending.DELETED)):
         start = since_origin(it.start)
         end = max(since_origin(it.end), start)

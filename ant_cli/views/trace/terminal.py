@@ -267,7 +267,7 @@ class Chart:
         for moment in (moment for lane in lanes for moment in lane.failure_times):
             cells[self._cell(moment)] = _ERROR
         # A call that waits is often the last event, and so has no length to be drawn by.
-        for span in (span for lane in lanes for span in lane.spans if span.outcome is Outcome.WAITING):
+        for span in (span for lane in lanes for span in lane.by_outcome[Outcome.WAITING]):
             for cell in range(self._cell(span.start), self._cell(span.end) + 1):
                 cells[cell] = _MARKS[Activity.APPROVAL]
         return _Bar(
@@ -277,11 +277,14 @@ class Chart:
     def _dominant(self, lanes: Iterable[Lane]) -> list[Mark]:
         """In each cell, whatever took the most of it."""
         filled: list[dict[Activity, float]] = [{} for _ in range(self._cells)]
-        for start, end, activity in (segment for lane in lanes for segment in lane.segments):
-            left, right = self._axis.position(start) * self._cells, self._axis.position(end) * self._cells
+        for it in (segment for lane in lanes for segment in lane.segments):
+            left, right = (
+                self._axis.position(it.start) * self._cells,
+                self._axis.position(it.end) * self._cells,
+            )
             for cell in range(int(left), min(int(right) + 1, self._cells)):
                 if (overlap := min(right, cell + 1) - max(left, cell)) > 0:
-                    filled[cell][activity] = filled[cell].get(activity, 0) + overlap
+                    filled[cell][it.activity] = filled[cell].get(it.activity, 0) + overlap
         return [_MARKS[max(cell, key=cell.__getitem__)] if cell else _BLANK for cell in filled]
 
     def _cell(self, moment: float) -> int:
