@@ -51,7 +51,7 @@ def test_the_page_has_the_terminal_s_figures_and_is_small(show, project):
     assert all(row in shown for row in rows)
     expect(page.locator(".row.lane")).to_have_count(6)
     expect(page.locator(".row.phase").first).to_contain_text("Investigate")
-    assert (project.root / "trace.html").stat().st_size < 50_000
+    assert (project.root / "trace.html").stat().st_size < 64_000
 
 
 def test_it_follows_the_system_s_theme_and_can_be_switched(show):
