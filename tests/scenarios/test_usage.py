@@ -73,10 +73,18 @@ def test_the_drafts_of_an_agent_share_one_row(by, released):
     for agent_id, amount, name in (("x", 7, "a"), ("y", 2, "a (draft mine)"), ("z", 3, "a (draft eval-1f)")):
         each = session(agent_id, amount, name)
         spending.add(Reading(each | {"agent": each["agent"] | {"version": 1}}, []))
-    assert [(r.name, r.sessions, r.cents) for r in spending.rows()] == [
-        (released, 1, 7),
-        ("a (drafts)", 2, 5),
-    ]
+    assert {r.name: (r.sessions, r.cents) for r in spending.rows()} == {
+        released: (1, 7),
+        "a (drafts)": (2, 5),
+    }
+
+
+def test_an_agent_s_versions_are_in_order_whatever_they_cost():
+    spending = Spending(Grouping.VERSION, {})
+    for name, version, amount in (("b", 10, 5), ("a", 3, 2), ("b", 9, 7), ("b", 2, 1)):
+        agent = {"id": name, "name": name, "version": version}
+        spending.add(Reading({"agent": agent, "usage": used(amount)}, []))
+    assert [row.name for row in spending.rows()] == ["a v3", "b v2", "b v9", "b v10"]
 
 
 @pytest.mark.parametrize(("child", "lead"), [(30, 70), (None, 60)])

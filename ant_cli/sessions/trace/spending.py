@@ -1,5 +1,6 @@
 """Adding up what many sessions used, by the server's own figures."""
 
+import re
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -115,13 +116,16 @@ class Spending:
             row.add([share for share in shares if share.group.key == key], reading)
 
     def rows(self) -> list[Row]:
-        """Days in their order, and otherwise the dearest first."""
+        """Days and versions in their order, and otherwise the dearest first."""
         uses = Counter(row.name for row in self._rows.values())
         rows = [
             replace(row, name=f"{row.name} ({row.agent_id or 'inline'})") if uses[row.name] > 1 else row
             for row in self._rows.values()
         ]
-        return sorted(rows, key=lambda row: (0 if self.by == Grouping.DAY else -(row.cents or 0), row.name))
+        if self.by in (Grouping.DAY, Grouping.VERSION):
+            # Numbers are padded, so that v9 comes before v10.
+            return sorted(rows, key=lambda row: re.sub(r"\d+", lambda it: it[0].zfill(9), row.name))
+        return sorted(rows, key=lambda row: (-(row.cents or 0), row.name))
 
     def _group_of(self, session: JsonObject, label: str) -> Group:
         if self.metadata_key:
