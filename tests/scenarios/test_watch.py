@@ -222,6 +222,17 @@ def test_a_session_that_stops_short_is_put_down_with_its_id(crew):
     assert terminal.finish() == 130
 
 
+def test_a_label_names_its_session_in_other_commands(crew):
+    session, _ = create(crew, "reader"), create(crew)
+    crew.ant("sessions", "archive", label := session[-6:])
+
+    for command in ("show", "trace", "to-case", "tail"):
+        assert crew.ant("sessions", command, label).out == crew.ant("sessions", command, session).out
+    assert "latest is not a session" in crew.ant("sessions", "show", "latest", code=1).err
+    crew.write(label, "")
+    assert "the file is empty" in crew.ant("sessions", "trace", label, code=1).err
+
+
 def test_a_terminal_has_labels_and_a_footer(crew):
     served, left = create(crew), create(crew, "asker")
     terminal = Terminal(crew, "sessions", "watch", "--agent=caller", "--agent=asker", TOOL)

@@ -95,7 +95,7 @@ def resume(cli: Invocation, session: str, message: MessageFlags, options: RunFla
 async def show(cli: Invocation, session: str) -> None:
     """Show a session's state, cost, and any calls that wait."""
     checkout, screen, overridden = cli.checkout, cli.screen, []
-    state = await current_state(checkout, open_session(checkout, session), history=True)
+    state = await current_state(checkout, await open_session(checkout, session), history=True)
     state.hide(checkout.secrets)
     # The session is worth showing even if its agent cannot be read.
     with suppress(ApiError):
@@ -112,7 +112,7 @@ async def show(cli: Invocation, session: str) -> None:
 def send(cli: Invocation, session: str, message: str | None) -> ExitCode:
     """Send a message to a session."""
     text, stop = given_or_piped(message, "message"), Stop()
-    session_id = open_session(cli.checkout, session).id
+    session_id = cli.run(open_session(cli.checkout, session)).id
     events, tail = (cli.options.command("sessions", verb, session_id) for verb in ("events", "tail"))
     stop.last_words = lambda: f"the message may have arrived; see `{events}` before sending it again"
 
@@ -356,7 +356,9 @@ def archive(cli: Invocation, sessions: Sequence[str], filters: Filters, dry_run:
 @flags.yes
 def delete(cli: Invocation, session: str) -> None:
     """Delete a session, its events and its output files."""
-    found = cli.run(current_state(cli.checkout, open_session(cli.checkout, session), history=False)).session
+    found = cli.run(
+        current_state(cli.checkout, cli.run(open_session(cli.checkout, session)), history=False)
+    ).session
     agent = value_at(found, "agent", "name")
     cli.confirm(f"Delete {found['id']} of {agent}, with its events and output files, for good?")
     cli.screen.report(cli.run(cleanup.delete(cli.checkout, found["id"])), f"Deleted {found['id']}.")

@@ -58,7 +58,7 @@ async def capture(checkout: Checkout, name: str, out: Path | None, expect: str |
         writer.gap("the export is cut off, so later turns and results may be missing")
     # The case is worth having even if the agent cannot be read.
     with suppress(ApiError):
-        if names_session(name) and (fields := await overrides(checkout.api, agent)):
+        if names_session(checkout, name) and (fields := await overrides(checkout.api, agent)):
             writer.gap(f"the session overrode its agent's {join_names(fields)}, and the replay does not")
     text = writer.text(relative(agent_key or "./agents/AGENT.md"), expect)
     if out:

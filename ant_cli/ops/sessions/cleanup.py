@@ -23,7 +23,7 @@ async def named_sessions(checkout: Checkout, names: Sequence[str]) -> list[Found
         with about_session(checkout, f"read {session.id}"):
             return Found(await last_state(session, await session.read()))
 
-    sessions = {session.id: session for session in (open_session(checkout, name) for name in names)}
+    sessions = {it.id: it for it in [await open_session(checkout, name) for name in names]}
     found = await asyncio.gather(*map(read, sessions.values()))
     return [each for each in found if not each.state.session.get("archived_at")]
 
@@ -59,7 +59,7 @@ async def archive_all(checkout: Checkout, ids: Sequence[str]) -> tuple[list[Json
 
 
 async def archive(checkout: Checkout, session_name: str, thread_name: str | None) -> JsonObject:
-    session, thread = open_session(checkout, session_name), None
+    session, thread = await open_session(checkout, session_name), None
     if thread_name is not None:
         thread = find_thread(checkout, await current_state(checkout, session, history=False), thread_name).id
     with about_session(checkout, f"archive {thread or session.id}", _must_be_idle(checkout, session)):

@@ -111,9 +111,9 @@ async def tail(
 ) -> tuple[SessionState, Ending | None]:
     """There is no ending if an export stops while the work goes on."""
     wanted, ending = selection.as_filter(checkout), None
-    if names_session(name):
+    if names_session(checkout, name):
         async with Driver(checkout.api, scope, warn=checkout.warn) as driver:
-            driver.resume(open_session(checkout, name).id)
+            driver.resume((await open_session(checkout, name)).id)
             following = Following(checkout, driver, wanted)
             selection.focus(checkout, state := await following.read_state())
             ending = await following.look_on(forever=forever)
@@ -141,8 +141,8 @@ async def list_events(checkout: Checkout, name: str, selection: Selection, limit
     """Reports one log's stored events, a page at a time."""
     wanted, now = selection.as_filter(checkout), time.time()
     with ExitStack() as stack:
-        if names_session(name):
-            session = open_session(checkout, name)
+        if names_session(checkout, name):
+            session = await open_session(checkout, name)
             selection.focus(checkout, state := await current_state(checkout, session, history=False))
             stack.enter_context(about_session(checkout, f"read the events of {session.id}"))
             pages = session.history(state.focus)
@@ -172,8 +172,8 @@ async def replay(checkout: Checkout, name: str, take: Callable[[SessionState, li
         take(state, without_secrets(events, checkout.secrets))
 
     is_cut_off = False
-    if names_session(name):
-        session = open_session(checkout, name)
+    if names_session(checkout, name):
+        session = await open_session(checkout, name)
         take(state := await current_state(checkout, session, history=False), [])
         with about_session(checkout, f"read the events of {session.id}"):
             await read_history(session, state, masked)
@@ -187,7 +187,7 @@ async def replay(checkout: Checkout, name: str, take: Callable[[SessionState, li
 
 
 async def export_session(checkout: Checkout, name: str, write: Callable[[str], None]) -> None:
-    session = open_session(checkout, name)
+    session = await open_session(checkout, name)
     state = await current_state(checkout, session, history=False)
     with about_session(checkout, f"export {session.id}"):
         writer = ExportWriter(write, state, checkout.secrets)

@@ -42,7 +42,7 @@ async def list_threads(
     checkout: Checkout, name: str, limit: int | None, *, with_events: bool
 ) -> tuple[list[JsonObject], SessionState]:
     """Only events name the workflow runs, and say why a thread is idle."""
-    session = open_session(checkout, name)
+    session = await open_session(checkout, name)
     with about_session(checkout, f"list the threads of {session.id}"):
         resource, threads = await asyncio.gather(session.read(), session.threads(limit))
         state = SessionState(resource, threads)
@@ -57,7 +57,7 @@ async def list_threads(
 
 
 async def read_thread(checkout: Checkout, name: str, thread_name: str) -> tuple[Thread, JsonObject]:
-    session = open_session(checkout, name)
+    session = await open_session(checkout, name)
     thread = find_thread(checkout, await current_state(checkout, session, history=False), thread_name)
     with about_session(checkout, f"read {thread.id}"):
         return thread, await session.read(thread.id)
@@ -66,7 +66,7 @@ async def read_thread(checkout: Checkout, name: str, thread_name: str) -> tuple[
 async def session_files(
     checkout: Checkout, name: str, limit: int | None, download_to: Path | None, *, force: bool
 ) -> tuple[list[JsonObject], list[Path]]:
-    session = open_session(checkout, name)
+    session = await open_session(checkout, name)
     with about_session(checkout, f"get the files of {session.id}"):
         found = await list_outputs(checkout.api, await session.read(), limit)
         if download_to is None:

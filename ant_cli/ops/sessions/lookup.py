@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, suppress
 
 from ant_cli.api.client import Query
 from ant_cli.api.errors import explained
-from ant_cli.api.sessions import SessionApi
+from ant_cli.api.sessions import SessionApi, session_pages
 from ant_cli.atomic import write_atomically
 from ant_cli.ops.checkout import Checkout
 from ant_cli.ops.options import BLANK_REMEDY, Options
@@ -23,6 +23,10 @@ from ant_cli.values import format_time
 
 _LAST = "last-session"
 _SESSION_ID = re.compile(r"ses[a-z]*_[\w-]+", re.ASCII)
+# A watch shows a session by the end of its id, and that label names it in any command.
+LABEL_LENGTH = 6
+_LABEL = re.compile(f"[0-9A-Za-z]{{{LABEL_LENGTH}}}")
+_SEARCHED_FOR_A_LABEL = 10_000
 
 
 def remember_session(checkout: Checkout, session_id: str) -> None:
@@ -32,21 +36,34 @@ def remember_session(checkout: Checkout, session_id: str) -> None:
         write_atomically(checkout.layout.state_file(_LAST), f"{session_id}\n".encode())
 
 
-def names_session(text: str) -> bool:
+def names_session(checkout: Checkout, text: str) -> bool:
     """Where a command takes an export too, anything else is that file's path."""
-    return text == "last" or bool(_SESSION_ID.fullmatch(text))
+    is_label = _LABEL.fullmatch(text) and not checkout.layout.named(text).exists()
+    return text == "last" or bool(is_label or _SESSION_ID.fullmatch(text))
 
 
-def open_session(checkout: Checkout, text: str) -> SessionApi:
+async def open_session(checkout: Checkout, text: str) -> SessionApi:
     listing = checkout.options.command("sessions", "list")
     if text == "last":
         try:
             text = checkout.layout.state_file(_LAST).read_text(errors="replace").strip()
         except OSError:
             raise failure("no session has been started from this project", f"`{listing}` gives ids") from None
+    elif _LABEL.fullmatch(text):
+        text = await _id_with_label(checkout, text) or text
     if not _SESSION_ID.fullmatch(text):
         raise failure(f"{text} is not a session", f"give `last`, or an id from `{listing}`")
     return SessionApi(checkout.api, text)
+
+
+async def _id_with_label(checkout: Checkout, label: str) -> str | None:
+    searched = 0
+    with explained(f"look for the session {label}"):
+        async for page in session_pages(checkout.api, {"include_archived": "true"}):
+            ids = [it for session in page if (it := str(session.get("id"))).endswith(label)]
+            if ids or (searched := searched + len(page)) >= _SEARCHED_FOR_A_LABEL:
+                return next(iter(ids), None)
+    return None
 
 
 def period(since: str | None, before: str | None = None) -> Query:

@@ -86,7 +86,7 @@ class Run(Following):
         self.checkout.emit(SessionStarted(self.driver.session_id))
 
     async def resume(self, name: str) -> SessionState:
-        self.driver.resume(open_session(self.checkout, name).id)
+        self.driver.resume((await open_session(self.checkout, name)).id)
         state = await self.read_state()
         with suppress(ApiError):
             if self.rules.tools:

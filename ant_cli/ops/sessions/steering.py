@@ -43,7 +43,7 @@ class Interrupted:
 
 async def send(checkout: Checkout, session_name: str, message: Message) -> JsonObject:
     """If it is cancelled, it warns of whether the message may have arrived, or returns if it did."""
-    session = open_session(checkout, session_name)
+    session = await open_session(checkout, session_name)
     check = f"see `{checkout.options.command('sessions', 'events', session.id)}` before sending it again"
     why = "a session takes no message while a call waits, at its budget, or once archived"
     sending = Sending(checkout.api, follower.PATIENCE, partial(session.send, message.event))
@@ -63,7 +63,7 @@ async def send(checkout: Checkout, session_name: str, message: Message) -> JsonO
 
 
 async def interrupt(checkout: Checkout, session_name: str, thread_name: str | None) -> None:
-    session = open_session(checkout, session_name)
+    session = await open_session(checkout, session_name)
     state = thread = None
     if thread_name is not None:
         state = await current_state(checkout, session, history=False)
@@ -89,7 +89,7 @@ async def interrupt(checkout: Checkout, session_name: str, thread_name: str | No
 
 
 async def set_budget(checkout: Checkout, session_name: str, cents: int | None) -> JsonObject:
-    session = open_session(checkout, session_name)
+    session = await open_session(checkout, session_name)
     budget = budget_of(cents) if cents else None
     rules = "a cap must be above what has been spent, and only a session that started with one can have one"
     with about_session(checkout, "change the budget", {400: f"{rules}; {_see_state(checkout, session)}"}):
@@ -109,7 +109,7 @@ async def confirm_calls(
     every: bool,
     reason: str | None,
 ) -> None:
-    session = open_session(checkout, session_name)
+    session = await open_session(checkout, session_name)
     state = await current_state(checkout, session, history=True)
     for call in _chosen(checkout.options, state, Need.APPROVAL, call_id, every=every):
         await send_answer(session, state, call, confirmation(call, allow=allow, reason=reason))
@@ -119,7 +119,7 @@ async def confirm_calls(
 async def give_result(
     checkout: Checkout, session_name: str, call_id: str | None, text: str, is_error: bool
 ) -> None:
-    session = open_session(checkout, session_name)
+    session = await open_session(checkout, session_name)
     state = await current_state(checkout, session, history=True)
     [call] = _chosen(checkout.options, state, Need.RESULT, call_id, every=False)
     await send_answer(session, state, call, result(call, text, is_error=is_error))

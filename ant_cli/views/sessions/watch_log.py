@@ -6,6 +6,7 @@ from rich.text import Text
 
 from ant_cli.kinds.remote import trial_of
 from ant_cli.ops.sessions.following import SessionEvents
+from ant_cli.ops.sessions.lookup import LABEL_LENGTH
 from ant_cli.ops.sessions.watching import PickedUp, PutDown, Tally
 from ant_cli.quantities import money
 from ant_cli.sessions.follow.ending import Ending
@@ -18,7 +19,6 @@ from ant_cli.views.text import printable, shorten
 
 # Red is left for failures.
 _COLOURS = [f"color({number})" for number in (37, 172, 70, 170, 33, 142, 99, 209, 43, 132, 67, 106)]
-_LABEL_LENGTH = 6
 _LONGEST_TITLE = 60
 
 
@@ -62,7 +62,7 @@ class WatchLog:
     def put_down(self, event: PutDown) -> None:
         state = event.state
         words, style = ENDINGS[event.ending] if event.ending else ("has had no message", "")
-        # The next command needs the id, and the `+` line may have scrolled away.
+        # A label is looked for only among the newest sessions, and a failure may be looked into much later.
         to_look_into = state.session["id"] if event.ending not in (None, Ending.FINISHED) else ""
         detail = shorten(printable(state.stop_detail), 200)
         self._note("-", state.session, style, words, money(state.cents), to_look_into, detail)
@@ -91,7 +91,7 @@ class WatchLog:
             self._footer.erase()
 
     def _label(self, sign: str, session: JsonObject) -> Text:
-        label = f"{sign} {printable(session['id'][-_LABEL_LENGTH:])} "
+        label = f"{sign} {printable(session['id'][-LABEL_LENGTH:])} "
         return Text(label, self._colours[session["id"]])
 
     def _note(self, sign: str, session: JsonObject, style: str, *parts: str) -> None:
