@@ -105,7 +105,6 @@ class Run:
         events: list[Event] = []
         try:
             with saving(self._folder.export, warn, self._secrets) as saver:
-                assert saver
                 saver.on_events = events.extend
                 async with Driver(
                     self._api, follower.Scope(may_defer=True), saver=saver, warn=warn

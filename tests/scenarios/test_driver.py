@@ -4,8 +4,7 @@ import asyncio
 
 from ant_cli.sessions.driver.answers import result
 from ant_cli.sessions.driver.request import Message, SessionRequest
-from ant_cli.sessions.driver.session import run_session
-from tests.support.driving import with_api
+from tests.support.driving import run_session, with_api
 
 
 def request_for(project, agent, text, **more):

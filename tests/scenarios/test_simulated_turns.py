@@ -12,10 +12,11 @@ from ant_cli.api.errors import ApiError
 from ant_cli.problems import Failure
 from ant_cli.sessions.driver.answers import confirmation, result
 from ant_cli.sessions.driver.request import Message, SessionRequest
-from ant_cli.sessions.driver.session import Driver, run_session
+from ant_cli.sessions.driver.session import Driver
 from ant_cli.sessions.follow.calls import Need
 from ant_cli.sessions.follow.ending import Ending, Patience
 from ant_cli.sessions.follow.follower import Scope
+from tests.support.driving import run_session
 from tests.support.simulation import Server, Session, now
 
 REQUEST = SessionRequest(agent_id="agent_1", environment_id="env_1", message=Message("Go."))

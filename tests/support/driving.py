@@ -5,6 +5,7 @@ import os
 
 from ant_cli.api.client import Api
 from ant_cli.api.credentials import emulator_credentials
+from ant_cli.sessions.driver.session import Driver
 
 
 def with_api(steps):
@@ -18,3 +19,12 @@ def with_api(steps):
             await api.close()
 
     return asyncio.run(connected())
+
+
+async def run_session(
+    api, request, answer=None, see=lambda events: None, *, timeout=None, warn=lambda problem: None
+):
+    """A new session's first turn. The `timeout` counts from when the session exists."""
+    async with Driver(api, warn=warn) as driver:
+        await driver.start(request)
+        return await driver.turn(answer, see, timeout=timeout)

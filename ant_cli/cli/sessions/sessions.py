@@ -29,7 +29,6 @@ from ant_cli.ops.sessions.starting import SessionOptions
 from ant_cli.ops.sessions.watching import WatchOptions
 from ant_cli.problems import Failure, failure
 from ant_cli.quantities import count, money, parse_cents
-from ant_cli.sessions.driver.agents import overrides
 from ant_cli.sessions.driver.request import Message
 from ant_cli.values import as_object, value_at
 from ant_cli.views.sessions import listings as view
@@ -100,7 +99,7 @@ async def show(cli: Invocation, session: str) -> None:
     # The session is worth showing even if its agent cannot be read.
     with suppress(ApiError):
         if screen.wants_text:
-            overridden = await overrides(checkout.api, as_object(state.session.get("agent")))
+            overridden = await inspecting.overrides(checkout.api, as_object(state.session.get("agent")))
     state.session, names = checkout.secrets.mask(state.session), checkout.tracked.keys_by_id
     screen.show(session_as_json(state), lambda: view.show_session(screen.out, state, names, overridden))
     screen.problems(how_to_answer(cli.options, state, call) for call in state.calls.waiting)

@@ -10,13 +10,13 @@ from ant_cli.kinds.remote import trial_of, without_draft_suffix
 from ant_cli.ops.checkout import Checkout
 from ant_cli.ops.evals.case_writer import WRITE_BY_HAND, CaseWriter
 from ant_cli.ops.sessions.following import replay
+from ant_cli.ops.sessions.inspecting import overrides
 from ant_cli.ops.sessions.lookup import names_session
 from ant_cli.problems import Failure, Location, failure, notice
 from ant_cli.project.documents import is_markdown
 from ant_cli.project.layout import CASES_FOLDER, LOCAL_LOCKFILE
 from ant_cli.project.lockfile import read_lockfile
 from ant_cli.project.names import join_names
-from ant_cli.sessions.driver.agents import overrides
 from ant_cli.sessions.follow.events import Event
 from ant_cli.sessions.follow.state import SessionState
 from ant_cli.sessions.trace.inputs import Inputs

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from ant_cli.api.client import Api
 from ant_cli.api.errors import explained
 from ant_cli.api.resources import read_each, read_version, unless_missing
 from ant_cli.api.sessions import SessionApi, session_pages
@@ -25,7 +26,9 @@ from ant_cli.sessions.follow.ending import Ending, work_word
 from ant_cli.sessions.follow.state import SessionState
 from ant_cli.sessions.follow.threads import Thread
 from ant_cli.sessions.trace.spending import Reading, Spending
-from ant_cli.values import JsonObject, as_object, value_at
+from ant_cli.values import Json, JsonObject, as_list, as_object, value_at
+
+_OVERRIDABLE = ("model", "system", "tools", "mcp_servers", "skills")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +39,19 @@ class UsageOptions:
     since: str | None = None
     until: str | None = None
     states: bool = False
+
+
+async def overrides(api: Api, agent: JsonObject) -> list[str]:
+    """The fields in which a session's agent differs from the version that it was started from."""
+
+    def compared(version: JsonObject, name: str) -> Json:
+        if name == "skills":
+            # A session may name the version that `latest` stood for.
+            return [value_at(skill, "skill_id") for skill in as_list(version.get(name))]
+        return version.get(name) or None
+
+    stored = await read_version(api, AGENT, str(agent.get("id")), agent.get("version"))
+    return [name for name in _OVERRIDABLE if compared(agent, name) != compared(stored, name)]
 
 
 async def list_threads(

@@ -1,5 +1,6 @@
 """Starting or resuming a session, and seeing each turn to its answer."""
 
+import asyncio
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
@@ -7,7 +8,8 @@ from pathlib import Path
 
 from ant_cli.api import resources
 from ant_cli.api.errors import ApiError
-from ant_cli.kinds import DEPLOYMENT
+from ant_cli.kinds import AGENT, DEPLOYMENT
+from ant_cli.kinds.agent import ROSTERS
 from ant_cli.ops.checkout import Checkout
 from ant_cli.ops.sessions.following import Following
 from ant_cli.ops.sessions.lookup import about_session, open_session
@@ -16,7 +18,6 @@ from ant_cli.problems import Failure, closest, notice, warning
 from ant_cli.project.layout import STATE_FOLDER
 from ant_cli.project.names import join_names
 from ant_cli.redaction import Secrets, mask_text
-from ant_cli.sessions.driver.agents import custom_tools
 from ant_cli.sessions.driver.answers import Rules
 from ant_cli.sessions.driver.claims import Claims
 from ant_cli.sessions.driver.request import Message
@@ -25,7 +26,7 @@ from ant_cli.sessions.driver.session import Driver, Turn
 from ant_cli.sessions.follow.ending import Ending
 from ant_cli.sessions.follow.follower import Scope
 from ant_cli.sessions.follow.state import SessionState
-from ant_cli.values import JsonObject, as_object, value_at
+from ant_cli.values import JsonObject, as_list, as_object, value_at
 
 STOPPED_SHORT = (Ending.FAILED, Ending.REFUSED, Ending.UNSATISFIED, Ending.TERMINATED)
 
@@ -109,7 +110,18 @@ class Run(Following):
 
 
 async def check_tools(checkout: Checkout, rules: Rules, agents: list[JsonObject]) -> None:
-    names = {name for agent in agents for name in await custom_tools(checkout.api, agent)}
+    """Warns of a rule for a tool that no team has. An agent or a member may be only an id and a version."""
+
+    async def written_out(agent: JsonObject) -> JsonObject:
+        if "tools" in agent or not agent.get("id"):
+            return agent
+        return await resources.read_version(checkout.api, AGENT, agent["id"], agent.get("version"))
+
+    leads = await asyncio.gather(*map(written_out, agents))
+    members = (as_object(it) for lead in leads for path in ROSTERS for it in as_list(value_at(lead, *path)))
+    teams = [*leads, *await asyncio.gather(*map(written_out, members))]
+    tools = (as_object(tool) for agent in teams for tool in as_list(agent.get("tools")))
+    names = {str(tool.get("name")) for tool in tools if tool.get("type") == "custom"}
     for name in sorted(rules.tools.keys() - names):
         known = f"its custom tools are {join_names(sorted(names))}" if names else "it has no custom tool"
         near = closest(name, names)
@@ -142,7 +154,7 @@ async def running(
     api = checkout.api
     with (
         claiming(checkout, rules, is_required=False),
-        saving(save, checkout.warn, checkout.secrets if save else Secrets()) as saver,
+        saving(save, checkout.warn, checkout.secrets) if save else nullcontext() as saver,
     ):
         async with Driver(api, scope, saver=saver, warn=checkout.warn) as driver:
             try:

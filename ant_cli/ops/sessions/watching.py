@@ -73,8 +73,9 @@ class Tally:
 
 def seconds_to_finish(rules: Rules) -> float:
     """How long a watch that is cancelled may take to answer the calls that it has begun on."""
-    limits = (tool.seconds or DEFAULT_SECONDS for tool in rules.tools.values() if not isinstance(tool, str))
-    return max(limits, default=0) + _SECONDS_TO_SEND
+    return (
+        max((tool.seconds or DEFAULT_SECONDS for tool in rules.tools.values()), default=0) + _SECONDS_TO_SEND
+    )
 
 
 async def watch(checkout: Checkout, options: WatchOptions, rules: Rules, scope: Scope | None = None) -> None:

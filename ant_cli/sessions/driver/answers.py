@@ -54,8 +54,8 @@ class Rules:
 
     # Patterns. An MCP tool's label is `server.tool`, so `bash` allows no server's tool of that name.
     allow: list[str] = field(default_factory=list)
-    # By a custom tool's name: its command, its function, or the result of every call.
-    tools: Mapping[str, ToolCommand | ToolFunction | str] = field(default_factory=dict)
+    # By a custom tool's name: its command or its function.
+    tools: Mapping[str, ToolCommand | ToolFunction] = field(default_factory=dict)
     otherwise: Answerer | None = None
     warn: Callable[[Problem], object] = lambda _: None
     # Without it, nothing stops another process from running a tool for the same call.
@@ -72,17 +72,15 @@ class Rules:
             return confirmation(call, allow=True)
         if not self.has_tool_for(call):
             return await self.otherwise(call, state) if self.otherwise else None
-        if isinstance(tool := self.tools[call.name], str):
-            return result(call, tool)
-        run = partial(self._run, tool, call, state)
+        run = partial(self._run, call, state)
         outcome = await (self.claims.once(call, state, run) if self.claims else run())
         if outcome is UNKNOWN:
             said = f"{call.name} was started for {call.id} and left no result, so its outcome is unknown"
             self.warn(warning(said, "the agent is told so; check whether it took effect"))
         return result(call, outcome.text, is_error=outcome.is_error) if outcome else None
 
-    async def _run(self, tool: ToolCommand | ToolFunction, call: Call, state: SessionState) -> Outcome:
-        finished = await tool.run(call, str(state.session.get("id")))
+    async def _run(self, call: Call, state: SessionState) -> Outcome:
+        finished = await self.tools[call.name].run(call, str(state.session.get("id")))
         if not finished.fault:
             return Outcome(finished.stdout)
         last_line = "".join(f": {line[-200:]}" for line in finished.stderr.splitlines()[-1:])

@@ -82,11 +82,8 @@ class Saver:
 
 
 @contextmanager
-def saving(path: Path | None, warn: Callable[[Problem], object], secrets: Secrets) -> Iterator[Saver | None]:
+def saving(path: Path, warn: Callable[[Problem], object], secrets: Secrets) -> Iterator[Saver]:
     """Opens the file before a session is paid for, and empties it only once there is one."""
-    if path is None:
-        yield None
-        return
     try:
         is_new = not path.exists()
         if path.is_file() and not _is_blank_or_export(path):

@@ -5,18 +5,16 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import Self
 
 from ant_cli.api.client import Api
 from ant_cli.api.errors import ApiError
 from ant_cli.api.sessions import SessionApi
 from ant_cli.problems import Failure, Problem, Severity, failure, notice, warning
-from ant_cli.redaction import Secrets
 from ant_cli.sessions.driver.answers import Answerer, Answering
 from ant_cli.sessions.driver.request import Message, SessionRequest
-from ant_cli.sessions.driver.saving import Saver, saving
-from ant_cli.sessions.driver.start import Sending, SessionStart, Start, TrialStart
+from ant_cli.sessions.driver.saving import Saver
+from ant_cli.sessions.driver.start import Sending, Start, session_start, trial_start
 from ant_cli.sessions.follow.ending import Ending
 from ant_cli.sessions.follow.events import Event
 from ant_cli.sessions.follow.follower import Follower, Scope, read_state
@@ -51,27 +49,6 @@ def _ignore(_: object) -> None:
     pass
 
 
-async def run_session(
-    api: Api,
-    request: SessionRequest,
-    answer: Answerer | None = None,
-    see: Observer = _ignore,
-    *,
-    timeout: float | None = None,
-    save: Path | None = None,
-    warn: Callable[[Problem], object] = _ignore,
-) -> Turn:
-    """A new session's first turn. The `timeout` counts from when the session exists."""
-    with saving(
-        save,
-        warn,
-        Secrets(credentials=[*api.credentials.secrets, *(it.token for it in request.repositories)]),
-    ) as saver:
-        async with Driver(api, saver=saver, warn=warn) as driver:
-            await driver.start(request)
-            return await driver.turn(answer, see, timeout=timeout)
-
-
 class Driver:
     """`start` or `resume` a session, then take turns.
 
@@ -101,7 +78,7 @@ class Driver:
         self._sending: Sending | None = None
         self._follower: Follower | None = None
         self._record: Observer = _ignore
-        self._warned: set[Problem] = set()
+        self._has_warned_of_worker = False
 
     async def __aenter__(self) -> Self:
         return self
@@ -135,11 +112,11 @@ class Driver:
 
     async def start(self, request: SessionRequest) -> None:
         self.is_in_own_turn = bool(request.message)
-        self.created = await self._create(SessionStart(self._api, request, self._patience))
+        self.created = await self._create(await session_start(self._api, request, self._patience))
 
     async def start_trial(self, deployment_id: str) -> None:
         self.is_in_own_turn = True
-        run = await self._create(TrialStart(self._api, deployment_id, self._patience))
+        run = await self._create(await trial_start(self._api, deployment_id, self._patience))
         if not self.session_id:
             why = f"{value_at(run, 'error', 'message')} ({value_at(run, 'error', 'type')})"
             raise failure(
@@ -196,9 +173,7 @@ class Driver:
             ending = self._judged(state)
         return Turn(ending, state, clock() - self._began_at)
 
-    async def follow(
-        self, answer: Answerer | None = None, see: Observer = _ignore, *, forever: bool = False
-    ) -> Ending:
+    async def follow(self, answer: Answerer | None, see: Observer, *, forever: bool = False) -> Ending:
         """How the events end. `answer` is given each call once for each thing that it needs, side by side."""
         follower = await self._following()
         left_queued = len(follower.never_taken_up)
@@ -207,8 +182,8 @@ class Driver:
                 self._record(events)
                 see(events)
                 answering.keep_up()
-                if follower.lacks_worker and _NO_WORKER not in self._warned:
-                    self._warned.add(_NO_WORKER)
+                if follower.lacks_worker and not self._has_warned_of_worker:
+                    self._has_warned_of_worker = True
                     self._warn(_NO_WORKER)
         if len(follower.never_taken_up) > left_queued:
             self._warn(_STILL_QUEUED)
@@ -221,9 +196,11 @@ class Driver:
         await self._stop_following()
         start, sending, self._start, self._sending = self._start, self._sending, None, None
         if start:
-            self.session_id = await start.salvage()
+            if (found := await start.salvage()) is None:
+                return start.doubt
+            self.session_id = found
         if not self.session_id:
-            return start.doubt if start and start.may_have_landed else notice("no session was started")
+            return notice("no session was started")
         if not self.is_in_own_turn:
             return notice(f"{self.session_id} was left as it is")
         self.is_in_own_turn = False

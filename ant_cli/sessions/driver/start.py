@@ -2,7 +2,6 @@
 
 import asyncio
 import uuid
-from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from contextlib import ExitStack, suppress
 from functools import partial
@@ -10,7 +9,7 @@ from pathlib import Path
 from typing import IO
 
 from ant_cli.api import resources
-from ant_cli.api.client import Api, Query
+from ant_cli.api.client import Api, Query, first_items
 from ant_cli.api.errors import ApiError, explained
 from ant_cli.api.sessions import UPLOAD_SECONDS, create_session, session_pages, upload_file
 from ant_cli.kinds import AGENT
@@ -76,26 +75,30 @@ def _created_since(moment: float) -> Query:
     return {"created_at[gte]": format_time(moment - _CLOCK_MARGIN_SECONDS)}
 
 
-class Start(ABC):
+class Start(Sending):
     """The one write that makes a session, and the search for what it made if its reply does not come."""
 
-    def __init__(self, api: Api, patience: Patience) -> None:
-        self._api, self._patience, self._began_at = api, patience, api.server_time()
-        self._sending: Sending | None = None
+    def __init__(
+        self,
+        api: Api,
+        patience: Patience,
+        write: Write,
+        find: Callable[[], Awaitable[JsonObject | None]],
+        *,
+        id_field: str,
+        where_to_look: str,
+    ) -> None:
+        super().__init__(api, patience, write)
+        self._api, self._patience, self._find, self._id_field = api, patience, find, id_field
+        self.doubt = warning("the session may have been created, and may be running", where_to_look)
 
-    @property
-    def may_have_landed(self) -> bool:
-        """False only if it is certain that there is no session."""
-        return bool(self._sending and self._sending.may_have_landed)
-
-    @property
-    def doubt(self) -> Problem:
-        return warning("the session may have been created, and may be running", self._where_to_look())
+    def session_id(self, made: JsonObject) -> str:
+        """Blank if what the write made has no session."""
+        return str(made.get(self._id_field) or "")
 
     async def create(self) -> JsonObject:
-        self._sending = Sending(self._api, self._patience, await self._prepare())
         try:
-            return await self._sending.reply()
+            return await self.reply()
         except ApiError as error:
             if not error.in_doubt:
                 raise
@@ -103,31 +106,15 @@ class Start(ABC):
                 return made
             raise Failure(Problem(f"could not start the session: {error}"), self.doubt) from None
 
-    async def salvage(self) -> str:
-        """After `create` was cancelled: the session's id, if a moment is enough to learn of one."""
+    async def salvage(self) -> str | None:
+        """After `create` was cancelled: the session's id, blank if there is none, or None if in doubt."""
         moment = self._patience.stop / 2
-        made = await self._sending.withdraw(moment) if self._sending else None
+        made = await self.withdraw(moment)
         if made is None and self.may_have_landed:
             with suppress(ApiError, TimeoutError):
                 async with asyncio.timeout(moment):
                     made = await self._find()
-        if made is None:
-            return ""
-        self._sending = None
-        return self.session_id(made)
-
-    @abstractmethod
-    def session_id(self, made: JsonObject) -> str:
-        """Blank if what the write made has no session."""
-
-    @abstractmethod
-    async def _prepare(self) -> Write: ...
-
-    @abstractmethod
-    async def _find(self) -> JsonObject | None: ...
-
-    @abstractmethod
-    def _where_to_look(self) -> str: ...
+        return None if made is None and self.may_have_landed else self.session_id(made or {})
 
     async def _look_for_it(self) -> JsonObject | None:
         """A create can land after a gateway has given up on it, so one look shows nothing."""
@@ -144,76 +131,47 @@ class Start(ABC):
         return None
 
 
-class TrialStart(Start):
+async def trial_start(api: Api, deployment_id: str, patience: Patience) -> Start:
     """A deployment's run by hand. It can carry no tag, so it is known by being the only new one."""
+    query = {"deployment_id": deployment_id, "trigger_type": "manual", **_created_since(api.server_time())}
 
-    def __init__(self, api: Api, deployment_id: str, patience: Patience) -> None:
-        super().__init__(api, patience)
-        self._deployment_id = deployment_id
-        # None if they could not be read, and then no run can be told to be new.
-        self._earlier_ids: set[str] | None = None
+    async def recent_runs() -> list[JsonObject]:
+        return await first_items(resources.deployment_run_pages(api, query), None)
 
-    def session_id(self, made: JsonObject) -> str:
-        return str(made.get("session_id") or "")
-
-    async def _prepare(self) -> Write:
-        with suppress(ApiError):
-            self._earlier_ids = {run["id"] for run in await self._recent_runs()}
-        return partial(resources.run_deployment, self._api, self._deployment_id)
-
-    async def _find(self) -> JsonObject | None:
-        if self._earlier_ids is None:
-            return None
-        new = [run for run in await self._recent_runs() if run["id"] not in self._earlier_ids]
+    async def find() -> JsonObject | None:
+        new = [] if earlier is None else [run for run in await recent_runs() if run["id"] not in earlier]
         return new[0] if len(new) == 1 else None
 
-    async def _recent_runs(self) -> list[JsonObject]:
-        query = {
-            "deployment_id": self._deployment_id,
-            "trigger_type": "manual",
-            **_created_since(self._began_at),
-        }
-        return [run async for page in resources.deployment_run_pages(self._api, query) for run in page]
-
-    def _where_to_look(self) -> str:
-        return f"`ant deployments runs {self._deployment_id}` shows it if so"
+    # None if they cannot be read, and then no run can be told to be new.
+    earlier = None
+    with suppress(ApiError):
+        earlier = {run["id"] for run in await recent_runs()}
+    write = partial(resources.run_deployment, api, deployment_id)
+    where = f"`ant deployments runs {deployment_id}` shows it if so"
+    return Start(api, patience, write, find, id_field="session_id", where_to_look=where)
 
 
-class SessionStart(Start):
-    def __init__(self, api: Api, request: SessionRequest, patience: Patience) -> None:
-        super().__init__(api, patience)
-        self._request, self._tag = request, request.tag or new_tag()
-
-    def session_id(self, made: JsonObject) -> str:
-        return str(made["id"])
-
-    async def _prepare(self) -> Write:
-        return partial(create_session, self._api, await self._body())
-
-    async def _find(self) -> JsonObject | None:
-        return await find_tagged(self._api, self._request.agent_id, self._tag, self._began_at)
-
-    def _where_to_look(self) -> str:
-        return f"`ant sessions list` shows it if so; its metadata has {TAG_KEY}={self._tag}"
-
-    async def _body(self) -> JsonObject:
-        api, request = self._api, self._request
-        body: JsonObject = {
-            "agent": await _agent(api, request, self._patience),
-            "environment_id": request.environment_id,
-            "vault_ids": list(request.vault_ids),
-            "budget": request.budget_cents and budget_of(request.budget_cents),
-            "title": request.title,
-            "metadata": {**request.metadata, TAG_KEY: self._tag},
-            "initial_events": request.message and [request.message.event],
-            "resources": [
-                *(store.resource for store in request.memory),
-                *(repository.resource for repository in request.repositories),
-                # Uploads come last, so that no other mistake leaves a file behind.
-                *await _mounted(api, request, self._patience),
-            ],
-        }
-        return with_defaults(body, request.defaults)
+async def session_start(api: Api, request: SessionRequest, patience: Patience) -> Start:
+    tag = request.tag or new_tag()
+    find = partial(find_tagged, api, request.agent_id, tag, api.server_time())
+    body: JsonObject = {
+        "agent": await _agent(api, request, patience),
+        "environment_id": request.environment_id,
+        "vault_ids": list(request.vault_ids),
+        "budget": request.budget_cents and budget_of(request.budget_cents),
+        "title": request.title,
+        "metadata": {**request.metadata, TAG_KEY: tag},
+        "initial_events": request.message and [request.message.event],
+        "resources": [
+            *(store.resource for store in request.memory),
+            *(repository.resource for repository in request.repositories),
+            # Uploads come last, so that no other mistake leaves a file behind.
+            *await _mounted(api, request, patience),
+        ],
+    }
+    write = partial(create_session, api, with_defaults(body, request.defaults))
+    where = f"`ant sessions list` shows it if so; its metadata has {TAG_KEY}={tag}"
+    return Start(api, patience, write, find, id_field="id", where_to_look=where)
 
 
 async def _agent(api: Api, request: SessionRequest, patience: Patience) -> JsonObject:
