@@ -1,7 +1,6 @@
 """What a command would do to the files, as values, and reading the files as they would then be."""
 
 import codecs
-import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,7 +13,7 @@ from ant_cli.editing.rewrite import rewrite
 from ant_cli.problems import Failure, Problem
 from ant_cli.project.discover import Files, is_candidate, own_files
 from ant_cli.project.documents import Document, parse_document
-from ant_cli.project.layout import CASES_FOLDER, LOCAL_LOCKFILE, Layout, is_url
+from ant_cli.project.layout import CASES_FOLDER, Layout, is_url
 from ant_cli.project.loader import file_resource
 from ant_cli.project.lockfile import Entry, read_lockfile
 from ant_cli.project.resources import Resource
@@ -117,10 +116,7 @@ def files_under(folder: Path, layout: Layout) -> Iterator[Path]:
 
 def among_project_files(layout: Layout, paths: Iterable[Path]) -> list[Path]:
     """Those that a lockfile of the project tracks, what those include, its targets and its cases."""
-    lockfiles = filter(
-        os.path.exists, (layout.lockfile, layout.root / LOCAL_LOCKFILE, *layout.other_lockfiles())
-    )
-    tracked = {layout.path_for(key) for path in lockfiles for key in read_lockfile(path).entries}
+    tracked = _tracked_paths(layout)
     ours, files = {*tracked, *own_files(layout), layout.root / CASES_FOLDER}, EditedFiles(layout)
     for path in filter(is_candidate, tracked):
         with suppress(Failure):
@@ -130,7 +126,12 @@ def among_project_files(layout: Layout, paths: Iterable[Path]) -> list[Path]:
     return [path for path in paths if not real.isdisjoint((path.resolve(), *path.resolve().parents))]
 
 
-def project_files(layout: Layout, tracked: Iterable[str]) -> list[Path]:
+def project_files(layout: Layout) -> list[Path]:
     """Every file that is a resource or could be applied as one."""
-    paths = (layout.path_for(key) for key in tracked if not is_url(key))
-    return sorted({*filter(is_candidate, paths), *files_under(layout.root, layout)})
+    return sorted({*filter(is_candidate, _tracked_paths(layout)), *files_under(layout.root, layout)})
+
+
+def _tracked_paths(layout: Layout) -> set[Path]:
+    lockfiles = (layout.lockfile, *layout.other_lockfiles(), *layout.local_lockfiles())
+    keys = (key for path in lockfiles for key in read_lockfile(path).entries)
+    return {layout.path_for(key) for key in keys if not is_url(key)}

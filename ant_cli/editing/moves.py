@@ -55,7 +55,7 @@ def plan_move(layout: Layout, entries: Mapping[str, Entry], move: Move, targets:
     repointer = Repointer(files, move, is_found, changes.notes)
     if kind:
         changes.files.extend(read_source(move.old).holding(repointer.repointed(move.old, kind, fields)))
-    resources = project_files(layout, entries)
+    resources = project_files(layout)
     changes.files.extend(_case_changes(repointer, {move.old, *resources}))
     for path in resources:
         if path != move.old:

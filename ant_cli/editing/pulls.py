@@ -264,7 +264,7 @@ class _Puller:
 
     def _other_includers(self, included: set[Path]) -> Iterator[Problem]:
         """The files that would change with an include, although they did not drift."""
-        for path in project_files(self._layout, self._entries) if included else ():
+        for path in project_files(self._layout) if included else ():
             try:
                 other = self._files.resource(path)
             except Failure:

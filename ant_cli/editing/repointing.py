@@ -1,6 +1,6 @@
 """Keeping paths and globs pointed at the same things, in the same order, across a move.
 
-They are in resources, in eval cases, in `ant.yaml` and in the other targets' lockfiles.
+They are in resources, in eval cases, in `ant.yaml` and in the other lockfiles.
 """
 
 import os
@@ -146,9 +146,13 @@ class Repointer:
 
 def moved_in_lockfiles(layout: Layout, move: Move, rehashed: Mapping[str, str]) -> Iterator[FileChange]:
     old_key, new_key = layout.key_for(move.old), layout.key_for(move.new)
-    for source in map(read_source, layout.other_lockfiles()):
+    local = layout.local_lockfiles()
+    for source in map(read_source, [*layout.other_lockfiles(), *local]):
         lock = read_lockfile(source.path)
         refuse_disputes(lock.entries, source.path)
+        # What was only tried on the emulator is no reason to refuse a move.
+        if new_key in lock.entries and source.path in local:
+            continue
         if taken := lock.entries.get(new_key):
             message = f"this lockfile already tracks {new_key}, as {taken.id}"
             raise failure(message, "choose another path, or prune that resource first", Location(source.path))

@@ -1,7 +1,7 @@
 """The edits that need no server: starting a project, moving a file, and migrating older teams."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from ant_cli.editing.changes import Changes, FileChange, Move, files_under, project_files, read_source
@@ -20,7 +20,17 @@ from ant_cli.project.discover import (
     skill_folder,
     skipped_as_own,
 )
-from ant_cli.project.layout import LOCKFILE_NAME, SKILL_FILE, Layout, infer_from_path, is_url
+from ant_cli.project.layout import (
+    LOCAL_LOCKFILE,
+    LOCKFILE_NAME,
+    SKILL_FILE,
+    TARGETS_FILE,
+    Layout,
+    find_root,
+    infer_from_path,
+    is_url,
+)
+from ant_cli.project.lockfile import Entry
 from ant_cli.project.names import find_key
 from ant_cli.project.targets import read_targets
 
@@ -80,24 +90,23 @@ def _files_of(sample: Path) -> list[Path]:
 
 def move(checkout: Checkout, old: str, new: str, *, dry_run: bool) -> Changes:
     check_may_edit(checkout, "mv")
-    source = _source(old, checkout)
-    targets = list(read_targets(checkout.layout.root).values())
-    changes = plan_move(
-        checkout.layout,
-        checkout.lock.entries,
-        Move(source, _destination(new, source, checkout.layout)),
-        targets,
-    )
+    layout, entries = checkout.layout, checkout.lock.entries
+    if not (checkout.options.lock_file or checkout.target or os.path.exists(layout.lockfile)):
+        # Before the first apply, paths to the file may still be written above the current folder.
+        root = find_root(layout.cwd, LOCAL_LOCKFILE, TARGETS_FILE)
+        layout = Layout(root, root / LOCKFILE_NAME, layout.cwd)
+    source = _source(old, layout, entries)
+    targets = list(read_targets(layout.root).values())
+    changes = plan_move(layout, entries, Move(source, _destination(new, source, layout)), targets)
     if not dry_run:
         write_changes(checkout, changes)
     return changes
 
 
-def _source(text: str, checkout: Checkout) -> Path:
-    layout = checkout.layout
+def _source(text: str, layout: Layout, entries: Mapping[str, Entry]) -> Path:
     path = layout.reached(layout.named(text))
     if not os.path.lexists(path):
-        key = find_key(text, layout, checkout.lock.entries)
+        key = find_key(text, layout, entries)
         if is_url(key):
             raise failure(f"{key} has no file to move", "edit the URL in the agents that list it")
         path = layout.path_for(key)
@@ -120,11 +129,7 @@ def migrate(checkout: Checkout, paths: Sequence[str], *, dry_run: bool) -> Chang
     check_may_edit(checkout, "migrate")
     changes, files = Changes(), Files(checkout.layout)
     problems: list[Problem] = []
-    for path in (
-        dict.fromkeys(_named(paths, checkout))
-        if paths
-        else project_files(checkout.layout, checkout.lock.entries)
-    ):
+    for path in dict.fromkeys(_named(paths, checkout)) if paths else project_files(checkout.layout):
         try:
             if files.kind_of(path) is AGENT:
                 changes.files.extend(migrated(read_source(path)))

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -63,6 +63,10 @@ class Layout:
         """Each target, and by custom each workspace, has one beside the main lockfile."""
         paths = (self.root / LOCKFILE_NAME, *sorted(self.root.glob("claude-lock.*.json")))
         return [path for path in paths if path != self.lockfile and os.path.isfile(path)]
+
+    def local_lockfiles(self) -> list[Path]:
+        """The emulator has one for each target too."""
+        return sorted((self.root / STATE_FOLDER).glob(f"{LOCAL_LOCKFILE.stem}*.json"))
 
     def state_file(self, purpose: str) -> Path:
         """Kept for each lockfile, since each stands for another workspace."""
@@ -132,11 +136,7 @@ def find_layout(
         named = absolute(start, lock_file)
         lockfile = _reached_from(start, named.parent) / named.name
         return Layout(lockfile.parent, lockfile, start)
-    markers = (LOCKFILE_NAME, *([LOCAL_LOCKFILE] if local else []), *([TARGETS_FILE] if target else []))
-    marked = (
-        folder for folder in _upwards(start) if any(os.path.exists(folder / str(name)) for name in markers)
-    )
-    root = next(marked, start)
+    root = find_root(start, LOCKFILE_NAME, *[LOCAL_LOCKFILE] * local, *([TARGETS_FILE] if target else []))
     return Layout(root, of_target(root / (LOCAL_LOCKFILE if local else LOCKFILE_NAME), target), start)
 
 
@@ -145,11 +145,14 @@ def of_target(path: Path, target: str | None) -> Path:
     return path.parent / f"{path.stem}.{target}{path.suffix}" if target else path
 
 
-def _upwards(start: Path) -> Iterator[Path]:
+def find_root(start: Path, *markers: str | Path) -> Path:
+    """The nearest folder of the repository that has one of these files, or else `start`."""
     for folder in (start, *start.parents):
-        yield folder
+        if any(os.path.exists(folder / marker) for marker in markers):
+            return folder
         if os.path.exists(folder / ".git"):
-            return
+            break
+    return start
 
 
 @dataclass(frozen=True)

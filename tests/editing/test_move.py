@@ -80,6 +80,47 @@ def test_an_included_file_can_move(project):
     project.assert_converged()
 
 
+@pytest.mark.parametrize("flags", [("--local",), ("--local", "--target", "staging")])
+def test_the_emulators_lockfiles_follow(project, flags):
+    project.write("ant.yaml", "targets: {staging: {}}")
+    project.agent("a")
+    project.apply(".", *flags)
+    tried = project.ant("id", "a", *flags).out
+    project.ant("mv", "agents/a.md", "agents/b.md")
+
+    assert project.ant("id", "agents/b.md", *flags).out == tried
+    assert project.plan(*flags).out.startswith("No changes.")
+
+
+def test_a_path_that_only_the_emulator_still_tracks_is_free(project):
+    project.agent("a")
+    project.agent("b")
+    project.apply(".", "--local")
+    project.delete("agents/b.md")
+    tried = project.read(".ant/local-lock.json")
+    project.ant("mv", "agents/a.md", "agents/b.md")
+
+    assert project.read(".ant/local-lock.json") == tried
+
+
+def test_before_the_first_apply_paths_above_the_current_folder_follow(project):
+    project.write("ant.yaml", "targets: {staging: {set: {agents/a.md: {description: Staged.}}}}")
+    project.agent("a")
+    project.ant("mv", "a.md", "b.md", cwd="agents")
+
+    assert "agents/b.md" in project.read("ant.yaml")
+
+
+def test_a_file_that_only_a_target_tracks_follows(project):
+    project.write("ant.yaml", "targets: {staging: {}}")
+    project.agent("a")
+    project.resource(".trial/lead.md", model=MODEL, multiagent=roster("../agents/a.md"))
+    project.apply(".trial/lead.md", "--target", "staging")
+    project.ant("mv", "agents/a.md", "agents/b.md")
+
+    assert "../agents/b.md" in project.read(".trial/lead.md")
+
+
 def test_refusals_change_nothing(team, files):
     before = files()
     for old, new, said in [
