@@ -39,8 +39,6 @@ draft_name = option(
 event_types = option(
     "--type", "types", metavar="TYPE", multiple=True, help="Only these events, such as agent.*."
 )
-events_since = option("--since", metavar="TIME", help="Only events since then: 10m, or an ISO time.")
-follow = switch("--follow", "-f", help="Stay on after the work is over.")
 timeout = option("--timeout", metavar="TIME", help="Give up after this long, such as 90s or 10m.")
 every_event = switch("--verbose", "-v", help="Show every event, with inputs and results whole.")
 

@@ -1,4 +1,4 @@
-"""The flags of `run`, `sessions create` and `sessions resume`, checked and turned into plain values."""
+"""The flags of `run`, `sessions create` and `sessions resume`, and the checked values that they make."""
 
 import os
 import re
@@ -7,8 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ant_cli.cli import flags
+from ant_cli.cli.completion import tracked_names
+from ant_cli.cli.parsing import Flag, argument, bundle, number, option, switch
 from ant_cli.cli.stdin import given_or_piped, is_data_waiting, piped_text
 from ant_cli.ops.checkout import Checkout
+from ant_cli.ops.sessions.starting import SessionOptions
 from ant_cli.problems import Location, failure, notice, warning
 from ant_cli.project.text_files import read_text
 from ant_cli.quantities import parse_seconds
@@ -95,3 +99,82 @@ class RunFlags:
                 raise failure(f"the command for {name} cannot be read: {error}", "check its quotes") from None
             commands[name] = ToolCommand(argv, seconds, checkout.layout.cwd, checkout.environ)
         return Rules([it.strip() for patterns in self.allow for it in patterns.split(",")], commands)
+
+
+agent_or_deployment = argument(
+    "agent",
+    help="An agent or a deployment: its path, name or id.",
+    shell_complete=tracked_names("agent", "deployment"),
+)
+
+
+def message_flags(help: str) -> Flag:
+    return bundle(
+        "message",
+        MessageFlags,
+        argument("text", metavar="[MESSAGE]", required=False, help=help),
+        switch("--stdin", help="Add stdin after the message."),
+        option("--rubric", metavar="FILE", help="Have the agent revise its work until it meets this rubric."),
+        number("--max-iterations", most=20, help="How many times --rubric is graded at most; 3 by default."),
+    )
+
+
+session_flags = bundle(
+    "settings",
+    SessionOptions,
+    switch("--draft", help="Run the files as they are now, without applying them."),
+    flags.draft_name,
+    flags.environment,
+    flags.tracked_option("--vault", "vaults", kind="vault", multiple=True, help="Attach a vault."),
+    flags.tracked_option(
+        "--memory",
+        kind="memory_store",
+        metavar="NAME[:ro|:rw]",
+        multiple=True,
+        help="Attach a memory store, read-write unless :ro.",
+    ),
+    option("--file", "files", metavar="PATH", multiple=True, help="Upload and mount a file, or a file id."),
+    option("--budget", metavar="DOLLARS", help="Pause the session at this cost."),
+    option("--title", metavar="TEXT", may_be_blank=True, help="The session's title."),
+    option("--model", metavar="ID", help="Override the agent's model."),
+    option("--system", metavar="TEXT", may_be_blank=True, help="Override the agent's system prompt."),
+    option(
+        "--repo",
+        "repos",
+        metavar="URL[#REF]",
+        multiple=True,
+        help="Mount a GitHub repository, at a branch or a commit.",
+    ),
+    option(
+        "--repo-token-env",
+        metavar="NAME",
+        help="The variable that holds a token for --repo. Else none is sent.",
+    ),
+)
+
+answer_flags = (
+    option(
+        "--allow",
+        metavar="TOOL",
+        multiple=True,
+        may_be_blank=True,
+        help="Approve this tool's calls: bash, github.* or *.",
+    ),
+    option(
+        "--tool",
+        "tools",
+        metavar="NAME=COMMAND",
+        multiple=True,
+        help="Answer a custom tool: JSON on the command's stdin, the result from its stdout.",
+    ),
+    option("--tool-timeout", metavar="TIME", help="How long each --tool call may take; 60s by default."),
+)
+
+run_flags = bundle(
+    "options",
+    RunFlags,
+    *answer_flags,
+    option("--save", metavar="FILE", help="Export the session to this file as it goes."),
+    flags.timeout,
+    flags.every_event,
+)

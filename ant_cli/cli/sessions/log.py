@@ -5,10 +5,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Self
 
+import click
+
 from ant_cli.cli import flags
 from ant_cli.cli.exits import ExitCode, Stop
 from ant_cli.cli.invocation import Invocation
-from ant_cli.cli.parsing import Flag, bundle
+from ant_cli.cli.parsing import LISTING, Command, Flag, bundle, option, switch
 from ant_cli.ops.sessions import following
 from ant_cli.ops.sessions.following import Selection, SessionEvents
 from ant_cli.ops.sessions.running import STOPPED_SHORT
@@ -18,10 +20,11 @@ from ant_cli.sessions.follow.ending import Ending
 from ant_cli.sessions.follow.follower import Scope
 from ant_cli.sessions.follow.state import SessionState
 from ant_cli.values import JsonObject
-from ant_cli.views.sessions.endings import show_ending
 from ant_cli.views.sessions.event_log import EventLog, JsonLines
 from ant_cli.views.sessions.footer import Footer
+from ant_cli.views.sessions.listings import show_ending
 
+_since = option("--since", metavar="TIME", help="Only events since then: 10m, or an ISO time.")
 _EXIT_CODES = {
     Ending.FINISHED: ExitCode.DONE,
     Ending.WAITING: ExitCode.WAITING_FOR_ANSWER,
@@ -32,10 +35,6 @@ _EXIT_CODES = {
 
 class ReaderGone(Exception):
     """The other end of the pipe has seen enough."""
-
-
-def selection_flags(*first: Flag) -> Flag:
-    return bundle("selection", Selection, *first, flags.event_types, flags.events_since)
 
 
 def scope_for(cli: Invocation) -> Scope:
@@ -101,51 +100,71 @@ class LiveLog:
         self._cli.screen.problems([problem])
 
 
-def tail(
-    cli: Invocation, name: str, selection: Selection, *, forever: bool, timeout: str | None, verbose: bool
+def tail_command(*choosing: Flag, help: str, example: str) -> click.Command:
+    """For a session or for a thread, whose flags for `choosing` the threads differ."""
+
+    @click.command(cls=Command, help=help, example=example, formats=("text", "jsonl"))
+    @flags.session_or_export
+    @bundle("selection", Selection, *choosing, flags.event_types, _since)
+    @switch("--follow", "-f", help="Stay on after the work is over.")
+    @flags.timeout
+    @flags.every_event
+    def tail(
+        cli: Invocation, session: str, selection: Selection, follow: bool, timeout: str | None, verbose: bool
+    ) -> ExitCode:
+        stop = Stop(None if timeout is None else parse_seconds(timeout))
+        log = LiveLog(cli, whole=verbose, routine=bool(selection.types))
+        with stop.listening(), cli:
+            return cli.run(_tail(cli, log, stop, session, selection, follow))
+
+    return tail
+
+
+async def _tail(
+    cli: Invocation, log: LiveLog, stop: Stop, name: str, selection: Selection, forever: bool
 ) -> ExitCode:
-    stop = Stop(None if timeout is None else parse_seconds(timeout))
-    log = LiveLog(cli, whole=verbose, routine=bool(selection.types))
     scope = replace(log.scope, children=selection.thread is None)
-
-    async def until_stopped() -> ExitCode:
-        with suppress(ReaderGone):
-            async with stop.work():
-                with log:
-                    state, ending = await following.tail(
-                        cli.checkout, name, selection, scope, forever=forever
-                    )
-                if not stop.has_dropped_output:
-                    return conclude(cli, state, ending)
-        if stop.code is ExitCode.TIMED_OUT:
-            cli.screen.problems([notice("stopped following at the time limit; the session is not affected")])
-        return stop.code or ExitCode.DONE
-
-    with stop.listening(), cli:
-        return cli.run(until_stopped())
-
-
-async def list_events(
-    cli: Invocation, name: str, selection: Selection, limit: int | None, verbose: bool
-) -> None:
-    """For a program they are the API's own objects."""
-    out = cli.screen.out
-    array: list[JsonObject] = []
-
-    def show_raw(batch: SessionEvents) -> None:
-        raws = [event.raw for event in batch.events]
-        array.extend(raws) if cli.format == "json" else cli.screen.show(raws, lambda: None)
-        if out.quiet:
-            raise ReaderGone
-
-    if cli.screen.wants_text:
-        LiveLog(cli, whole=verbose, routine=True)
-    else:
-        cli.on(SessionEvents, show_raw)
     with suppress(ReaderGone):
-        await following.list_events(cli.checkout, name, selection, limit)
-    if cli.format == "json":
-        out.json(array)
+        async with stop.work():
+            with log:
+                state, ending = await following.tail(cli.checkout, name, selection, scope, forever=forever)
+            if not stop.has_dropped_output:
+                return conclude(cli, state, ending)
+    if stop.code is ExitCode.TIMED_OUT:
+        cli.screen.problems([notice("stopped following at the time limit; the session is not affected")])
+    return stop.code or ExitCode.DONE
+
+
+def events_command(*choosing: Flag, help: str, example: str) -> click.Command:
+    """Likewise. For a program, the events are the API's own objects."""
+
+    @click.command(cls=Command, help=help, example=example, formats=LISTING)
+    @flags.session_or_export
+    @bundle("selection", Selection, *choosing, flags.event_types, _since)
+    @flags.limit
+    @flags.every_event
+    async def events(
+        cli: Invocation, session: str, selection: Selection, limit: int | None, verbose: bool
+    ) -> None:
+        screen, array = cli.screen, list[JsonObject]()
+
+        def show_lines(batch: SessionEvents) -> None:
+            screen.show([event.raw for event in batch.events], lambda: None)
+            if screen.out.quiet:
+                raise ReaderGone
+
+        if screen.wants_text:
+            LiveLog(cli, whole=verbose, routine=True)
+        elif cli.format == "jsonl":
+            cli.on(SessionEvents, show_lines)
+        else:
+            cli.on(SessionEvents, lambda batch: array.extend(event.raw for event in batch.events))
+        with suppress(ReaderGone):
+            await following.list_events(cli.checkout, session, selection, limit)
+        if cli.format == "json":
+            screen.out.json(array)
+
+    return events
 
 
 def conclude(cli: Invocation, state: SessionState, ending: Ending | None) -> ExitCode:

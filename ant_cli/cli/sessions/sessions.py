@@ -10,23 +10,21 @@ from ant_cli.cli.exits import ExitCode, Stop
 from ant_cli.cli.invocation import Invocation
 from ant_cli.cli.parsing import LISTING, OBJECT, Group, argument, bundle, option, switch
 from ant_cli.cli.sessions import log
-from ant_cli.cli.sessions.conversation import converse
-from ant_cli.cli.sessions.inputs import MessageFlags, RunFlags
-from ant_cli.cli.sessions.run import (
+from ant_cli.cli.sessions.inputs import (
+    MessageFlags,
+    RunFlags,
     agent_or_deployment,
-    answer_flags,
     message_flags,
     run_flags,
     session_flags,
 )
-from ant_cli.cli.sessions.watch import watch_at_terminal
+from ant_cli.cli.sessions.run import converse
+from ant_cli.cli.sessions.watch import watch
 from ant_cli.cli.stdin import given_or_piped
 from ant_cli.ops.sessions import cleanup, following, inspecting, steering
 from ant_cli.ops.sessions.finding import Filters, Found, find_sessions
-from ant_cli.ops.sessions.following import Selection
 from ant_cli.ops.sessions.lookup import current_state, how_to_answer, open_session
 from ant_cli.ops.sessions.starting import SessionOptions
-from ant_cli.ops.sessions.watching import WatchOptions
 from ant_cli.problems import Failure, failure
 from ant_cli.quantities import count, money, parse_cents
 from ant_cli.sessions.driver.request import Message
@@ -126,69 +124,23 @@ def send(cli: Invocation, session: str, message: str | None) -> ExitCode:
         return cli.run(until_signalled())
 
 
-@commands.command(example="ant sessions events last --type 'agent.*' --format jsonl", formats=LISTING)
-@flags.session_or_export
-@log.selection_flags()
-@flags.limit
-@flags.every_event
-async def events(
-    cli: Invocation, session: str, selection: Selection, limit: int | None, verbose: bool
-) -> None:
-    """List the events stored for a session's primary thread. `tail` shows every thread's."""
-    await log.list_events(cli, session, replace(selection, thread="primary"), limit, verbose)
-
-
-@commands.command(example="ant sessions tail last --agent reviewer", formats=("text", "jsonl"))
-@flags.session_or_export
-@log.selection_flags(
-    flags.tracked_option("--agent", "agents", kind="agent", multiple=True, help="Only this agent.")
+commands.add_command(
+    log.events_command(
+        help="List the events stored for a session's primary thread. `tail` shows every thread's.",
+        example="ant sessions events last --type 'agent.*' --format jsonl",
+    )
 )
-@switch("--primary", help="Read only the primary thread.")
-@flags.follow
-@flags.timeout
-@flags.every_event
-def tail(
-    cli: Invocation,
-    session: str,
-    selection: Selection,
-    primary: bool,
-    follow: bool,
-    timeout: str | None,
-    verbose: bool,
-) -> ExitCode:
-    """Show every thread's events, past and live, until the work is over."""
-    selection = replace(selection, thread="primary" if primary else None)
-    return log.tail(cli, session, selection, forever=follow, timeout=timeout, verbose=verbose)
-
-
-@commands.command(
-    example="ant sessions watch --deployment nightly --tool lookup_order=./lookup", formats=("text", "jsonl")
+commands.add_command(
+    log.tail_command(
+        flags.tracked_option("--agent", "agents", kind="agent", multiple=True, help="Only this agent."),
+        switch(
+            "--primary", "thread", flag_value="primary", default=None, help="Read only the primary thread."
+        ),
+        help="Show every thread's events, past and live, until the work is over.",
+        example="ant sessions tail last --agent reviewer",
+    )
 )
-@bundle(
-    "wanted",
-    WatchOptions,
-    flags.tracked_option("--agent", "agents", kind="agent", multiple=True, help="This agent's sessions."),
-    flags.tracked_option(
-        "--deployment", "deployments", kind="deployment", multiple=True, help="This deployment's sessions."
-    ),
-    option(
-        "--since",
-        metavar="TIME",
-        default=WatchOptions.since,
-        help="How old a session may be and still be picked up; 24h by default.",
-    ),
-    flags.event_types,
-)
-@bundle(
-    "options",
-    RunFlags,
-    *answer_flags,
-    option("--timeout", metavar="TIME", help="Stop after this long, such as 90s or 10m."),
-    flags.every_event,
-)
-def watch(cli: Invocation, wanted: WatchOptions, options: RunFlags) -> ExitCode:
-    """Follow every session of the project's agents as it works, and answer the calls that you name."""
-    return watch_at_terminal(cli, wanted, options)
+commands.add_command(watch)
 
 
 @commands.command(

@@ -1,12 +1,10 @@
 """`ant threads`."""
 
 from ant_cli.cli import flags
-from ant_cli.cli.exits import ExitCode
 from ant_cli.cli.invocation import Invocation
 from ant_cli.cli.parsing import LISTING, OBJECT, Group, argument
 from ant_cli.cli.sessions import log
 from ant_cli.ops.sessions import cleanup, inspecting, steering
-from ant_cli.ops.sessions.following import Selection
 from ant_cli.views.sessions import listings as view
 
 commands = Group("threads")
@@ -36,29 +34,20 @@ async def show(cli: Invocation, session: str, thread: str) -> None:
     cli.screen.show(resource, lambda: view.show_thread(cli.screen.out, found, resource, names))
 
 
-@commands.command(example="ant threads events last reviewer --format jsonl", formats=LISTING)
-@flags.session_or_export
-@log.selection_flags(_thread)
-@flags.limit
-@flags.every_event
-async def events(
-    cli: Invocation, session: str, selection: Selection, limit: int | None, verbose: bool
-) -> None:
-    """List the events stored in a thread's log."""
-    await log.list_events(cli, session, selection, limit, verbose)
-
-
-@commands.command(example="ant threads tail last reviewer -v", formats=("text", "jsonl"))
-@flags.session_or_export
-@log.selection_flags(_thread)
-@flags.follow
-@flags.timeout
-@flags.every_event
-def tail(
-    cli: Invocation, session: str, selection: Selection, follow: bool, timeout: str | None, verbose: bool
-) -> ExitCode:
-    """Show one thread's events, past and live, until it stops."""
-    return log.tail(cli, session, selection, forever=follow, timeout=timeout, verbose=verbose)
+commands.add_command(
+    log.events_command(
+        _thread,
+        help="List the events stored in a thread's log.",
+        example="ant threads events last reviewer --format jsonl",
+    )
+)
+commands.add_command(
+    log.tail_command(
+        _thread,
+        help="Show one thread's events, past and live, until it stops.",
+        example="ant threads tail last reviewer -v",
+    )
+)
 
 
 @commands.command(example="ant threads interrupt last reviewer", formats=OBJECT)

@@ -1,12 +1,16 @@
-"""The terminal's part in `ant sessions watch`."""
+"""`ant sessions watch`."""
 
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+import click
+
+from ant_cli.cli import flags
 from ant_cli.cli.exits import ExitCode, Stop
 from ant_cli.cli.invocation import Invocation
-from ant_cli.cli.sessions.inputs import RunFlags
+from ant_cli.cli.parsing import Command, bundle, option
+from ant_cli.cli.sessions.inputs import RunFlags, answer_flags
 from ant_cli.cli.sessions.log import scope_for
 from ant_cli.ops.sessions import watching
 from ant_cli.ops.sessions.following import SessionEvents
@@ -21,10 +25,38 @@ _OPEN_FILES = 10_240
 _GC_THRESHOLD = 700
 
 
-def watch_at_terminal(cli: Invocation, options: WatchOptions, flags: RunFlags) -> ExitCode:
-    screen, rules = cli.screen, flags.rules(cli.checkout)
-    stop = Stop(flags.seconds, grace=watching.seconds_to_finish(rules))
-    log = WatchLog(screen, whole=flags.verbose, routine=flags.verbose or bool(options.types))
+@click.command(
+    cls=Command,
+    example="ant sessions watch --deployment nightly --tool lookup_order=./lookup",
+    formats=("text", "jsonl"),
+)
+@bundle(
+    "wanted",
+    WatchOptions,
+    flags.tracked_option("--agent", "agents", kind="agent", multiple=True, help="This agent's sessions."),
+    flags.tracked_option(
+        "--deployment", "deployments", kind="deployment", multiple=True, help="This deployment's sessions."
+    ),
+    option(
+        "--since",
+        metavar="TIME",
+        default=WatchOptions.since,
+        help="How old a session may be and still be picked up; 24h by default.",
+    ),
+    flags.event_types,
+)
+@bundle(
+    "options",
+    RunFlags,
+    *answer_flags,
+    option("--timeout", metavar="TIME", help="Stop after this long, such as 90s or 10m."),
+    flags.every_event,
+)
+def watch(cli: Invocation, wanted: WatchOptions, options: RunFlags) -> ExitCode:
+    """Follow every session of the project's agents as it works, and answer the calls that you name."""
+    screen, rules = cli.screen, options.rules(cli.checkout)
+    stop = Stop(options.seconds, grace=watching.seconds_to_finish(rules))
+    log = WatchLog(screen, whole=options.verbose, routine=options.verbose or bool(wanted.types))
 
     def show(batch: SessionEvents) -> None:
         log.events(batch)
@@ -43,7 +75,7 @@ def watch_at_terminal(cli: Invocation, options: WatchOptions, flags: RunFlags) -
 
     async def until_stopped() -> None:
         async with stop.work():
-            await watching.watch(cli.checkout, options, rules, scope_for(cli))
+            await watching.watch(cli.checkout, wanted, rules, scope_for(cli))
 
     with _fit_for_weeks(), stop.listening(), cli, spooled_output(gives_up=lambda: stop.has_dropped_output):
         try:

@@ -1,19 +1,20 @@
-"""Sessions, threads and their files, as listings and as fields."""
+"""How sessions, threads and their files stand: as rows, as fields, and as the line that ends a turn."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from ant_cli.kinds.remote import trial_of
 from ant_cli.ops.sessions.finding import Found
-from ant_cli.quantities import money
+from ant_cli.ops.sessions.running import TurnResult
+from ant_cli.quantities import count, money
 from ant_cli.sessions.follow.ending import ARCHIVED, Ending, ending_for, state_word, stop_of
 from ant_cli.sessions.follow.state import SessionState
 from ant_cli.sessions.follow.threads import WORKING, Thread
 from ant_cli.sessions.follow.usage import Usage
 from ant_cli.values import Json, JsonObject, as_list, as_object, number, value_at
-from ant_cli.views.screen import Stream
+from ant_cli.views.screen import Screen, Stream
 from ant_cli.views.tables import Cell, branches, show_fields, show_table
-from ant_cli.views.text import duration, local_time
+from ant_cli.views.text import duration, harmless, local_time
 
 HEADINGS = ("id", "state", "agent", "started", "cost", "title", "match")
 ENDINGS: dict[Ending, tuple[str, str]] = {
@@ -172,3 +173,26 @@ def session_as_json(state: SessionState) -> JsonObject:
     ]
     ours = {"state": state_word(state), "waiting": waiting, "trial": trial_of(state.session)}
     return state.session | {"ant": ours}
+
+
+def show_ending(out: Stream, state: SessionState, ending: Ending) -> None:
+    words, style = ENDINGS[ending]
+    cost, cap = (
+        money(state.cents),
+        money(number(value_at(state.session, "budget", "max_list_cost", "amount"))),
+    )
+    if ending is Ending.OVER_BUDGET and cap:
+        cost = f"{cost} of a {cap} cap" if cost else f"a {cap} cap"
+    sizes = () if state.focus else (count(len(list(state.threads)), "thread"), cost)
+    out.say(
+        " · ".join(filter(None, (f"{state.focus or state.session.get('id')} {words}", *sizes))),
+        f"bold {style}",
+    )
+
+
+def show_result(screen: Screen, turn: TurnResult) -> None:
+    if screen.format == "json":
+        screen.out.json({"format_version": 1, **vars(turn)})
+    # At a terminal that shows both streams, the log has just shown it.
+    elif turn.answer and screen.wants_text and not (screen.out.is_terminal and screen.err.is_terminal):
+        screen.out.write(harmless(turn.answer).rstrip("\n") + "\n")
