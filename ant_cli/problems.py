@@ -1,6 +1,7 @@
 """What is wrong, where, and how to fix it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
 from enum import StrEnum
@@ -50,6 +51,15 @@ class Failure(Exception):
 
 def failure(message: str, remedy: str = "", location: Location | None = None) -> Failure:
     return Failure(Problem(message, remedy, location))
+
+
+@contextmanager
+def collecting(problems: list[Problem]) -> Iterator[None]:
+    """A failure ends only this block, so that it can be reported together with others."""
+    try:
+        yield
+    except Failure as error:
+        problems.extend(error.problems)
 
 
 def has_errors(problems: Iterable[Problem]) -> bool:

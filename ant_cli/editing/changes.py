@@ -1,4 +1,4 @@
-"""What a command would do to the files, as values, and reading the files as they would then be."""
+"""What a command would do to the files, as values, and which files those can be."""
 
 import codecs
 import re
@@ -12,13 +12,11 @@ from pathlib import Path
 from ant_cli.editing.rewrite import rewrite
 from ant_cli.problems import Failure, Problem
 from ant_cli.project.discover import Files, is_candidate, own_files
-from ant_cli.project.documents import Document, parse_document
 from ant_cli.project.layout import CASES_FOLDER, Layout, is_url
 from ant_cli.project.loader import file_resource
 from ant_cli.project.lockfile import Entry, read_lockfile
-from ant_cli.project.resources import Resource
-from ant_cli.project.text_files import decode, unreadable
-from ant_cli.values import EnvValue, Json
+from ant_cli.project.text_files import decode, reading
+from ant_cli.values import Json
 
 _LINE = re.compile(r"([^\r\n]*)(\r\n?|\n|\Z)")
 
@@ -73,10 +71,8 @@ class Source:
 
 
 def read_source(path: Path) -> Source:
-    try:
+    with reading(path):
         return Source(path, path.read_bytes())
-    except OSError as error:
-        raise unreadable(path, error) from None
 
 
 def _endings(old: Sequence[tuple[str, str]], lines: Sequence[str]) -> list[str]:
@@ -91,25 +87,6 @@ def _endings(old: Sequence[tuple[str, str]], lines: Sequence[str]) -> list[str]:
     return endings
 
 
-class EditedFiles(Files):
-    """The project's files, with these changes in place of what is on disk."""
-
-    def __init__(
-        self, layout: Layout, changes: Iterable[FileChange] = (), variables: Iterable[EnvValue] = ()
-    ) -> None:
-        super().__init__(layout)
-        self._edited = {change.path: change.after for change in changes}
-        self._environ = {variable.name: str(variable) for variable in variables if variable.is_set}
-
-    def document(self, path: Path) -> Document:
-        content = self._edited.get(path)
-        return super().document(path) if content is None else parse_document(decode(content, path), path)
-
-    def resource(self, path: Path) -> Resource:
-        """What cannot be resolved is left out, since it does not bear on an edit to something else."""
-        return file_resource(path, self.layout, self, self._environ, problems=[])
-
-
 def files_under(folder: Path, layout: Layout) -> Iterator[Path]:
     return filter(is_candidate, Files(layout, loose_agents=True).walk(folder))
 
@@ -117,10 +94,10 @@ def files_under(folder: Path, layout: Layout) -> Iterator[Path]:
 def among_project_files(layout: Layout, paths: Iterable[Path]) -> list[Path]:
     """Those that a lockfile of the project tracks, what those include, its targets and its cases."""
     tracked = _tracked_paths(layout)
-    ours, files = {*tracked, *own_files(layout), layout.root / CASES_FOLDER}, EditedFiles(layout)
+    ours, files = {*tracked, *own_files(layout), layout.root / CASES_FOLDER}, Files(layout)
     for path in filter(is_candidate, tracked):
         with suppress(Failure):
-            resource = files.resource(path)
+            resource = file_resource(path, files, {}, problems=[])
             ours.update((at.file for at in resource.include_locations), resource.shared_text.values())
     real = {path.resolve() for path in ours}
     return [path for path in paths if not real.isdisjoint((path.resolve(), *path.resolve().parents))]

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from ant_cli.kinds.types import Setting, Unset
-from ant_cli.project.resources import leaves
+from ant_cli.project.resources import leaves, variables_in
 from ant_cli.reconcile.diff.compare import by_name, compare_values
 from ant_cli.reconcile.diff.defaults import with_defaults, without_defaults
 from ant_cli.redaction import SHORTEST_SECRET
@@ -136,8 +136,8 @@ class Merger:
                 )
         # An element that reindexes one with a variable in it most likely holds that variable's new value.
         removed = [in_order[index] for index in indexes.values()]
-        kept = {variable.name for variable in _variables(added)}
-        lost = [variable for variable in _variables(removed) if variable.name not in kept]
+        kept = {variable.name for variable in variables_in(added)}
+        lost = [variable for variable in variables_in(removed) if variable.name not in kept]
         if lost and added:
             self.held.append((at, lost[0]))
             return list(written)
@@ -155,7 +155,3 @@ class Merger:
 def _member_agrees(member: Setting, ours: Json, theirs: Json) -> bool:
     """What a member means by being left out is judged in the object that holds it."""
     return agree(Setting(members={"it": member}), {"it": ours}, {"it": theirs})
-
-
-def _variables(value: Json) -> list[EnvValue]:
-    return [leaf for leaf in leaves(value) if isinstance(leaf, EnvValue)]

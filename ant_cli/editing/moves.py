@@ -5,16 +5,24 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ant_cli.editing.changes import Changes, EditedFiles, FileChange, Move, project_files, read_source
+from ant_cli.editing.changes import Changes, FileChange, Move, project_files, read_source
 from ant_cli.editing.repointing import Repointer, moved_in_lockfiles, moved_in_targets
 from ant_cli.editing.skill_files import bundle_for
 from ant_cli.kinds import VAULT, Kind
 from ant_cli.kinds.remote import Remote
 from ant_cli.problems import Failure, Location, failure, warning
-from ant_cli.project.discover import folders_of_cases, is_candidate, own_files, skill_folder, skipped_as_own
+from ant_cli.project.discover import (
+    Files,
+    folders_of_cases,
+    is_among_cases,
+    is_candidate,
+    own_files,
+    skill_folder,
+    skipped_as_own,
+)
 from ant_cli.project.documents import Document, is_data, is_markdown
 from ant_cli.project.inference import claims_to_be_resource, infer, is_eval_case
-from ant_cli.project.layout import CASES_FOLDER, SKILL_FILE, Layout, infer_from_path
+from ant_cli.project.layout import SKILL_FILE, Layout, infer_from_path
 from ant_cli.project.lockfile import Entry
 from ant_cli.project.prompts import is_prompt_file
 from ant_cli.project.skills import read_skill
@@ -25,7 +33,7 @@ from ant_cli.values import JsonObject, as_object
 
 def plan_move(layout: Layout, entries: Mapping[str, Entry], move: Move, targets: Sequence[Target]) -> Changes:
     _check(layout, entries, move)
-    files, changes = EditedFiles(layout), Changes(move=move)
+    files, changes = Files(layout), Changes(move=move)
     old_key = layout.key_for(move.old)
     entry = entries.get(old_key)
     kind: Kind | None = None
@@ -71,7 +79,7 @@ def plan_move(layout: Layout, entries: Mapping[str, Entry], move: Move, targets:
     return changes
 
 
-def _is_only_text(path: Path, files: EditedFiles) -> bool:
+def _is_only_text(path: Path, files: Files) -> bool:
     return (
         is_prompt_file(path) and path.is_file() and (not is_markdown(path) or files.document(path).prose_only)
     )
@@ -100,20 +108,16 @@ def _case_changes(repointer: Repointer, resources: set[Path]) -> Iterator[FileCh
                 source = read_source(path)
                 document = files.document(path) if name in source.content else None
             except Failure:
-                if _is_among_cases(path, files.layout):
+                if is_among_cases(path, files.layout):
                     raise
                 continue
             if document and _is_case(document, files):
                 yield from source.holding(repointer.in_case(path, document.data))
 
 
-def _is_among_cases(path: Path, layout: Layout) -> bool:
-    return CASES_FOLDER in layout.key_for(path).split("/")
-
-
-def _is_case(document: Document, files: EditedFiles) -> bool:
+def _is_case(document: Document, files: Files) -> bool:
     path, fields = document.path, as_object(document.data)
-    may_be = "agent" in fields and _is_among_cases(path, files.layout) and not files.is_resource(path)
+    may_be = "agent" in fields and is_among_cases(path, files.layout) and not files.is_resource(path)
     return may_be or is_eval_case(path, fields)
 
 

@@ -1,11 +1,11 @@
 """The edits and lock entries that bring what was changed on the server into the files."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from ant_cli.editing.changes import Changes, EditedFiles, FileChange, project_files, read_source
+from ant_cli.editing.changes import Changes, FileChange, project_files, read_source
 from ant_cli.editing.imports import keys_with_files
 from ant_cli.editing.merge import Merger, agree, three_way, without_texts
 from ant_cli.editing.rewrite import same
@@ -14,13 +14,17 @@ from ant_cli.editing.write_back import Content, WriteBack, own_prompt
 from ant_cli.kinds import AGENT
 from ant_cli.kinds.remote import Remote
 from ant_cli.kinds.types import VERBATIM, Site
-from ant_cli.problems import Failure, Location, Problem, failure, warning
+from ant_cli.problems import Failure, Location, Problem, collecting, failure, warning
+from ant_cli.project.discover import Files
+from ant_cli.project.documents import parse_document
 from ant_cli.project.hashing import body_hash, remote_hash
 from ant_cli.project.layout import Layout
+from ant_cli.project.loader import file_resource
 from ant_cli.project.lockfile import Entry
 from ant_cli.project.names import join_names
 from ant_cli.project.prompts import changed_parts, with_own_text
 from ant_cli.project.resources import Pin, Resource, leaves
+from ant_cli.project.text_files import decode
 from ant_cli.reconcile.content import has_hash
 from ant_cli.reconcile.content.files import bundle_in, skill_edits, with_endings_of
 from ant_cli.reconcile.diff.compare import Edit, compare
@@ -95,7 +99,10 @@ class Drift:
 
     def conflict(self, variables: Sequence[EnvValue]) -> Conflict:
         if self.base is None:
-            sides = {"in the file → on the server": _reversed(self._edits(self.theirs, self.ours))}
+            edits = self._edits(self.theirs, self.ours)
+            sides = {
+                "in the file → on the server": [replace(e, before=e.after, after=e.before) for e in edits]
+            }
         else:
             theirs = known_part(self.resource.kind.settings, self.theirs)
             sides = {
@@ -140,85 +147,63 @@ class Drift:
         return kind.map_entries(full_settings(kind, stored.body, self.entry.id), repinned)
 
 
-def _reversed(edits: Sequence[Edit]) -> list[Edit]:
-    return [replace(edit, before=edit.after, after=edit.before) for edit in edits]
-
-
-@dataclass
 class Pull:
-    """Nothing may be written while there are conflicts or problems."""
+    """The changes that take in these drifts. Nothing may be written while there are conflicts or problems."""
 
-    changes: Changes = field(default_factory=Changes)
-    conflicts: list[Conflict] = field(default_factory=list)
-    problems: list[Problem] = field(default_factory=list)
-
-
-def plan_pull(
-    layout: Layout,
-    entries: Mapping[str, Entry],
-    drifts: Sequence[Drift],
-    variables: Sequence[EnvValue],
-    *,
-    force: bool,
-) -> Pull:
-    puller = _Puller(layout, entries, variables, force)
-    for drift in drifts:
-        try:
-            if drift.resource.kind.is_upload:
-                puller.take_skill(drift)
-            else:
-                puller.take(drift)
-        except Failure as error:
-            puller.pull.problems.extend(error.problems)
-    if not (puller.pull.problems or puller.pull.conflicts):
-        puller.finish()
-    return puller.pull
-
-
-class _Puller:
     def __init__(
-        self, layout: Layout, entries: Mapping[str, Entry], variables: Sequence[EnvValue], force: bool
+        self,
+        layout: Layout,
+        entries: Mapping[str, Entry],
+        drifts: Sequence[Drift],
+        variables: Sequence[EnvValue],
+        *,
+        force: bool,
     ) -> None:
-        self.pull = Pull()
-        self._layout, self._entries, self._variables, self._force = layout, entries, variables, force
-        self._files = EditedFiles(layout)
+        self.changes = Changes()
+        self.conflicts: list[Conflict] = []
+        self.problems: list[Problem] = []
+        self._layout, self._variables, self._force = layout, variables, force
+        self._files = Files(layout)
         self._keys_by_id = keys_with_files(layout, entries)
         self._contents: dict[Path, Content] = {}
         # Each file's drift, and the request that it should make afterwards.
         self._intended: dict[Path, tuple[Drift, JsonObject]] = {}
+        for drift in drifts:
+            with collecting(self.problems):
+                (self._take_skill if drift.resource.kind.is_upload else self._take)(drift)
+        if not (self.problems or self.conflicts):
+            self._finish()
 
-    def take(self, drift: Drift) -> None:
+    def _take(self, drift: Drift) -> None:
         resource, merger = drift.resource, Merger(self._variables)
         body = merger.body(resource.kind.settings, drift.body, drift.ours, drift.wanted)
         if not self._force and not same(body, drift.body) and drift.file_changed_too:
-            self.pull.conflicts.append(drift.conflict(self._variables))
+            self.conflicts.append(drift.conflict(self._variables))
             return
         if resource.shared_text and not same(body.get("system"), drift.body.get("system")):
             if (own := own_prompt(resource, body.get("system"))) is not None:
                 # No file can hold the white space that an edit in the Console leaves around the text.
                 body = body | {"system": with_own_text(resource.prompt_parts, own)}
             elif not self._force:
-                self.pull.conflicts.append(
-                    _in_shared_text(drift.conflict(self._variables), body.get("system"))
-                )
+                self.conflicts.append(_in_shared_text(drift.conflict(self._variables), body.get("system")))
                 return
         for path, variable in merger.held:
             message = f"the server's `{format_path(path)}` no longer matches the variable {variable.name}"
             if not self._force:
                 remedy = f"update {variable.name}, or make that edit by hand; --force pulls only the rest"
                 raise failure(message, remedy, resource.locate(path))
-            self.pull.changes.notes.append(warning(message, "the next apply sends it", resource.locate(path)))
+            self.changes.notes.append(warning(message, "the next apply sends it", resource.locate(path)))
         if (safe := without_texts(body, drift.former_secrets(self._variables), drift.body)) != body:
             message = "the server has a value that may have come from `!env`, so it was not pulled"
             remedy = "to keep it, write it by hand; otherwise the next apply replaces it"
-            self.pull.changes.notes.append(warning(message, remedy, resource.locate()))
+            self.changes.notes.append(warning(message, remedy, resource.locate()))
             body = as_object(safe)
         self._refuse_secrets(resource, drift.body, body)
         self._intended[resource.file] = drift, body
-        # Two agents may include one file. If they want different things of it, `finish` finds out.
+        # Two agents may include one file. If they want different things of it, `_finish` finds out.
         self._contents |= WriteBack(resource, self._files, self._keys_by_id, drift.body, body).contents()
 
-    def take_skill(self, drift: Drift) -> None:
+    def _take_skill(self, drift: Drift) -> None:
         resource, folder = drift.resource, drift.resource.file.parent
         ours, theirs = dict(bundle_in(resource).files), bundle_for(folder, drift.stored)
         base = bundle_for(folder, drift.applied).files if drift.applied and drift.applied.files else ours
@@ -228,45 +213,48 @@ class _Puller:
                 "changed in the folder": skill_edits(base, ours),
                 "changed on the server": skill_edits(base, theirs.files),
             }
-            self.pull.conflicts.append(Conflict(resource, sides))
+            self.conflicts.append(Conflict(resource, sides))
             return
         # Refuses a result that could not be loaded.
         bundle_of(folder, wanted)
         for name in sorted(ours | wanted):
             if ours.get(name) != wanted.get(name):
                 _refuse_links(folder, folder / name)
-                self.pull.changes.files.append(FileChange(folder / name, ours.get(name), wanted.get(name)))
-        self.pull.changes.entries[resource.key] = entry_for(drift.stored, theirs.hash, drift.entry)
+                self.changes.files.append(FileChange(folder / name, ours.get(name), wanted.get(name)))
+        self.changes.entries[resource.key] = entry_for(drift.stored, theirs.hash, drift.entry)
 
-    def finish(self) -> None:
+    def _finish(self) -> None:
         """Splices the texts, and checks them by loading every file that they bear on."""
         edits = [
             change
             for path, content in self._contents.items()
             for change in read_source(path).holding(content.fields, content.prose)
         ]
-        self.pull.changes.files.extend(edits)
-        edited = EditedFiles(self._layout, edits, self._variables)
-        self.pull.problems.extend(self._other_includers(self._contents.keys() - self._intended.keys()))
+        self.changes.files.extend(edits)
+        texts = {edit.path: decode(edit.after or b"", edit.path) for edit in edits}
+        edited = Files(self._layout, lambda text, path: parse_document(texts.get(path, text), path))
+        environ = {variable.name: str(variable) for variable in self._variables if variable.is_set}
+        self.problems.extend(self._other_includers(self._contents.keys() - self._intended.keys()))
         for path, (drift, intended) in self._intended.items():
-            resource, own_id = edited.resource(path), drift.entry.id
+            # What cannot be resolved is left out, since it does not bear on an edit to something else.
+            resource, own_id = file_resource(path, edited, environ, problems=[]), drift.entry.id
             kind, body = resource.kind, resource.body(drift.pins)
             if not agree(kind.settings, *(full_settings(kind, side, own_id) for side in (body, intended))):
                 message = "with the edits, this file would not give the server's values"
                 remedy = "if it includes a file that others do too, write those definitions out here"
-                self.pull.problems.append(Problem(message, remedy, Location(path)))
+                self.problems.append(Problem(message, remedy, Location(path)))
             # With the server's own pins, so that one which is behind its file shows as a change. A file
             # that keeps edits of its own gets a hash that it does not have, so that they do too.
             file_hash = resource.hash(drift.pins_in(drift.stored, resource))
             if not drift.equals_server(body):
                 file_hash = body_hash([remote_hash(kind, drift.stored.body)])
-            self.pull.changes.entries[resource.key] = entry_for(drift.stored, file_hash, drift.entry)
+            self.changes.entries[resource.key] = entry_for(drift.stored, file_hash, drift.entry)
 
     def _other_includers(self, included: set[Path]) -> Iterator[Problem]:
         """The files that would change with an include, although they did not drift."""
         for path in project_files(self._layout) if included else ():
             try:
-                other = self._files.resource(path)
+                other = file_resource(path, self._files, {}, problems=[])
             except Failure:
                 continue
             locations = () if path in self._intended else other.include_locations

@@ -10,18 +10,18 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ant_cli.editing.changes import EditedFiles, FileChange, Move, read_source
+from ant_cli.editing.changes import FileChange, Move, read_source
 from ant_cli.editing.rewrite import rename_key, rewrite, same
 from ant_cli.kinds import KINDS, Kind
 from ant_cli.kinds.agent import AGENT, AGENT_FORM
 from ant_cli.kinds.types import ReferenceForm, Site
 from ant_cli.problems import Failure, Location, Problem, failure, notice
-from ant_cli.project.discover import expand, is_candidate, is_glob, skill_folder, would_match
+from ant_cli.project.discover import Files, expand, is_candidate, is_glob, skill_folder, would_match
 from ant_cli.project.documents import is_data, parse_document
-from ant_cli.project.layout import SKILL_FILE, TARGETS_FILE, Layout, absolute
+from ant_cli.project.layout import SKILL_FILE, TARGETS_FILE, Layout, absolute, relative_path
 from ant_cli.project.lockfile import format_lockfile, read_lockfile, refuse_disputes
 from ant_cli.project.overrides import InTarget
-from ant_cli.project.references import is_path, relative_path, written_path
+from ant_cli.project.references import is_path, written_path
 from ant_cli.project.targets import Override, Selector, Target
 from ant_cli.values import Json, JsonObject, as_object, value_at, with_value
 
@@ -47,7 +47,7 @@ def _path_sites(kind: Kind) -> list[Site]:
 
 @dataclass(frozen=True)
 class Repointer:
-    files: EditedFiles
+    files: Files
     move: Move
     # Whether a reference's glob would take what is moved, in its new place.
     is_found: bool
@@ -89,7 +89,7 @@ class Repointer:
         file = self.moved(file)
         if absolute(file.parent, written.strip()) == target:
             return written
-        path = target.as_posix() if os.path.isabs(written) else relative_path(target, file)
+        path = target.as_posix() if os.path.isabs(written) else relative_path(target, file.parent)
         if not written.startswith(".") and is_path(path.removeprefix("./")):
             path = path.removeprefix("./")
         return path + ("/" if written.endswith("/") else "")
@@ -105,7 +105,7 @@ class Repointer:
         kept = self._respelled(file, written, pattern)
         if after == wanted:
             return [kept]
-        names = [relative_path(path, self.moved(file)) for path in wanted]
+        names = [relative_path(path, self.moved(file).parent) for path in wanted]
         if after and after in (wanted[:-1], wanted[1:]):
             return [kept, names[-1]] if after == wanted[:-1] else [names[0], kept]
         message = f"{written} would match other files, or in another order, so its matches are written out"

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ant_cli.problems import Failure, Location, Problem, failure, has_errors, notice
+from ant_cli.problems import Failure, Location, Problem, collecting, failure, has_errors, notice
 from ant_cli.project.bodies import is_only_names, split_names
 from ant_cli.project.discover import expand, skill_folder
 from ant_cli.project.documents import Document, is_markdown, parse_document, read_document
@@ -49,13 +49,11 @@ def read_subagents(cwd: Path, arguments: Sequence[str]) -> tuple[list[Subagent],
     """And a notice for each file that is skipped. The errors of all the files are raised together."""
     subagents, skipped, errors = [], [], list[Problem]()
     for path in dict.fromkeys(_markdown_files(cwd, arguments)):
-        try:
+        with collecting(errors):
             if (document := _read_leniently(path)).prose_only:
                 skipped.append(notice("skipped, since it has no frontmatter", location=Location(path)))
             else:
                 subagents.append(_subagent(document))
-        except Failure as error:
-            errors += error.problems
     if not (subagents or errors):
         remedy = "a subagent is Markdown that starts with `---` and its fields, as in .claude/agents/"
         errors = [Problem(f"there are no subagents in {', '.join(arguments)}", remedy)]

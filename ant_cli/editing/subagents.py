@@ -15,8 +15,7 @@ from ant_cli.kinds import AGENT
 from ant_cli.kinds.agent import BUILT_IN_TOOLS, BUILT_IN_TOOLSET
 from ant_cli.problems import Failure, Location, Problem, Severity, failure, notice
 from ant_cli.project.bodies import names_tools, toolsets_for
-from ant_cli.project.layout import Layout
-from ant_cli.project.references import relative_path
+from ant_cli.project.layout import Layout, relative_path
 from ant_cli.project.resources import Resource
 from ant_cli.project.skills import read_skill
 from ant_cli.redaction import mask_value
@@ -151,7 +150,7 @@ class _Converter:
             elif self._is_guarded or self._mode in ("plan", "dontAsk"):
                 why = "this agent's limits would not bind it"
             else:
-                members.append(relative_path(paths[name], self.path))
+                members.append(relative_path(paths[name], self.path.parent))
                 continue
             self._note("tools", f"it will not delegate to {'any agent' if name == '*' else name}: {why}")
         off = {"type": "disabled"}
@@ -171,7 +170,7 @@ class _Converter:
             elif problems := _skill_doubts(folder):
                 why = problems[0].message
             else:
-                paths.append(relative_path(folder, self.path))
+                paths.append(relative_path(folder, self.path.parent))
                 continue
             self._note("skills", f"the skill {name} is left out: {why}")
         return {"skills": paths} if paths else {}

@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ant_cli.editing.changes import EditedFiles
 from ant_cli.editing.emit import as_prose
 from ant_cli.editing.rewrite import same
 from ant_cli.kinds.types import Site
 from ant_cli.problems import Location, failure
 from ant_cli.project.bodies import splice_includes
+from ant_cli.project.discover import Files
 from ant_cli.project.documents import Document, is_annotation, is_markdown
 from ant_cli.project.prompts import own_text
 from ant_cli.project.references import by_path, path_to, written_path
@@ -37,7 +37,7 @@ class _Group:
 @dataclass(frozen=True)
 class WriteBack:
     resource: Resource
-    files: EditedFiles
+    files: Files
     keys_by_id: Mapping[str, str]
     # The request that the file makes, and the one that it should.
     old: JsonObject

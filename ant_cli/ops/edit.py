@@ -10,7 +10,7 @@ from ant_cli.editing.moves import plan_move
 from ant_cli.kinds import AGENT
 from ant_cli.ops.checkout import Checkout
 from ant_cli.ops.file_changes import check_may_edit, write_changes
-from ant_cli.problems import Failure, Location, Problem, closest, failure, notice
+from ant_cli.problems import Failure, Location, Problem, closest, collecting, failure, notice
 from ant_cli.project.discover import (
     TOOLING_FOLDERS,
     Files,
@@ -130,11 +130,9 @@ def migrate(checkout: Checkout, paths: Sequence[str], *, dry_run: bool) -> Chang
     changes, files = Changes(), Files(checkout.layout)
     problems: list[Problem] = []
     for path in dict.fromkeys(_named(paths, checkout)) if paths else project_files(checkout.layout):
-        try:
+        with collecting(problems):
             if files.kind_of(path) is AGENT:
                 changes.files.extend(migrated(read_source(path)))
-        except Failure as error:
-            problems.extend(error.problems)
     if problems:
         raise Failure(*problems)
     if changes.files:

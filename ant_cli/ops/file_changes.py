@@ -2,8 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,7 +12,10 @@ from ant_cli.ops.checkout import Checkout
 from ant_cli.problems import Failure, Location, failure
 from ant_cli.project.lockfile import Lockfile, Origin, format_lockfile
 from ant_cli.project.targets import bypassed_target
+from ant_cli.project.text_files import writing
 from ant_cli.reconcile.read.survey import origin_to_record
+
+_UNDONE = "nothing was changed; check the path and its permissions"
 
 
 def check_may_edit(checkout: Checkout, command: str, *, from_server: bool = False) -> None:
@@ -46,11 +48,9 @@ def write_changes(checkout: Checkout, changes: Changes, origin: Origin | None = 
                 _rename(changes.move, undo)
             # Last, so that the lockfile never vouches for a file that was not written.
             if changes.entries:
-                with _explained(checkout.layout.lockfile):
-                    _put(
-                        checkout.layout.lockfile,
-                        format_lockfile(_updated(checkout.lock, changes, origin)).encode(),
-                    )
+                lockfile, lock = checkout.layout.lockfile, _updated(checkout.lock, changes, origin)
+                with writing(lockfile, _UNDONE):
+                    write_atomically(lockfile, format_lockfile(lock).encode())
             undo.pop_all()
 
 
@@ -74,7 +74,7 @@ def _write(change: FileChange, undo: ExitStack) -> None:
     # Checked this late because, where case is ignored, two new files may turn out to be one.
     if change.before is None and os.path.lexists(path):
         raise failure("this already exists", "move it away, then run the command again", Location(path))
-    with _explained(path):
+    with writing(path, _UNDONE):
         _make_folders(path.parent, undo)
         mode = None if change.before is None else stat.S_IMODE(path.stat().st_mode)
         _put(path, change.after)
@@ -82,7 +82,7 @@ def _write(change: FileChange, undo: ExitStack) -> None:
 
 
 def _rename(move: Move, undo: ExitStack) -> None:
-    with _explained(move.new):
+    with writing(move.new, _UNDONE):
         _make_folders(move.new.parent, undo)
         move.old.rename(move.new)
     undo.callback(move.new.rename, move.old)
@@ -105,12 +105,3 @@ def _restore(change: FileChange, mode: int | None) -> None:
     # The failure that caused the undoing is the one to report.
     with suppress(OSError):
         _put(change.path, change.before, mode)
-
-
-@contextmanager
-def _explained(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        remedy = "nothing was changed; check the path and its permissions"
-        raise failure(f"cannot be written: {error.strerror}", remedy, Location(path)) from None

@@ -9,7 +9,7 @@ from ant_cli.api.client import Api
 from ant_cli.api.errors import explained
 from ant_cli.api.resources import endpoint
 from ant_cli.editing.changes import Changes
-from ant_cli.editing.pulls import Drift, Pull, plan_pull
+from ant_cli.editing.pulls import Drift, Pull
 from ant_cli.ops.checkout import Checkout
 from ant_cli.ops.file_changes import check_may_edit, write_changes
 from ant_cli.problems import Failure, Problem, failure, warning
@@ -51,7 +51,7 @@ async def pull(checkout: Checkout, paths: Sequence[str], *, force: bool, dry_run
         return None
 
     variables = [variable for resource in project.resources.values() for variable in resource.variables]
-    planned = plan_pull(checkout.layout, lock.entries, drifts, variables, force=force)
+    planned = Pull(checkout.layout, lock.entries, drifts, variables, force=force)
     _stop_at_obstacles(checkout, planned)
     if not dry_run:
         write_changes(checkout, planned.changes, found.origin)
@@ -77,15 +77,9 @@ def _drifted(chosen: dict[str, Resource], known: RemoteState, checkout: Checkout
     if problems := list(_unpullable(chosen, known)):
         raise Failure(*problems)
     drifted = [r for key, r in chosen.items() if has_drifted(known.entries[key], known.remotes[key])]
-    checkout.warn(
-        *(
-            warning(
-                f"{r.key} was changed on the server, but has no folder here", "`ant apply --force` resets it"
-            )
-            for r in drifted
-            if is_url(r.key)
-        )
-    )
+    for key in filter(is_url, (resource.key for resource in drifted)):
+        message = f"{key} was changed on the server, but has no folder here"
+        checkout.warn(warning(message, "`ant apply --force` resets it"))
     return [resource for resource in drifted if not is_url(resource.key)]
 
 

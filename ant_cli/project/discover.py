@@ -16,6 +16,7 @@ from ant_cli.project.layout import (
     CASES_FOLDER,
     FILE_KINDS,
     LOCKFILE_NAME,
+    NAMED_LOCKFILES,
     RESULTS_MARKER,
     SKILL_FILE,
     TARGETS_FILE,
@@ -31,8 +32,6 @@ from ant_cli.values import as_object
 TOOLING_FOLDERS = frozenset({"node_modules", "vendor", "__pycache__", "venv", "dist", "build"})
 
 _HINT_OF_A_RESOURCE = re.compile(rf"\btype\W{{1,40}}(?:{'|'.join(KINDS)})\b|^model\s*:", re.MULTILINE)
-# Each target, and by custom each workspace, has one of these beside the main lockfile.
-_NAMED_LOCKFILES = "claude-lock.*.json"
 _NEGATION = re.compile(r"\[([!^])([^\]]*)\]")
 
 
@@ -82,13 +81,12 @@ def skill_folder(path: Path) -> Path | None:
 
 
 def has_lockfile_name(path: Path) -> bool:
-    return path.name == LOCKFILE_NAME or fnmatchcase(path.name, _NAMED_LOCKFILES)
+    return path.name == LOCKFILE_NAME or fnmatchcase(path.name, NAMED_LOCKFILES)
 
 
 def own_files(layout: Layout) -> set[Path]:
     """The files that are about the project, and so are no part of any resource."""
-    root = layout.root
-    return {layout.lockfile, root / LOCKFILE_NAME, root / TARGETS_FILE, *root.glob(_NAMED_LOCKFILES)}
+    return {layout.lockfile, *layout.other_lockfiles(), layout.root / TARGETS_FILE}
 
 
 def skipped_as_own(path: Path, layout: Layout) -> Problem | None:
@@ -180,13 +178,15 @@ def searched_folders(
             yield Path(name), sorted(files)
 
 
+def is_among_cases(path: Path, layout: Layout) -> bool:
+    return CASES_FOLDER in layout.key_for(path).split("/")
+
+
 def folders_of_cases(top: Path, layout: Layout) -> Iterator[tuple[Path, list[str]]]:
     """Among cases, `vendor` and `build` are topics like any other."""
 
     def is_tooling(folder: Path) -> bool:
-        is_topic = folder.name in ("vendor", "build", "dist") and CASES_FOLDER in layout.key_for(
-            folder
-        ).split("/")
+        is_topic = folder.name in ("vendor", "build", "dist") and is_among_cases(folder, layout)
         return folder.name in TOOLING_FOLDERS and not is_topic
 
     return searched_folders(top, is_tooling)

@@ -8,9 +8,11 @@ from functools import cached_property
 from pathlib import Path
 
 from ant_cli.kinds import KINDS, SKILL, Kind
-from ant_cli.problems import Location, failure
+from ant_cli.project.text_files import writing
 
 LOCKFILE_NAME = "claude-lock.json"
+# Each target, and by custom each workspace, has one of these beside the main lockfile.
+NAMED_LOCKFILES = "claude-lock.*.json"
 STATE_FOLDER = ".ant"
 TARGETS_FILE = "ant.yaml"
 LOCAL_LOCKFILE = Path(STATE_FOLDER, "local-lock.json")
@@ -44,14 +46,10 @@ class Layout:
         return os.path.relpath(self.named(path), self.cwd)
 
     def key_for(self, path: Path) -> str:
-        return self._spelled(self.reached(path))
+        return relative_path(self.reached(path), self.root)
 
     def reached(self, path: Path) -> Path:
         return _reached_from(self.root, path)
-
-    def _spelled(self, path: Path) -> str:
-        relative = Path(os.path.relpath(path, self.root)).as_posix()
-        return relative if relative.startswith("../") else f"./{relative}"
 
     def tracking(self, keys: Iterable[str]) -> "Layout":
         return _TrackingLayout(self.root, self.lockfile, self.cwd, set(keys))
@@ -60,8 +58,7 @@ class Layout:
         return absolute(self.root, key)
 
     def other_lockfiles(self) -> list[Path]:
-        """Each target, and by custom each workspace, has one beside the main lockfile."""
-        paths = (self.root / LOCKFILE_NAME, *sorted(self.root.glob("claude-lock.*.json")))
+        paths = (self.root / LOCKFILE_NAME, *sorted(self.root.glob(NAMED_LOCKFILES)))
         return [path for path in paths if path != self.lockfile and os.path.isfile(path)]
 
     def local_lockfiles(self) -> list[Path]:
@@ -74,12 +71,9 @@ class Layout:
 
     def make_state_folder(self) -> None:
         folder = self.root / STATE_FOLDER
-        try:
+        with writing(folder, "run from a folder that you can write to"):
             folder.mkdir(parents=True, exist_ok=True)
             (folder / ".gitignore").write_text("*\n")
-        except OSError as error:
-            remedy = "run from a folder that you can write to"
-            raise failure(f"cannot be written: {error.strerror}", remedy, Location(folder)) from None
 
 
 @dataclass(frozen=True)
@@ -89,7 +83,7 @@ class _TrackingLayout(Layout):
     keys: set[str]
 
     def key_for(self, path: Path) -> str:
-        if (key := self._spelled(path)) in self.keys:
+        if (key := relative_path(path, self.root)) in self.keys:
             return key
         key = super().key_for(path)
         return self._keys_by_file.setdefault(identity, key) if (identity := _identity(path)) else key
@@ -110,6 +104,12 @@ def _identity(path: Path) -> object:
 def absolute(base: Path, path: str | Path) -> Path:
     """Symlinks stay unresolved, as in the official tool's keys."""
     return Path(os.path.normpath(base / path))
+
+
+def relative_path(path: Path, folder: Path) -> str:
+    """As a key or a reference spells it."""
+    relative = Path(os.path.relpath(path, folder)).as_posix()
+    return relative if relative.startswith("../") else f"./{relative}"
 
 
 def _reached_from(base: Path, path: Path) -> Path:

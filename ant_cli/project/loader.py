@@ -10,7 +10,7 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 from ant_cli.kinds import AGENT, rank
-from ant_cli.problems import Failure, Location, Problem, Severity, failure, notice, warning
+from ant_cli.problems import Failure, Location, Problem, Severity, collecting, failure, notice, warning
 from ant_cli.project.bodies import build_body, denied_names, splice_includes
 from ant_cli.project.discover import (
     Files,
@@ -114,7 +114,7 @@ class _Loader:
             self.problems.append(problem)
             return
         for path in paths:
-            try:
+            with collecting(self.problems):
                 for found in self._resources_at(self._layout.reached(path)):
                     self.want(key := self._layout.key_for(found))
                     if os.path.islink(found) and self._layout.path_for(key).name != found.name:
@@ -122,22 +122,17 @@ class _Loader:
                         self.problems.append(
                             notice(f"this is {key} by another name", remedy, Location(found))
                         )
-            except Failure as error:
-                self.problems.extend(error.problems)
 
     def load_wanted(self, variations: Sequence[Variation]) -> None:
         while self._queue:
             key = self._queue.popleft()
-            try:
+            with collecting(self.problems):
                 resource = self._load(key)
                 for vary in variations:
                     resource = vary(resource, self.problems)
-            except Failure as error:
-                self.problems.extend(error.problems)
-                continue
-            self.resources[key] = resource
-            for reference in resource.references:
-                self.want(reference.key, reference.location)
+                self.resources[key] = resource
+                for reference in resource.references:
+                    self.want(reference.key, reference.location)
 
     def _resources_at(self, path: Path) -> Iterator[Path]:
         if folder := skill_folder(path):
@@ -166,7 +161,7 @@ class _Loader:
             skill = read_skill(key, folder, self._own_files)
             self.problems.extend(_unmerged_files(skill))
             return skill
-        return file_resource(path, self._layout, self._files, self._environ, self.problems)
+        return file_resource(path, self._files, self._environ, self.problems)
 
 
 def _unmerged_files(skill: Resource) -> Iterator[Problem]:
@@ -191,11 +186,9 @@ def _namesakes(resources: Iterable[Resource]) -> Iterator[Problem]:
             )
 
 
-def file_resource(
-    path: Path, layout: Layout, files: Files, environ: Mapping[str, str], problems: list[Problem]
-) -> Resource:
+def file_resource(path: Path, files: Files, environ: Mapping[str, str], problems: list[Problem]) -> Resource:
     """One file's resource, without loading what it refers to."""
-    document = files.document(path)
+    document, layout = files.document(path), files.layout
     problems.extend(document.problems)
     inferred = infer(document)
     kind, body = inferred.kind, build_body(document, inferred, problems)
@@ -204,7 +197,7 @@ def file_resource(
         if isinstance(entries := body.get(name), LocatedList):
             body[name] = splice_includes(entries, path.parent, files, problems, denied_names(body))
     body = bind_variables(body, environ, problems)
-    linker = Linker(path, layout, files, problems)
+    linker = Linker(path, files, problems)
     for site in kind.sites:
         body = linker.link(body, site)
     problems.extend(paths_for_ids(body))

@@ -8,7 +8,7 @@ import os
 import re
 import stat
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Set
 from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
@@ -16,8 +16,8 @@ from pathlib import Path
 from typing import Literal
 
 from ant_cli.atomic import write_atomically
-from ant_cli.problems import Failure, Location, failure
-from ant_cli.project.text_files import decode, unreadable
+from ant_cli.problems import Location, failure
+from ant_cli.project.text_files import decode, reading, unreadable, writing
 from ant_cli.values import JsonObject
 
 MAX_BYTES = 102_400
@@ -82,7 +82,7 @@ class MemoryFolder:
         pending = [(root, "")] if os.path.lexists(root) else []
         while pending:
             folder, prefix = pending.pop()
-            try:
+            with reading(folder):
                 for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
                     # macOS can hand out names decomposed.
                     path = f"{prefix}/{unicodedata.normalize('NFC', entry.name)}"
@@ -92,8 +92,6 @@ class MemoryFolder:
                         pending.append((Path(entry), path))
                     else:
                         self._add(path, Path(entry))
-            except OSError as error:
-                raise unreadable(Path(error.filename or folder), error) from None
 
     def file_for(self, path: str) -> Path:
         """Where a memory may be written. Raises if that could touch anything but its own file."""
@@ -123,19 +121,15 @@ class MemoryFolder:
 
     def write(self, path: str, content: bytes) -> None:
         file = self.file_for(path)
-        try:
+        with writing(file, "check its permissions"):
             self._refuse_if_edited(path)
             write_atomically(file, content)
-        except OSError as error:
-            raise _unwritable(file, error) from None
 
     def delete(self, path: str) -> None:
         file = self.files[path].file
-        try:
+        with writing(file, "check its permissions"):
             self._refuse_if_edited(path)
             file.unlink()
-        except OSError as error:
-            raise _unwritable(file, error) from None
         with suppress(OSError):
             for folder in file.parents[: path.count("/") - 1]:
                 folder.rmdir()
@@ -156,10 +150,6 @@ def _start_of(file: Path) -> bytes:
         return opened.read(len(codecs.BOM_UTF8) + MAX_BYTES + 1)
 
 
-def _unwritable(file: Path, error: OSError) -> Failure:
-    return failure(f"cannot be written: {error.strerror}", "check its permissions", Location(file))
-
-
 @dataclass(frozen=True)
 class Transfer:
     action: Literal["create", "update", "delete"]
@@ -177,18 +167,12 @@ class MemoryPlan:
 
 
 def plan_push(files: Mapping[str, MemoryFile], memories: Mapping[str, JsonObject], prune: bool) -> MemoryPlan:
-    return _plan(set(files), set(memories), set(_alike(files, memories)), prune)
+    return _plan(files.keys(), memories.keys(), _alike(files, memories), prune, conflicts={})
 
 
 def plan_pull(files: Mapping[str, MemoryFile], memories: Mapping[str, JsonObject], prune: bool) -> MemoryPlan:
-    return _plan(
-        set(memories),
-        set(files),
-        set(_alike(files, memories)),
-        prune,
-        "the file differs",
-        "the store has no copy of it",
-    )
+    conflicts = {"update": "the file differs", "delete": "the store has no copy of it"}
+    return _plan(memories.keys(), files.keys(), _alike(files, memories), prune, conflicts)
 
 
 def conflict_with(author: JsonObject) -> str:
@@ -200,23 +184,18 @@ def conflict_with(author: JsonObject) -> str:
     return "" if author.get("type") else "the server does not say who wrote it last"
 
 
-def _alike(files: Mapping[str, MemoryFile], memories: Mapping[str, JsonObject]) -> Iterator[str]:
+def _alike(files: Mapping[str, MemoryFile], memories: Mapping[str, JsonObject]) -> set[str]:
     shared = files.keys() & memories.keys()
-    return (path for path in shared if files[path].has_content_of(memories[path]["content_sha256"]))
+    return {path for path in shared if files[path].has_content_of(memories[path]["content_sha256"])}
 
 
 def _plan(
-    source: set[str],
-    target: set[str],
-    alike: set[str],
-    prune: bool,
-    if_changed: str = "",
-    if_deleted: str = "",
+    source: Set[str], target: Set[str], alike: Set[str], prune: bool, conflicts: Mapping[str, str]
 ) -> MemoryPlan:
     extra = sorted(target - source)
     writes = [
-        Transfer("update", path, if_changed) if path in target else Transfer("create", path)
+        Transfer("update", path, conflicts.get("update", "")) if path in target else Transfer("create", path)
         for path in sorted(source - alike)
     ]
-    deletes = [Transfer("delete", path, if_deleted) for path in extra if prune]
+    deletes = [Transfer("delete", path, conflicts.get("delete", "")) for path in extra if prune]
     return MemoryPlan([*writes, *deletes], len(alike), [] if prune else extra)

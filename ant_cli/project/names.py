@@ -42,7 +42,9 @@ class Tracked:
         return {}
 
     def id_of(self, text: str, kind: Kind) -> str:
-        return find_id(self.meant_by(text), self._layout, self.entries, kind)
+        """An id stands for itself, tracked or not."""
+        text, entries = self.meant_by(text), self.entries
+        return text if kind_of_id(text) is kind else entries[find_key(text, self._layout, entries, kind)].id
 
     def has(self, text: str, kind: Kind) -> bool:
         with suppress(Failure):
@@ -123,11 +125,6 @@ def _key_named(text: str, layout: Layout, entries: Mapping[str, Entry], kinds: t
         f"those tracked are {join_names(candidates)}" if candidates else "none is tracked; apply one first"
     )
     raise failure(f"no tracked {noun} is called {text}", f"did you mean {near}?" if near else known)
-
-
-def find_id(text: str, layout: Layout, entries: Mapping[str, Entry], kind: Kind) -> str:
-    """An id stands for itself, tracked or not."""
-    return text if kind_of_id(text) is kind else entries[find_key(text, layout, entries, kind)].id
 
 
 def tracked_id(text: str, layout: Layout, entries: Mapping[str, Entry]) -> str:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from ant_cli.kinds.types import Setting, element_name
@@ -15,7 +15,7 @@ from ant_cli.project.layout import Layout, absolute, is_url
 from ant_cli.project.loader import file_resource
 from ant_cli.project.names import join_names
 from ant_cli.project.prompts import assemble_prompt
-from ant_cli.project.references import Linker
+from ant_cli.project.references import Linker, path_to
 from ant_cli.project.resources import Reference, Resource
 from ant_cli.project.targets import FileOverrides, Override, Selector, Target
 from ant_cli.project.yaml.located import LocatedList, LocatedMapping, bind_variables
@@ -44,9 +44,7 @@ class InTarget:
                     taken.add(override.location)
                     self._misses[override.location] = None
                 except _Miss as miss:
-                    self._misses.setdefault(
-                        override.location, Problem(miss.message, miss.remedy, override.location)
-                    )
+                    self._misses.setdefault(override.location, miss.problems[0])
         return resource.with_suffix(self._target.suffix, self._target.suffix_at, problems)
 
     def unmatched(self) -> Iterator[Problem]:
@@ -74,7 +72,7 @@ class InTarget:
     def _try_on(self, key: str) -> None:
         # What is wrong with the file itself is reported when it is loaded.
         with suppress(Failure):
-            self(file_resource(self._layout.path_for(key), self._layout, self._files, {}, []), [])
+            self(file_resource(self._layout.path_for(key), self._files, {}, []), [])
 
     def _keys_matching(self, entry: FileOverrides) -> set[str]:
         try:
@@ -114,7 +112,8 @@ class InTarget:
             remedy = (
                 f"did you mean `{near}`?" if near else f"its fields are {', '.join(kind.settings.members)}"
             )
-            raise _Miss(f"{resource.key} is {kind.with_article}, which has no field `{top}`", remedy)
+            message = f"{resource.key} is {kind.with_article}, which has no field `{top}`"
+            raise _Miss(Problem(message, remedy, override.location))
         editor = _Editor(self._layout, resource.key, override)
         body = editor.edited(resource.template, kind.settings, override.steps)
         if kind.name_field not in body:
@@ -130,7 +129,7 @@ class InTarget:
             entries = LocatedList((self._from_root(e, resource.file), at) for e, at in entries.located())
             spliced = splice_includes(entries, resource.file.parent, self._files, problems)
             body[top] = bind_variables(spliced, self._environ, problems)
-        linker = Linker(resource.file, self._layout, self._files, problems, self._from_root)
+        linker = Linker(resource.file, self._files, problems, self._from_root)
         for site in kind.sites:
             body = linker.link(body, site) if site.path[0] == top else body
         has_default_name = override.value is None if top == kind.name_field else resource.has_default_name
@@ -146,12 +145,8 @@ class InTarget:
         return written
 
 
-@dataclass
-class _Miss(Exception):
+class _Miss(Failure):
     """The resource has no such field or entry."""
-
-    message: str
-    remedy: str
 
 
 class _Editor:
@@ -193,16 +188,16 @@ class _Editor:
             value = {key: member for key, member in as_object(setting.default).items() if key == "type"}
         elif not isinstance(value, dict):
             remedy = "pick an entry of a list as in `tools[NAME]`, or set the whole value"
-            raise _Miss(
-                f"`{self._override.field}` leads into a value of {self._key} that has no fields", remedy
-            )
+            message = f"`{self._override.field}` leads into a value of {self._key} that has no fields"
+            raise _Miss(Problem(message, remedy, self._at))
         return LocatedMapping((key, member, self._at) for key, member in value.items())
 
     def _with_entry(self, value: Json, setting: Setting, name: str, rest: tuple[str | Selector, ...]) -> Json:
         names = [self._names(entry) for entry in as_list(value)]
         if not any(name in its_names for its_names in names):
             remedy = f"its entries are {join_names(n[0] for n in names)}" if names else "set the whole list"
-            raise _Miss(f"`{self._override.field}` matches no entry `{name}` in {self._key}", remedy)
+            message = f"`{self._override.field}` matches no entry `{name}` in {self._key}"
+            raise _Miss(Problem(message, remedy, self._at))
         entries = LocatedList()
         locations = value.at if isinstance(value, LocatedList) else [self._at] * len(value)
         for entry, at, its_names in zip(value, locations, names, strict=True):
@@ -214,8 +209,6 @@ class _Editor:
 
     def _names(self, entry: Json) -> list[str]:
         if not isinstance(entry, Reference):
-            name = element_name(entry)
-            return [f"!env {entry.name}" if isinstance(entry, EnvValue) else name]
-        file = self._layout.path_for(self._key)
-        beside = Path(os.path.relpath(self._layout.path_for(entry.key), file.parent)).as_posix()
+            return [f"!env {entry.name}" if isinstance(entry, EnvValue) else element_name(entry)]
+        beside = path_to(entry.key, self._layout.path_for(self._key), self._layout).removeprefix("./")
         return [entry.key, entry.key.removeprefix("./"), beside, f"./{beside}"]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from pathlib import Path
 
-from ant_cli.problems import Failure, Location, Problem, failure
+from ant_cli.problems import Location, Problem, collecting, failure
 from ant_cli.project.discover import expand, is_glob
 from ant_cli.project.documents import FENCE, MARKDOWN_SUFFIXES, WHITESPACE, Document, unmerged_text
 from ant_cli.project.layout import Layout
@@ -56,13 +56,11 @@ def assemble_prompt(
         return ()
     shared: dict[str, Part] = {}
     for entry, at in written.located():
-        try:
+        with collecting(problems):
             part = _read_part(respell(entry, document.path), document.path.parent, layout, at)
             if shared.setdefault(part.key, part) is not part:
                 raise failure(f"{entry} is listed twice", "remove one", at)
             problems.extend(unmerged_text(part.text, part.start))
-        except Failure as error:
-            problems.extend(error.problems)
     own = [Part(document.prose, Location(document.path, document.prose_line))] if document.prose else []
     if parts := (*shared.values(), *own):
         body[FIELD] = _BETWEEN.join(part.text for part in parts)

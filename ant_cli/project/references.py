@@ -1,6 +1,5 @@
 """Between the paths, globs, ids and URLs at a kind's reference sites and references, both ways."""
 
-import os
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,10 +8,10 @@ from typing import TypeGuard
 from ant_cli.kinds import KINDS, SKILL, kind_of_id
 from ant_cli.kinds.agent import ROSTERS
 from ant_cli.kinds.types import Site, looks_like_path
-from ant_cli.problems import Failure, Location, Problem, failure
+from ant_cli.problems import Failure, Location, Problem, collecting, failure
 from ant_cli.project.discover import Files, expand, is_candidate, is_glob, skill_folder
 from ant_cli.project.inference import is_documentation
-from ant_cli.project.layout import Layout, is_url
+from ant_cli.project.layout import Layout, is_url, relative_path
 from ant_cli.project.resources import Pin, Reference, Resource, wire_form
 from ant_cli.project.yaml.located import LocatedList, LocatedMapping, locate
 from ant_cli.values import EnvValue, Json, JsonObject, as_object, describe_type, format_path, with_value
@@ -40,7 +39,6 @@ class Linker:
     """Resolves the references of the one file at `path`, adding what is wrong with them to `problems`."""
 
     path: Path
-    layout: Layout
     files: Files
     problems: list[Problem]
     # Respells a path that was written elsewhere, given the file that it is for.
@@ -78,12 +76,10 @@ class Linker:
             return [entry]
         if entry == "self" and site.path in ROSTERS:
             return [{"type": "self"}]
-        try:
+        with collecting(self.problems):
             return list(self._resolve(_spelling(entry, site, location)))
-        except Failure as error:
-            self.problems.extend(error.problems)
-            # It keeps its place, so that validation does not also report an empty list.
-            return [None]
+        # It keeps its place, so that validation does not also report an empty list.
+        return [None]
 
     def _resolve(self, spelling: _Spelling) -> Iterator[Json]:
         target, wanted = spelling.target, KINDS[spelling.site.target]
@@ -107,7 +103,7 @@ class Linker:
             spelling = replace(spelling, target=self.respell(target, self.path))
             is_many = is_glob(self.path.parent, spelling.target)
             paths = self._matches(spelling) if is_many else [self._named(spelling)]
-            yield from (spelling.pointing_at(self.layout.key_for(path)) for path in paths)
+            yield from (spelling.pointing_at(self.files.layout.key_for(path)) for path in paths)
 
     def _named(self, spelling: _Spelling) -> Path:
         [path] = expand(self.path.parent, spelling.target, spelling.location)
@@ -138,11 +134,8 @@ class Linker:
             and self.files.kind_of(path) is wanted
         ]
         if not matches:
-            takes = (
-                "folders with a SKILL.md"
-                if wanted is SKILL
-                else f"files in {wanted.folder}/ or with a `type`"
-            )
+            files = f"files in {wanted.folder}/ or with a `type`"
+            takes = "folders with a SKILL.md" if wanted is SKILL else files
             message = f"{spelling.target} matches no {wanted.label}"
             raise failure(message, f"a glob takes only {takes}; name others one by one", spelling.location)
         return matches
@@ -205,13 +198,8 @@ def with_ids_as_references(keys_by_id: Mapping[str, str], resource: Resource, _:
     return replace(resource, template=body)
 
 
-def relative_path(target: Path, file: Path) -> str:
-    relative = Path(os.path.relpath(target, file.parent)).as_posix()
-    return relative if relative.startswith("../") else f"./{relative}"
-
-
 def path_to(key: str, file: Path, layout: Layout) -> str:
-    return key if is_url(key) else relative_path(layout.path_for(key), file)
+    return key if is_url(key) else relative_path(layout.path_for(key), file.parent)
 
 
 def by_path(site: Site, entry: Json, path: str, *, floating: bool) -> Json:

@@ -89,8 +89,7 @@ class Resource:
 
     @cached_property
     def variables(self) -> tuple[EnvValue, ...]:
-        extras = [reference.extra for reference in self.references]
-        return tuple(leaf for leaf in leaves([self.template, extras]) if isinstance(leaf, EnvValue))
+        return tuple(variables_in([self.template, [reference.extra for reference in self.references]]))
 
     @property
     def include_locations(self) -> list[Location]:
@@ -157,6 +156,10 @@ def leaves(value: Json) -> Iterator[Json]:
             yield from leaves(member)
     else:
         yield value
+
+
+def variables_in(value: Json) -> list[EnvValue]:
+    return [leaf for leaf in leaves(value) if isinstance(leaf, EnvValue)]
 
 
 def _render(value: Json, pins: Mapping[str, Pin]) -> Json:

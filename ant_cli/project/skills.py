@@ -11,7 +11,7 @@ from ant_cli.project.discover import TOOLING_FOLDERS
 from ant_cli.project.documents import parse_document
 from ant_cli.project.layout import SKILL_FILE
 from ant_cli.project.resources import Bundle, Resource
-from ant_cli.project.text_files import decode, unreadable
+from ant_cli.project.text_files import decode, reading
 from ant_cli.project.yaml.located import LocatedMapping
 from ant_cli.values import EnvValue
 
@@ -54,14 +54,12 @@ def is_bundled(folders: Iterable[str], name: str) -> bool:
 def read_skill(key: str, folder: Path, lockfiles: Collection[Path]) -> Resource:
     """`lockfiles` are left out: a skill that held its own lockfile would change with every apply."""
     files = SkillFiles(Location(folder))
-    try:
+    with reading(folder):
         for path in _bundled_paths(folder, files.left_out):
             if path not in lockfiles:
                 name = path.relative_to(folder).as_posix()
                 files.check_limits(name, path.stat().st_size)
                 files.contents[name] = path.read_bytes()
-    except OSError as error:
-        raise unreadable(Path(error.filename or folder), error) from None
     return skill_resource(key, folder / SKILL_FILE, folder.name, files)
 
 

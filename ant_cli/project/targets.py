@@ -12,7 +12,7 @@ from ant_cli.project.discover import is_resource_called_ant
 from ant_cli.project.documents import read_document
 from ant_cli.project.layout import LOCKFILE_NAME, TARGETS_FILE, Layout, of_target
 from ant_cli.project.names import join_names
-from ant_cli.project.resources import leaves
+from ant_cli.project.resources import variables_in
 from ant_cli.project.yaml.located import LocatedMapping, bind_variables
 from ant_cli.values import EnvValue, Json, describe_type
 
@@ -103,7 +103,7 @@ def variables_of_targets(root: Path, environ: Mapping[str, str]) -> list[EnvValu
     with suppress(Failure):
         entries = (entry for target in read_targets(root).values() for entry in target.files)
         values = [bind_variables(it.value, environ, []) for entry in entries for it in entry.overrides]
-        return [leaf for leaf in leaves(values) if isinstance(leaf, EnvValue)]
+        return variables_in(values)
     return []
 
 

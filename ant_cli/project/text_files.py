@@ -1,6 +1,8 @@
 """Reading a file as text, however it was saved."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from ant_cli.problems import Failure, Location, failure
@@ -11,15 +13,29 @@ _CONFLICT_MARKER = re.compile(r"^(?:<{7}|>{7}) ", re.MULTILINE)
 
 
 def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
-    try:
-        with path.open("rb") as file:
-            content = file.read(limit + 1)
-    except OSError as error:
-        raise unreadable(path, error) from None
+    with reading(path), path.open("rb") as file:
+        content = file.read(limit + 1)
     if len(content) > limit:
         remedy = "make it smaller, or move it out of the project if it is not a resource"
         raise failure(f"the file is over the limit of {limit // 2**20} MiB", remedy, Location(path))
     return decode(content, path)
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """For a folder, the failure names the file in it that is at fault."""
+    try:
+        yield
+    except OSError as error:
+        raise unreadable(Path(error.filename or path), error) from None
+
+
+@contextmanager
+def writing(path: Path, remedy: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise failure(f"cannot be written: {error.strerror}", remedy, Location(path)) from None
 
 
 def unreadable(path: Path, error: OSError) -> Failure:
