@@ -1,7 +1,6 @@
 """`ant vaults`."""
 
 import getpass
-from collections.abc import Sequence
 
 import click
 
@@ -10,7 +9,6 @@ from ant_cli.cli.invocation import Invocation
 from ant_cli.cli.parsing import LISTING, OBJECT, Group, argument, bundle, choice, option, switch
 from ant_cli.cli.stdin import piped_text, stdin_is_terminal
 from ant_cli.ops import vaults
-from ant_cli.ops.oauth import OAuthOptions
 from ant_cli.problems import failure
 from ant_cli.views.vaults import credential_subject, show_credentials
 
@@ -21,27 +19,6 @@ _mcp_server = option(
     "--mcp-server", metavar="URL", help="A token for this MCP server: its URL, or its name in an agent."
 )
 _variable = option("--variable", metavar="NAME", help="A secret that sessions get as this variable.")
-_oauth_flags = bundle(
-    "oauth",
-    OAuthOptions,
-    switch("--oauth", help="The secret is an OAuth access token. The flags below imply it."),
-    option(
-        "--expires",
-        "--expires-at",
-        "expires",
-        metavar="TIME",
-        help="When it expires, such as 1h. Else no expiry is stored.",
-    ),
-    option("--refresh-token-env", metavar="NAME", help="The variable that holds the refresh token."),
-    option("--token-endpoint", metavar="URL", help="Where to refresh it."),
-    option("--client-id", metavar="ID", help="The OAuth client's id."),
-    option("--client-secret-env", metavar="NAME", help="The variable that holds the client's secret."),
-    choice(
-        "--client-auth", among=("basic", "post"), help="How the client's secret is sent. By default basic."
-    ),
-    option("--scope", metavar="TEXT", help="The scope to ask for in a refresh."),
-    option("--resource", metavar="URL", help="The OAuth resource indicator."),
-)
 
 
 @commands.command(example="ant vaults credentials github", formats=LISTING)
@@ -62,31 +39,46 @@ async def credentials(cli: Invocation, vault: str, limit: int | None) -> None:
     context_settings={"allow_extra_args": True},
 )
 @_vault
-@_mcp_server
-@_variable
-@option(
-    "--host", "hosts", metavar="HOST", multiple=True, help="Where that variable may be sent; * is anywhere."
+@bundle(
+    "options",
+    vaults.CredentialOptions,
+    _mcp_server,
+    _variable,
+    option(
+        "--host",
+        "hosts",
+        metavar="HOST",
+        multiple=True,
+        help="Where that variable may be sent; * is anywhere.",
+    ),
+    option("--from-env", metavar="NAME", help="Take the secret from this variable, not stdin or a prompt."),
+    option("--name", metavar="TEXT", may_be_blank=True, help="The credential's display name."),
+    switch("--oauth", help="The secret is an OAuth access token. The flags below imply it."),
+    option(
+        "--expires",
+        "--expires-at",
+        "expires",
+        metavar="TIME",
+        help="When it expires, such as 1h. Else no expiry is stored.",
+    ),
+    option("--refresh-token-env", metavar="NAME", help="The variable that holds the refresh token."),
+    option("--token-endpoint", metavar="URL", help="Where to refresh it."),
+    option("--client-id", metavar="ID", help="The OAuth client's id."),
+    option("--client-secret-env", metavar="NAME", help="The variable that holds the client's secret."),
+    choice(
+        "--client-auth", among=("basic", "post"), help="How the client's secret is sent. By default basic."
+    ),
+    option("--scope", metavar="TEXT", help="The scope to ask for in a refresh."),
+    option("--resource", metavar="URL", help="The OAuth resource indicator."),
 )
-@option("--from-env", metavar="NAME", help="Take the secret from this variable, not stdin or a prompt.")
-@option("--name", metavar="TEXT", may_be_blank=True, help="The credential's display name.")
-@_oauth_flags
-def set_credential(
-    cli: Invocation,
-    vault: str,
-    mcp_server: str | None,
-    variable: str | None,
-    hosts: Sequence[str],
-    from_env: str | None,
-    name: str | None,
-    oauth: OAuthOptions,
-) -> None:
+def set_credential(cli: Invocation, vault: str, options: vaults.CredentialOptions) -> None:
     """Create a credential, or replace its secret."""
     if click.get_current_context().args:
         remedy = "pipe it in, type it at the prompt or use --from-env; your shell's history may now hold it"
         raise failure("a secret is never taken as an argument", remedy)
-    wanted = vaults.Wanted(mcp_server, variable, hosts, name, oauth)
-    credential = cli.run(vaults.prepare_credential(cli.checkout, vault, wanted))
-    secret = vaults.secret_in_variable(cli.checkout, "--from-env", from_env) if from_env else _typed_secret()
+    credential = cli.run(vaults.prepare_credential(cli.checkout, vault, options))
+    variable = options.from_env
+    secret = vaults.secret_in_variable(cli.checkout, "--from-env", variable) if variable else _typed_secret()
     saved = cli.run(vaults.store_credential(cli.checkout, credential, secret))
     did = "Replaced the secret of" if credential.id else "Created"
     cli.screen.report(saved, f"{did} {saved.get('id')} in {vault}.")
@@ -99,11 +91,7 @@ def set_credential(
 @_variable
 @flags.yes
 def remove_credential(
-    cli: Invocation,
-    vault: str,
-    credential: str | None,
-    mcp_server: str | None,
-    variable: str | None,
+    cli: Invocation, vault: str, credential: str | None, mcp_server: str | None, variable: str | None
 ) -> None:
     """Take a credential out of use, and destroy its secret."""
     found = cli.run(vaults.find_credential(cli.checkout, vault, credential, mcp_server, variable))

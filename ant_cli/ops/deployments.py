@@ -1,15 +1,14 @@
 """What a deployment's file cannot declare."""
 
 from collections.abc import AsyncGenerator, Sequence
-from contextlib import aclosing
 
 from ant_cli.api.client import PAGE_SIZE, Query
 from ant_cli.api.errors import explained
-from ant_cli.api.resources import deployment_run_pages, list_all, read_each, switch_deployment, unless_missing
+from ant_cli.api.resources import deployment_run_pages, list_all, switch_deployment, unless_missing
 from ant_cli.api.sessions import SessionApi
 from ant_cli.kinds import DEPLOYMENT
 from ant_cli.ops.checkout import Checkout
-from ant_cli.ops.sessions.finding import last_state, matches, named_states
+from ant_cli.ops.sessions.finding import examine_each, last_state, named_states
 from ant_cli.ops.sessions.lookup import period
 from ant_cli.sessions.follow.ending import STATUSES, STOPS, Ending, work_word
 from ant_cli.values import JsonObject
@@ -29,7 +28,7 @@ async def switch(checkout: Checkout, name: str, verb: str) -> JsonObject:
         return await switch_deployment(checkout.api, deployment_id, verb)
 
 
-async def list_runs(
+def list_runs(
     checkout: Checkout,
     name: str | None,
     never_started: bool,
@@ -53,11 +52,7 @@ async def list_runs(
             state = await unless_missing(_work_of(SessionApi(api, run["session_id"]))) or Ending.DELETED
         return run | {"ant": {"state": state}} if state in states or not states else None
 
-    examined = read_each(deployment_run_pages(api, query), with_state, api.concurrency)
-    with explained("list runs"):
-        async with aclosing(matches(examined, limit, checkout.counter("Read", "run"))) as batches:
-            async for batch in batches:
-                yield batch
+    return examine_each(checkout, "run", deployment_run_pages(api, query), with_state, limit)
 
 
 async def _work_of(session: SessionApi) -> str:

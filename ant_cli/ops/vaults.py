@@ -3,17 +3,16 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 from ant_cli.api.errors import explained
 from ant_cli.api.resources import archive_credential, credentials_of, save_credential
 from ant_cli.kinds import VAULT
 from ant_cli.ops.checkout import Checkout
-from ant_cli.ops.oauth import OAuthOptions, changed_refresh, new_refresh
 from ant_cli.problems import failure
 from ant_cli.project.layout import is_url
 from ant_cli.project.names import join_names
-from ant_cli.values import JsonObject, as_list, as_object, value_at
+from ant_cli.quantities import parse_deadline
+from ant_cli.values import JsonObject, as_list, as_object, format_time, value_at
 
 _SECRET_FIELDS = {
     "static_bearer": "token",
@@ -22,13 +21,31 @@ _SECRET_FIELDS = {
 }
 
 
-@dataclass(frozen=True)
-class Wanted:
+@dataclass(frozen=True, kw_only=True)
+class CredentialOptions:
     mcp_server: str | None
     variable: str | None
     hosts: Sequence[str]
-    display_name: str | None
-    oauth: OAuthOptions
+    from_env: str | None
+    name: str | None
+    oauth: bool
+    expires: str | None
+    refresh_token_env: str | None
+    token_endpoint: str | None
+    client_id: str | None
+    client_secret_env: str | None
+    client_auth: str | None
+    scope: str | None
+    resource: str | None
+
+    @property
+    def is_oauth(self) -> bool:
+        return self.oauth or self.expires is not None or self.has_refresh
+
+    @property
+    def has_refresh(self) -> bool:
+        client = self.client_id, self.client_secret_env, self.client_auth
+        return any((self.refresh_token_env, self.token_endpoint, *client, self.scope, self.resource))
 
 
 @dataclass(frozen=True)
@@ -45,26 +62,33 @@ async def list_credentials(checkout: Checkout, vault: str, limit: int | None = N
         return await credentials_of(checkout.api, checkout.tracked.id_of(vault, VAULT), limit)
 
 
-async def prepare_credential(checkout: Checkout, vault: str, wanted: Wanted) -> Credential:
+async def prepare_credential(checkout: Checkout, vault: str, options: CredentialOptions) -> Credential:
     """All but the secret, so that no one types one into a command that was going to fail."""
-    if bool(wanted.mcp_server) == bool(wanted.variable) or (wanted.hosts and not wanted.variable):
+    if bool(options.mcp_server) == bool(options.variable) or (options.hosts and not options.variable):
         raise failure(
             "say what the secret is for", "give --mcp-server URL, or --variable NAME with --host HOST"
         )
-    if wanted.variable and wanted.oauth.any_given:
+    if options.variable and options.is_oauth:
         raise failure("the OAuth flags are only for --mcp-server", "leave them out for a variable")
-    vault_id, expires_at = checkout.id_to_change(vault, VAULT), wanted.oauth.expires_at(time.time())
-    subject = _subject(checkout, wanted.mcp_server, wanted.variable)
+    vault_id = checkout.id_to_change(vault, VAULT)
+    expires_at = options.expires and format_time(parse_deadline(options.expires, time.time()))
+    subject = _subject(checkout, options.mcp_server, options.variable)
     stored = await list_credentials(checkout, vault)
     existing = next((item for item in stored if _is_for(as_object(item.get("auth")), subject)), None)
-    auth, existing_id = _auth(subject, wanted.hosts, existing), value_at(existing, "id")
-    if auth["type"] == "mcp_oauth" or wanted.oauth.any_given:
+    auth, existing_id = _auth(subject, options.hosts, existing), value_at(existing, "id")
+    if auth["type"] == "mcp_oauth" or options.is_oauth:
         removal = checkout.options.command("vaults", "remove-credential", vault, existing_id or "")
-        # Always sent, since a new token would otherwise keep the old one's expiry.
-        auth |= _oauth(checkout, wanted.oauth, existing, f"run `{removal}` first") | {
-            "expires_at": expires_at
-        }
-    named = {"display_name": wanted.display_name} if wanted.display_name else {}
+        start_over = f"run `{removal}` first"
+        if existing and auth["type"] != "mcp_oauth":
+            said = "the server's credential is a plain token, and the API cannot make it OAuth"
+            raise failure(said, start_over)
+        # The expiry is always sent, since a new token would otherwise keep the old one's.
+        auth |= {"type": "mcp_oauth", "expires_at": expires_at}
+        if options.has_refresh and existing:
+            auth["refresh"] = _changed_refresh(checkout, options, existing["auth"], start_over)
+        elif options.has_refresh:
+            auth["refresh"] = _new_refresh(checkout, options)
+    named = {"display_name": options.name} if options.name else {}
     return Credential(vault_id, existing_id, {"auth": auth, **named})
 
 
@@ -103,19 +127,52 @@ def _subject(checkout: Checkout, mcp_server: str | None, variable: str | None) -
     return {"mcp_server_url": _server_url(checkout, mcp_server)} if mcp_server else {"secret_name": variable}
 
 
-def _oauth(
-    checkout: Checkout, oauth: OAuthOptions, existing: JsonObject | None, start_over: str
-) -> JsonObject:
-    stored = as_object(value_at(existing, "auth"))
-    if existing and stored.get("type") != "mcp_oauth":
+def _new_refresh(checkout: Checkout, oauth: CredentialOptions) -> JsonObject:
+    if not (oauth.refresh_token_env and oauth.token_endpoint and oauth.client_id):
         raise failure(
-            "the server's credential is a plain token, and the API cannot make it OAuth", start_over
+            "a token that is refreshed needs three flags",
+            "give --refresh-token-env NAME, --token-endpoint URL and --client-id ID",
         )
-    if not oauth.concern_refresh:
-        return {"type": "mcp_oauth"}
-    read = partial(secret_in_variable, checkout)
-    refresh = changed_refresh(oauth, stored, read, start_over) if existing else new_refresh(oauth, read)
-    return {"type": "mcp_oauth", "refresh": refresh}
+    if oauth.client_auth and oauth.client_secret_env is None:
+        raise failure("--client-auth says how a client secret is sent", "add --client-secret-env NAME")
+    method = f"client_secret_{oauth.client_auth or 'basic'}"
+    return {
+        "client_id": oauth.client_id,
+        "token_endpoint": oauth.token_endpoint,
+        "token_endpoint_auth": {"type": "none"},
+        **({"resource": oauth.resource} if oauth.resource else {}),
+        **_changeable(checkout, oauth, method),
+    }
+
+
+def _changed_refresh(
+    checkout: Checkout, oauth: CredentialOptions, stored: JsonObject, start_over: str
+) -> JsonObject:
+    """Flags that repeat what is stored are fine, so that the command that created a credential rotates it."""
+    refresh = as_object(stored.get("refresh"))
+    method = str(value_at(refresh, "token_endpoint_auth", "type"))
+    fixed = {
+        "--client-id": oauth.client_id not in (None, refresh.get("client_id")),
+        "--token-endpoint": oauth.token_endpoint not in (None, refresh.get("token_endpoint")),
+        "--resource": oauth.resource not in (None, refresh.get("resource")),
+        "--client-auth": oauth.client_auth not in (None, method.removeprefix("client_secret_")),
+        "--client-secret-env": oauth.client_secret_env is not None and method == "none",
+    }
+    if not refresh:
+        raise failure("the API cannot add refreshing to a credential that was made without it", start_over)
+    if differing := [flag for flag, differs in fixed.items() if differs]:
+        raise failure(f"the API cannot change what {', '.join(differing)} set at creation", start_over)
+    return _changeable(checkout, oauth, method)
+
+
+def _changeable(checkout: Checkout, oauth: CredentialOptions, method: str) -> JsonObject:
+    fields: JsonObject = {} if oauth.scope is None else {"scope": oauth.scope}
+    if oauth.refresh_token_env is not None:
+        fields["refresh_token"] = secret_in_variable(checkout, "--refresh-token-env", oauth.refresh_token_env)
+    if oauth.client_secret_env is not None:
+        secret = secret_in_variable(checkout, "--client-secret-env", oauth.client_secret_env)
+        fields["token_endpoint_auth"] = {"type": method, "client_secret": secret}
+    return fields
 
 
 def _auth(subject: JsonObject, hosts: Sequence[str], existing: JsonObject | None) -> JsonObject:

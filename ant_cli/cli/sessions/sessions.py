@@ -23,7 +23,7 @@ from ant_cli.cli.sessions.watch import watch
 from ant_cli.cli.stdin import given_or_piped
 from ant_cli.ops.sessions import cleanup, following, inspecting, steering
 from ant_cli.ops.sessions.finding import Filters, Found, find_sessions
-from ant_cli.ops.sessions.lookup import current_state, how_to_answer, open_session
+from ant_cli.ops.sessions.lookup import how_to_answer, open_session, read_session
 from ant_cli.ops.sessions.starting import SessionOptions
 from ant_cli.problems import Failure, failure
 from ant_cli.quantities import count, money, parse_cents
@@ -92,7 +92,7 @@ def resume(cli: Invocation, session: str, message: MessageFlags, options: RunFla
 async def show(cli: Invocation, session: str) -> None:
     """Show a session's state, cost, and any calls that wait."""
     checkout, screen, overridden = cli.checkout, cli.screen, []
-    state = await current_state(checkout, await open_session(checkout, session), history=True)
+    _, state = await read_session(checkout, session, history=True)
     state.hide(checkout.secrets)
     # The session is worth showing even if its agent cannot be read.
     with suppress(ApiError):
@@ -109,13 +109,13 @@ async def show(cli: Invocation, session: str) -> None:
 def send(cli: Invocation, session: str, message: str | None) -> ExitCode:
     """Send a message to a session."""
     text, stop = given_or_piped(message, "message"), Stop()
-    session_id = cli.run(open_session(cli.checkout, session)).id
-    events, tail = (cli.options.command("sessions", verb, session_id) for verb in ("events", "tail"))
+    opened = cli.run(open_session(cli.checkout, session))
+    events, tail = (cli.options.command("sessions", verb, opened.id) for verb in ("events", "tail"))
     stop.last_words = lambda: f"the message may have arrived; see `{events}` before sending it again"
 
     async def until_signalled() -> ExitCode:
         async with stop.work():
-            echo = await steering.send(cli.checkout, session_id, Message(text))
+            echo = await steering.send(cli.checkout, opened, Message(text))
             cli.screen.report(echo, f"Sent. `{tail}` follows the reply.")
             return ExitCode.DONE
         return ExitCode.INTERRUPTED
@@ -204,7 +204,7 @@ async def interrupt(cli: Invocation, session: str) -> None:
 async def approve(cli: Invocation, session: str, call: str | None, every: bool) -> None:
     """Allow a tool call that waits, in any thread."""
     _say_answers(cli)
-    await steering.confirm_calls(cli.checkout, session, call, allow=True, every=every, reason=None)
+    await steering.confirm_calls(cli.checkout, session, call, allow=True, every=every)
 
 
 @commands.command(example='ant sessions deny last --message "Use the staging database"')
@@ -273,7 +273,7 @@ def archive(cli: Invocation, sessions: Sequence[str], filters: Filters, dry_run:
             "say which sessions to archive", "give either their ids, or filters such as --older-than 30d"
         )
     if len(sessions) == 1 and not dry_run:
-        one = cli.run(cleanup.archive(checkout, sessions[0], None))
+        one = cli.run(cleanup.archive(checkout, sessions[0]))
         return screen.report(one, f"Archived {one['id']}.")
 
     def chosen() -> list[Found]:
@@ -307,12 +307,10 @@ def archive(cli: Invocation, sessions: Sequence[str], filters: Filters, dry_run:
 @flags.yes
 def delete(cli: Invocation, session: str) -> None:
     """Delete a session, its events and its output files."""
-    found = cli.run(
-        current_state(cli.checkout, cli.run(open_session(cli.checkout, session)), history=False)
-    ).session
-    agent = value_at(found, "agent", "name")
-    cli.confirm(f"Delete {found['id']} of {agent}, with its events and output files, for good?")
-    cli.screen.report(cli.run(cleanup.delete(cli.checkout, found["id"])), f"Deleted {found['id']}.")
+    found, state = cli.run(read_session(cli.checkout, session))
+    agent = value_at(state.session, "agent", "name")
+    cli.confirm(f"Delete {found.id} of {agent}, with its events and output files, for good?")
+    cli.screen.report(cli.run(cleanup.delete(cli.checkout, found)), f"Deleted {found.id}.")
 
 
 def _say_answers(cli: Invocation) -> None:

@@ -64,5 +64,5 @@ async def interrupt(cli: Invocation, session: str, thread: str) -> None:
 @_thread
 async def archive(cli: Invocation, session: str, thread: str) -> None:
     """Close an idle thread, so that it no longer counts towards the limit of 25."""
-    archived = await cleanup.archive(cli.checkout, session, thread)
+    archived = await cleanup.archive_thread(cli.checkout, session, thread)
     cli.screen.report(archived, f"Archived {archived['id']}.")

@@ -8,7 +8,7 @@ from ant_cli.api.sessions import SessionApi
 from ant_cli.kinds import AGENT, DEPLOYMENT
 from ant_cli.ops.checkout import Checkout
 from ant_cli.ops.sessions.finding import Filters, Found, find_sessions, last_state
-from ant_cli.ops.sessions.lookup import about_session, current_state, find_thread, open_session
+from ant_cli.ops.sessions.lookup import about_session, find_thread, open_session, read_session
 from ant_cli.problems import Failure, Problem, notice
 from ant_cli.project.names import join_names
 from ant_cli.sessions.follow import follower
@@ -46,8 +46,7 @@ async def archive_all(checkout: Checkout, ids: Sequence[str]) -> tuple[list[Json
 
     async def attempt(session: SessionApi) -> JsonObject | None:
         try:
-            with about_session(checkout, f"archive {session.id}", _must_be_idle(checkout, session)):
-                return await _once_status_settles(session.archive)
+            return await _once_idle(checkout, session, f"archive {session.id}", session.archive)
         except Failure as error:
             problems.extend(error.problems)
             return None
@@ -58,35 +57,36 @@ async def archive_all(checkout: Checkout, ids: Sequence[str]) -> tuple[list[Json
     return list(filter(None, results)), problems
 
 
-async def archive(checkout: Checkout, session_name: str, thread_name: str | None) -> JsonObject:
-    session, thread = await open_session(checkout, session_name), None
-    if thread_name is not None:
-        thread = find_thread(checkout, await current_state(checkout, session, history=False), thread_name).id
-    with about_session(checkout, f"archive {thread or session.id}", _must_be_idle(checkout, session)):
-        return await _once_status_settles(lambda: session.archive(thread))
+async def archive(checkout: Checkout, name: str) -> JsonObject:
+    session = await open_session(checkout, name)
+    return await _once_idle(checkout, session, f"archive {session.id}", session.archive)
 
 
-async def delete(checkout: Checkout, session_id: str) -> JsonObject:
-    session = SessionApi(checkout.api, session_id)
-    with about_session(checkout, f"delete {session.id}", _must_be_idle(checkout, session)):
-        return await _once_status_settles(session.delete)
+async def archive_thread(checkout: Checkout, name: str, thread_name: str) -> JsonObject:
+    session, state = await read_session(checkout, name)
+    thread = find_thread(checkout, state, thread_name).id
+    return await _once_idle(checkout, session, f"archive {thread}", lambda: session.archive(thread))
 
 
-async def _once_status_settles(action: Callable[[], Awaitable[JsonObject]]) -> JsonObject:
+async def delete(checkout: Checkout, session: SessionApi) -> JsonObject:
+    return await _once_idle(checkout, session, f"delete {session.id}", session.delete)
+
+
+async def _once_idle(
+    checkout: Checkout, session: SessionApi, doing: str, action: Callable[[], Awaitable[JsonObject]]
+) -> JsonObject:
     """The status can still say `running` just after the idle event, and is then a reason to refuse."""
-    for attempt in range(1, _ARCHIVE_TRIES):
-        try:
-            return await action()
-        except ApiError as error:
-            if error.status != 400 or error.code:
-                raise
-        await asyncio.sleep(follower.PATIENCE.first_retry * attempt)
-    return await action()
-
-
-def _must_be_idle(checkout: Checkout, session: SessionApi) -> dict[int | str, str]:
     stop = checkout.options.command("sessions", "interrupt", session.id)
-    return {
+    remedies: dict[int | str, str] = {
         400: f"it must be idle first: wait, or `{stop}`",
         "workflow_run_open": "wait for the workflow run to end, or ask the agent to stop it",
     }
+    with about_session(checkout, doing, remedies):
+        for attempt in range(1, _ARCHIVE_TRIES):
+            try:
+                return await action()
+            except ApiError as error:
+                if error.status != 400 or error.code:
+                    raise
+            await asyncio.sleep(follower.PATIENCE.first_retry * attempt)
+        return await action()

@@ -2,7 +2,7 @@
 
 import asyncio
 import math
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import aclosing, nullcontext, suppress
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
@@ -58,20 +58,12 @@ class Filters:
         for status in self.statuses:
             _check_status(status)
 
-    def query(self, checkout: Checkout, states: set[str]) -> Query | None:
-        """None if no session can match."""
-        statuses = set(self.statuses)
-        if states and ARCHIVED not in states:
-            implied = {"idle" if state in STOPS else state for state in states}
-            statuses = implied & (statuses or implied)
-            if not statuses:
-                return None
-        tracked = checkout.tracked
+    def query(self, states: set[str]) -> Query:
+        implied = () if ARCHIVED in states else {"idle" if state in STOPS else state for state in states}
         return {
-            **({"deployment_id": tracked.id_of(self.deployment, DEPLOYMENT)} if self.deployment else {}),
             **({"include_archived": "true"} if self.archived or ARCHIVED in states else {}),
             **period(self.since, self.older_than),
-            "statuses[]": sorted(statuses),
+            "statuses[]": sorted(self.statuses or implied),
         }
 
 
@@ -98,14 +90,12 @@ def _check_status(text: str) -> None:
     )
 
 
-async def find_sessions(
+def find_sessions(
     checkout: Checkout, filters: Filters, limit: int | None, *, with_calls: bool
 ) -> AsyncGenerator[list[Found], None]:
-    """Newest first, in batches as they are found."""
+    """Newest first."""
     api, states = checkout.api, named_states(filters.states)
-    query, search = filters.query(checkout, states), Search(filters.grep) if filters.grep else None
-    if query is None:
-        return
+    query, search = filters.query(states), Search(filters.grep) if filters.grep else None
     unused_since = parse_time(query.get("created_at[lt]"))
     if limit and not (states or search or filters.older_than):
         query = {**query, "limit": min(limit, PAGE_SIZE)}
@@ -121,13 +111,9 @@ async def find_sessions(
         match = await _search(session_api, session, search) if search else ""
         return Found(state, checkout.secrets.scrub(match)) if match or not search else None
 
+    pages = pages_of(checkout, filters.agent, filters.deployment, query)
     # A session can be deleted after it is listed.
-    pages = pages_of_agent(checkout, filters.agent, query) if filters.agent else session_pages(api, query)
-    batches = read_each(pages, lambda it: unless_missing(examine(it)), api.concurrency)
-    with explained("list sessions"):
-        async with aclosing(matches(batches, limit, checkout.counter("Read", "session"))) as found:
-            async for batch in found:
-                yield batch
+    return examine_each(checkout, "session", pages, lambda it: unless_missing(examine(it)), limit)
 
 
 async def _was_used_since(api: SessionApi, session: JsonObject, moment: float) -> bool:
@@ -139,7 +125,15 @@ async def _was_used_since(api: SessionApi, session: JsonObject, moment: float) -
     return any((parse_time(event.get("processed_at")) or math.inf) >= moment for event in newest)
 
 
-async def pages_of_agent(checkout: Checkout, agent: str, query: Query) -> AsyncIterator[list[JsonObject]]:
+def pages_of(
+    checkout: Checkout, agent: str | None, deployment: str | None, query: Query
+) -> AsyncIterator[list[JsonObject]]:
+    if deployment:
+        query = {**query, "deployment_id": checkout.tracked.id_of(deployment, DEPLOYMENT)}
+    return _pages_of_agent(checkout, agent, query) if agent else session_pages(checkout.api, query)
+
+
+async def _pages_of_agent(checkout: Checkout, agent: str, query: Query) -> AsyncIterator[list[JsonObject]]:
     """A file names its copies in drafts too. The server filters by one id, so theirs are merged in."""
     api, name = checkout.api, checkout.tracked.name_on_server(agent)
     stored = await endpoint(api, AGENT).read_all() if name else []
@@ -164,17 +158,23 @@ def _created_at(session: JsonObject) -> float:
     return parse_time(session.get("created_at")) or 0
 
 
-async def matches(
-    batches: AsyncGenerator[list[Match | None], None], limit: int | None, advance: Callable[[int], None]
+async def examine_each(
+    checkout: Checkout,
+    noun: str,
+    pages: AsyncIterator[list[JsonObject]],
+    examine: Callable[[JsonObject], Awaitable[Match | None]],
+    limit: int | None = None,
 ) -> AsyncGenerator[list[Match], None]:
-    """The first `limit` results that are not None."""
-    async with aclosing(batches):
-        async for batch in batches:
-            if found := [match for match in batch if match is not None][:limit]:
-                yield found
-            if limit is not None and (limit := limit - len(found)) == 0:
-                return
-            advance(len(batch))
+    """The first `limit` results that are not None, in the listing's order, in batches as they come."""
+    advance = checkout.counter("Read", noun)
+    with explained(f"list {noun}s"):
+        async with aclosing(read_each(pages, examine, checkout.api.concurrency)) as batches:
+            async for batch in batches:
+                if found := [match for match in batch if match is not None][:limit]:
+                    yield found
+                if limit is not None and (limit := limit - len(found)) == 0:
+                    return
+                advance(len(batch))
 
 
 async def last_state(api: SessionApi, session: JsonObject, *, with_calls: bool = False) -> SessionState:

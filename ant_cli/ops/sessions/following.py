@@ -13,11 +13,11 @@ from typing import IO
 from ant_cli.ops.checkout import Checkout
 from ant_cli.ops.sessions.lookup import (
     about_session,
-    current_state,
     find_thread,
     how_to_answer,
     names_session,
     open_session,
+    read_session,
 )
 from ant_cli.problems import Location, failure, warning
 from ant_cli.project.names import join_names
@@ -142,9 +142,9 @@ async def list_events(checkout: Checkout, name: str, selection: Selection, limit
     wanted, now = selection.as_filter(checkout), time.time()
     with ExitStack() as stack:
         if names_session(checkout, name):
-            session = await open_session(checkout, name)
-            selection.focus(checkout, state := await current_state(checkout, session, history=False))
+            session, state = await read_session(checkout, name)
             stack.enter_context(about_session(checkout, f"read the events of {session.id}"))
+            selection.focus(checkout, state)
             pages = session.history(state.focus)
         else:
             export = stack.enter_context(opened_export(checkout, name))
@@ -173,8 +173,8 @@ async def replay(checkout: Checkout, name: str, take: Callable[[SessionState, li
 
     is_cut_off = False
     if names_session(checkout, name):
-        session = await open_session(checkout, name)
-        take(state := await current_state(checkout, session, history=False), [])
+        session, state = await read_session(checkout, name)
+        take(state, [])
         with about_session(checkout, f"read the events of {session.id}"):
             await read_history(session, state, masked)
     else:
@@ -187,8 +187,7 @@ async def replay(checkout: Checkout, name: str, take: Callable[[SessionState, li
 
 
 async def export_session(checkout: Checkout, name: str, write: Callable[[str], None]) -> None:
-    session = await open_session(checkout, name)
-    state = await current_state(checkout, session, history=False)
+    session, state = await read_session(checkout, name)
     with about_session(checkout, f"export {session.id}"):
         writer = ExportWriter(write, state, checkout.secrets)
         await read_history(session, state, writer.add)

@@ -1,25 +1,23 @@
 """Reading a session's threads and files, and what the workspace's sessions cost."""
 
 import asyncio
-from contextlib import aclosing
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from ant_cli.api.client import Api
-from ant_cli.api.errors import explained
-from ant_cli.api.resources import read_each, read_version, unless_missing
-from ant_cli.api.sessions import SessionApi, session_pages
-from ant_cli.kinds import AGENT, DEPLOYMENT
+from ant_cli.api.resources import read_version, unless_missing
+from ant_cli.api.sessions import SessionApi
+from ant_cli.kinds import AGENT
 from ant_cli.ops.checkout import Checkout
-from ant_cli.ops.sessions.finding import last_state, pages_of_agent
+from ant_cli.ops.sessions.finding import examine_each, last_state, pages_of
 from ant_cli.ops.sessions.lookup import (
     about_session,
     absorb_page,
-    current_state,
     find_thread,
     open_session,
     period,
+    read_session,
 )
 from ant_cli.sessions.driver.outputs import download_outputs, downloadable, list_outputs
 from ant_cli.sessions.follow.ending import Ending, work_word
@@ -73,8 +71,8 @@ async def list_threads(
 
 
 async def read_thread(checkout: Checkout, name: str, thread_name: str) -> tuple[Thread, JsonObject]:
-    session = await open_session(checkout, name)
-    thread = find_thread(checkout, await current_state(checkout, session, history=False), thread_name)
+    session, state = await read_session(checkout, name)
+    thread = find_thread(checkout, state, thread_name)
     with about_session(checkout, f"read {thread.id}"):
         return thread, await session.read(thread.id)
 
@@ -121,14 +119,8 @@ async def usage(checkout: Checkout, options: UsageOptions) -> Spending:
         return Reading(session, threads or [], state, await label_of(session) if key else "")
 
     query = {"include_archived": "true", **period(options.since, options.until)}
-    if options.deployment:
-        query["deployment_id"] = checkout.tracked.id_of(options.deployment, DEPLOYMENT)
-    pages = pages_of_agent(checkout, options.agent, query) if options.agent else session_pages(api, query)
-    advance = checkout.counter("Read", "session")
-    with explained("read the sessions"):
-        async with aclosing(read_each(pages, read, api.concurrency)) as batches:
-            async for batch in batches:
-                for reading in batch:
-                    spending.add(reading)
-                advance(len(batch))
+    pages = pages_of(checkout, options.agent, options.deployment, query)
+    async for batch in examine_each(checkout, "session", pages, read):
+        for reading in batch:
+            spending.add(reading)
     return spending

@@ -83,14 +83,17 @@ def about_session(
     return explained(doing, {404: unknown, **(remedies or {})})
 
 
-async def current_state(checkout: Checkout, session: SessionApi, *, history: bool) -> SessionState:
+async def read_session(
+    checkout: Checkout, name: str, *, history: bool = False
+) -> tuple[SessionApi, SessionState]:
     """With `history`, the session's own log is read too. Every call that waits on the client is in it."""
+    session = await open_session(checkout, name)
     with about_session(checkout, f"read {session.id}"):
         state = await read_state(session)
         if history:
             async for page in session.history(None):
                 absorb_page(state, page)
-    return state
+    return session, state
 
 
 def absorb_page(state: SessionState, page: list[dict[str, object]]) -> None:

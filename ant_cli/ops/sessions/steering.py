@@ -10,13 +10,7 @@ from ant_cli.api.errors import ApiError
 from ant_cli.api.sessions import SessionApi
 from ant_cli.ops.checkout import Checkout
 from ant_cli.ops.options import Options
-from ant_cli.ops.sessions.lookup import (
-    about_session,
-    current_state,
-    find_thread,
-    how_to_answer,
-    open_session,
-)
+from ant_cli.ops.sessions.lookup import about_session, find_thread, how_to_answer, open_session, read_session
 from ant_cli.problems import Failure, Problem, failure, notice, warning
 from ant_cli.project.names import join_names
 from ant_cli.sessions.driver.answers import confirmation, result, send_answer
@@ -41,9 +35,8 @@ class Interrupted:
     echo: JsonObject
 
 
-async def send(checkout: Checkout, session_name: str, message: Message) -> JsonObject:
+async def send(checkout: Checkout, session: SessionApi, message: Message) -> JsonObject:
     """If it is cancelled, it warns of whether the message may have arrived, or returns if it did."""
-    session = await open_session(checkout, session_name)
     check = f"see `{checkout.options.command('sessions', 'events', session.id)}` before sending it again"
     why = "a session takes no message while a call waits, at its budget, or once archived"
     sending = Sending(checkout.api, follower.PATIENCE, partial(session.send, message.event))
@@ -63,10 +56,10 @@ async def send(checkout: Checkout, session_name: str, message: Message) -> JsonO
 
 
 async def interrupt(checkout: Checkout, session_name: str, thread_name: str | None) -> None:
-    session = await open_session(checkout, session_name)
-    state = thread = None
-    if thread_name is not None:
-        state = await current_state(checkout, session, history=False)
+    if thread_name is None:
+        session, state, thread = await open_session(checkout, session_name), None, None
+    else:
+        session, state = await read_session(checkout, session_name)
         thread = find_thread(checkout, state, thread_name)
     with about_session(
         checkout, "interrupt it", {400: "what has been terminated or archived has already stopped"}
@@ -101,26 +94,16 @@ def _see_state(checkout: Checkout, session: SessionApi) -> str:
 
 
 async def confirm_calls(
-    checkout: Checkout,
-    session_name: str,
-    call_id: str | None,
-    *,
-    allow: bool,
-    every: bool,
-    reason: str | None,
+    checkout: Checkout, name: str, call_id: str | None, *, allow: bool, every: bool, reason: str | None = None
 ) -> None:
-    session = await open_session(checkout, session_name)
-    state = await current_state(checkout, session, history=True)
+    session, state = await read_session(checkout, name, history=True)
     for call in _chosen(checkout.options, state, Need.APPROVAL, call_id, every=every):
         await send_answer(session, state, call, confirmation(call, allow=allow, reason=reason))
         _report_answer(checkout, state, call, "Allowed" if allow else "Denied")
 
 
-async def give_result(
-    checkout: Checkout, session_name: str, call_id: str | None, text: str, is_error: bool
-) -> None:
-    session = await open_session(checkout, session_name)
-    state = await current_state(checkout, session, history=True)
+async def give_result(checkout: Checkout, name: str, call_id: str | None, text: str, is_error: bool) -> None:
+    session, state = await read_session(checkout, name, history=True)
     [call] = _chosen(checkout.options, state, Need.RESULT, call_id, every=False)
     await send_answer(session, state, call, result(call, text, is_error=is_error))
     _report_answer(checkout, state, call, "Answered")
