@@ -10,10 +10,11 @@ from difflib import SequenceMatcher
 from pathlib import Path
 
 from ant_cli.editing import emit
-from ant_cli.editing.splices import Entry, Node, Splicer, parse, regions
+from ant_cli.editing.splices import Entry, Node, Splicer, parse
 from ant_cli.kinds.types import element_name
 from ant_cli.problems import Failure, Location, failure
-from ant_cli.project.documents import Document, is_markdown, parse_document
+from ant_cli.project.documents import Document, is_markdown, parse_document, regions
+from ant_cli.project.text_files import line_at
 from ant_cli.values import EnvValue, FieldPath, Json, as_list, format_path
 
 _BY_HAND = "make this change by hand, then run the command again"
@@ -122,8 +123,7 @@ def _patched(text: str, document: Document, fields: Json) -> str:
     source = text[found.fields]
     root, is_json = parse(source), _is_json(document.path)
     if root and root.entries and fields and isinstance(fields, dict) == isinstance(document.data, dict):
-        first_line = text.count("\n", 0, found.fields.start) + 1
-        patcher = _Patcher(Splicer(source, is_json), document.path, first_line)
+        patcher = _Patcher(Splicer(source, is_json), document.path, line_at(text, found.fields.start))
         source = patcher.collection(root, document.data, fields, ())
     else:
         written = emit.json_text(fields, "  ") if is_json else emit.block(fields)

@@ -4,12 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
-from pathlib import Path
 
 import yaml
 
 from ant_cli.editing import emit
-from ant_cli.project.documents import FENCE, INDENTED_FENCE, is_markdown
 from ant_cli.project.yaml.reader import for_libyaml, scalar_text
 from ant_cli.project.yaml.scalars import as_text, plain_value
 from ant_cli.values import EnvValue, Json
@@ -50,25 +48,6 @@ class Entry:
     @property
     def end(self) -> int:
         return max(self.indicated, self.value.end)
-
-
-@dataclass(frozen=True)
-class Regions:
-    fields: slice
-    # Where the text below the frontmatter starts.
-    below: int
-
-
-def regions(text: str, path: Path) -> Regions | None:
-    """None for Markdown without frontmatter."""
-    if not is_markdown(path):
-        return Regions(slice(0, len(text)), len(text))
-    if not FENCE.detect(text.lstrip(" \t\n")):
-        return None
-    start = _line_end(text, text.index("---")) + 1
-    patterns = (fence.FM_BOUNDARY for fence in (FENCE, INDENTED_FENCE))
-    closing = next(match for pattern in patterns if pattern and (match := pattern.search(text, start)))
-    return Regions(slice(start, closing.start()), closing.end())
 
 
 def parse(text: str) -> Node | None:

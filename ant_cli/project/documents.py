@@ -5,10 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from frontmatter.default_handlers import YAMLHandler
-
 from ant_cli.problems import Location, Problem, failure, warning
-from ant_cli.project.text_files import conflict_line, read_text, refuse_merge_conflict
+from ant_cli.project.text_files import conflict_line, line_at, read_text, refuse_merge_conflict
 from ant_cli.project.yaml.located import LocatedMapping
 from ant_cli.project.yaml.reader import read_yaml
 from ant_cli.values import Json
@@ -24,9 +22,10 @@ WHITESPACE = (
     "\t\n\v\f\r \x85\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a"
     "\u2028\u2029\u202f\u205f\u3000"
 )
-FENCE = YAMLHandler(re.compile(r"^---[^\S\n]*$", re.MULTILINE))
+_OPENING_FENCE = re.compile(r"[ \t\n]*---[^\S\n]*$", re.MULTILINE)
+_FENCE = re.compile(r"^---[^\S\n]*$", re.MULTILINE)
 # An indented `---` may be part of a block of text, so it closes the frontmatter only if nothing else does.
-INDENTED_FENCE = YAMLHandler(re.compile(r"^[^\S\n]*---[^\S\n]*$", re.MULTILINE))
+_INDENTED_FENCE = re.compile(r"^[^\S\n]*---[^\S\n]*$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -38,6 +37,13 @@ class Document:
     # Markdown with no frontmatter at all, which an empty block is not.
     prose_only: bool = False
     problems: Sequence[Problem] = ()
+
+
+@dataclass(frozen=True)
+class Regions:
+    fields: slice
+    # Where the text below the frontmatter starts.
+    below: int
 
 
 def is_markdown(path: Path) -> bool:
@@ -65,18 +71,36 @@ def read_document(path: Path) -> Document:
 
 
 def parse_document(text: str, path: Path) -> Document:
-    if not is_markdown(path):
-        data, problems = _parse_fields(text, path, first_line=1)
-        return Document(path, data, problems=problems)
-
-    content = text.lstrip(" \t\n")
-    if not FENCE.detect(content):
+    if (found := regions(text, path)) is None:
         return Document(path, LocatedMapping(), text.strip(WHITESPACE), prose_only=True)
-    fence_line = text.count("\n", 0, len(text) - len(content)) + 1
-    fields, prose = _split(content, Location(path, fence_line))
-    data, problems = _parse_fields(fields, path, fence_line)
-    prose_line = text.count("\n", 0, len(text) - len(prose.lstrip(WHITESPACE))) + 1
-    return Document(path, data, prose.strip(WHITESPACE), prose_line, problems=problems)
+    fields, first_line = text[found.fields], line_at(text, found.fields.start)
+    refuse_merge_conflict(fields, path, _RESOLVE, first_line)
+    data, problems = read_yaml(fields, path, first_line)
+    prose = text[found.below :].lstrip(WHITESPACE)
+    return Document(
+        path,
+        LocatedMapping() if data is None else data,
+        prose.rstrip(WHITESPACE),
+        line_at(text, len(text) - len(prose)),
+        problems=problems,
+    )
+
+
+def has_frontmatter(text: str) -> bool:
+    return bool(_OPENING_FENCE.match(text))
+
+
+def regions(text: str, path: Path) -> Regions | None:
+    """None for Markdown without frontmatter."""
+    if not is_markdown(path):
+        return Regions(slice(0, len(text)), len(text))
+    if not (opening := _OPENING_FENCE.match(text)):
+        return None
+    start = opening.end() + 1
+    if not (closing := _FENCE.search(text, start) or _INDENTED_FENCE.search(text, start)):
+        location = Location(path, line_at(text, opening.end()))
+        raise failure("the frontmatter is never closed", "end it with a line that holds only `---`", location)
+    return Regions(slice(start, closing.start()), closing.end())
 
 
 def unmerged_text(text: str, start: Location) -> Iterator[Problem]:
@@ -91,18 +115,3 @@ def unmerged_text(text: str, start: Location) -> Iterator[Problem]:
     elif not sum(before.lstrip().startswith("```") for before in text.split("\n")[:line]) % 2:
         remedy = f"{_RESOLVE}; if they are an example, put them in a code block"
         yield warning("this text has the markers of a merge conflict", remedy, at)
-
-
-def _split(content: str, opening: Location) -> tuple[str, str]:
-    for fence in (FENCE, INDENTED_FENCE):
-        try:
-            return fence.split(content)
-        except ValueError:
-            continue
-    raise failure("the frontmatter is never closed", "end it with a line that holds only `---`", opening)
-
-
-def _parse_fields(text: str, path: Path, first_line: int) -> tuple[Json, list[Problem]]:
-    refuse_merge_conflict(text, path, _RESOLVE, first_line)
-    data, problems = read_yaml(text, path, first_line)
-    return LocatedMapping() if data is None else data, problems

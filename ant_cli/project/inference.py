@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ant_cli.kinds import AGENT, KINDS, SKILL, VAULT, Kind
 from ant_cli.problems import Failure, Location, closest, failure
-from ant_cli.project.documents import FENCE, VAULT_ANNOTATIONS, Document, is_annotation, is_markdown
+from ant_cli.project.documents import VAULT_ANNOTATIONS, Document, has_frontmatter, is_annotation, is_markdown
 from ant_cli.project.layout import CASES_FOLDER, FILE_KINDS, Inferred, infer_from_path, is_in_kind_folder
 from ant_cli.project.yaml.located import LocatedMapping
 from ant_cli.values import JsonObject, describe_type
@@ -148,7 +148,7 @@ def broken_file_resembles(kind: Kind, path: Path) -> bool:
     except OSError:
         return True
     if is_markdown(path):
-        if not FENCE.detect(text.lstrip()):
+        if not has_frontmatter(text.lstrip()):
             return False
         text = text.split("---")[1]
     found = _KEY.findall(text)

@@ -12,7 +12,7 @@ from ant_cli.kinds import KINDS, Kind
 from ant_cli.problems import Failure, Location, Problem, failure
 from ant_cli.project.hashing import escape_like_go
 from ant_cli.project.layout import absolute, is_url
-from ant_cli.project.text_files import conflict_line, read_text, refuse_merge_conflict
+from ant_cli.project.text_files import conflict_line, line_at, read_text, refuse_merge_conflict
 from ant_cli.values import Json, JsonObject, as_object, is_earlier
 
 FORMAT_VERSION = 1
@@ -268,7 +268,7 @@ def _entry_fault(key: str, entry: Json) -> str | None:
 
 def _find(text: str, key: str, path: Path) -> Location:
     offset = text.find(json.dumps(key, ensure_ascii=False))
-    return Location(path, text.count("\n", 0, offset) + 1 if offset >= 0 else None)
+    return Location(path, line_at(text, offset) if offset >= 0 else None)
 
 
 def _parse_entry(entry: JsonObject) -> Entry:

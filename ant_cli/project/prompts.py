@@ -9,9 +9,9 @@ from pathlib import Path
 
 from ant_cli.problems import Location, Problem, collecting, failure
 from ant_cli.project.discover import expand, is_glob
-from ant_cli.project.documents import FENCE, MARKDOWN_SUFFIXES, WHITESPACE, Document, unmerged_text
+from ant_cli.project.documents import MARKDOWN_SUFFIXES, WHITESPACE, Document, has_frontmatter, unmerged_text
 from ant_cli.project.layout import Layout
-from ant_cli.project.text_files import read_text
+from ant_cli.project.text_files import line_at, read_text
 from ant_cli.project.yaml.located import LocatedList, LocatedMapping
 from ant_cli.values import Json, describe_type
 
@@ -89,10 +89,10 @@ def _read_part(entry: Json, base: Path, layout: Layout, at: Location) -> Part:
     whole = read_text(path, _MAX_PART_BYTES)
     if not (text := whole.strip(WHITESPACE)):
         raise failure(f"{name} is empty", "write its text, or take it out of the list", at)
-    if FENCE.detect(text):
+    if has_frontmatter(text):
         message = f"{name} starts with frontmatter, but shared text is only text, and does not nest"
         raise failure(message, "put the text in a file of its own, and list each file here", at)
-    return Part(text, Location(path, whole.count("\n", 0, whole.index(text)) + 1), layout.key_for(path))
+    return Part(text, Location(path, line_at(whole, whole.index(text))), layout.key_for(path))
 
 
 def own_text(parts: Sequence[Part], prompt: Json) -> str | None:

@@ -50,11 +50,16 @@ def decode(content: bytes, path: Path) -> str:
         raise failure("the file is not UTF-8 text", "save it as UTF-8", Location(path, line)) from None
 
 
-def conflict_line(text: str, first_line: int = 1) -> int | None:
+def line_at(text: str, offset: int) -> int:
+    return text.count("\n", 0, offset) + 1
+
+
+def conflict_line(text: str) -> int | None:
     marker = _CONFLICT_MARKER.search(text)
-    return first_line + text.count("\n", 0, marker.start()) if marker else None
+    return line_at(text, marker.start()) if marker else None
 
 
 def refuse_merge_conflict(text: str, path: Path, remedy: str, first_line: int = 1) -> None:
-    if line := conflict_line(text, first_line):
-        raise failure("the file has an unresolved merge conflict", remedy, Location(path, line))
+    if line := conflict_line(text):
+        location = Location(path, first_line + line - 1)
+        raise failure("the file has an unresolved merge conflict", remedy, location)
