@@ -70,7 +70,7 @@ class RunResult:
     @property
     def is_skipped(self) -> bool:
         """Whether it passed with nothing checked, for want of a judge."""
-        return {check.skipped for check in self.checks} == {True}
+        return self.verdict is Verdict.PASS and {check.skipped for check in self.checks} == {True}
 
 
 def run_verdict(checks: Iterable[CheckResult]) -> Verdict:
@@ -83,15 +83,21 @@ class Tally:
     passed: int
     failed: int
     no_verdict: int
+    # Nothing of them was checked, so they are not among the passes.
+    skipped: int
 
     @classmethod
-    def of(cls, verdicts: Iterable[Verdict]) -> "Tally":
-        counts = Counter(verdicts)
-        return cls(counts[Verdict.PASS], counts[Verdict.FAIL], counts[Verdict.NONE])
+    def of(cls, graded: Iterable["RunResult | Attempts | CaseResult"]) -> "Tally":
+        counts = Counter(None if it.is_skipped else it.verdict for it in graded)
+        return cls(counts[Verdict.PASS], counts[Verdict.FAIL], counts[Verdict.NONE], counts[None])
 
     @property
     def decided(self) -> int:
         return self.passed + self.failed
+
+    @property
+    def unskipped(self) -> int:
+        return self.decided + self.no_verdict
 
     @property
     def interval(self) -> tuple[float, float]:
@@ -114,14 +120,15 @@ class Attempts:
 
     @cached_property
     def tally(self) -> Tally:
-        return Tally.of(run.verdict for run in self.runs)
+        return Tally.of(self.runs)
 
     @property
     def verdict(self) -> Verdict:
         """It has one only if the runs that have none could not have changed it."""
-        if self.tally.passed >= self.needed:
+        lacking = self.needed - self.tally.passed - self.tally.skipped
+        if lacking <= 0:
             return Verdict.PASS
-        return Verdict.FAIL if self.tally.passed + self.tally.no_verdict < self.needed else Verdict.NONE
+        return Verdict.FAIL if self.tally.no_verdict < lacking else Verdict.NONE
 
     @property
     def all_runs(self) -> list[RunResult]:
@@ -184,7 +191,7 @@ class CaseResult:
         if Verdict.NONE in (self.verdict, self.baseline.verdict):
             return Shift.UNKNOWN
         if self.verdict is Verdict.PASS:
-            return shift
+            return Shift.SAME if self.is_skipped else shift
         # It fails, and the runs that have no verdict may hide that it fails more than it did.
         sample = self.sample
         at_worst = Sample([it is True for it in sample.ours], [it is not False for it in sample.baseline])
@@ -215,9 +222,9 @@ def compared(cases: Sequence[CaseResult], *, paired: bool) -> list[CaseResult]:
 
 def tolerating(cases: Sequence[CaseResult], pass_rate: float | None) -> list[CaseResult]:
     """Marks the cases that cannot keep that share from passing. One with no verdict might go either way."""
-    tally, allowed = Tally.of(case.verdict for case in cases), set[Verdict]()
-    if pass_rate and (tally.passed + tally.no_verdict) / len(cases) >= pass_rate:
-        allowed = {Verdict.FAIL, Verdict.NONE} if tally.passed / len(cases) >= pass_rate else {Verdict.FAIL}
+    tally, allowed = Tally.of(cases), set[Verdict]()
+    if pass_rate and (total := tally.unskipped) and (tally.passed + tally.no_verdict) / total >= pass_rate:
+        allowed = {Verdict.FAIL, Verdict.NONE} if tally.passed / total >= pass_rate else {Verdict.FAIL}
     return [replace(case, is_tolerated=case.verdict in allowed and not case.strict) for case in cases]
 
 
@@ -271,7 +278,11 @@ class Results:
 
     @cached_property
     def tally(self) -> Tally:
-        return Tally.of(case.verdict for case in self.cases)
+        return Tally.of(self.cases)
+
+    @property
+    def baseline_tally(self) -> Tally:
+        return Tally.of(case.baseline for case in self.cases if case.baseline)
 
     @cached_property
     def runs(self) -> list[RunResult]:
@@ -281,8 +292,8 @@ class Results:
     def comparison(self) -> Comparison | None:
         if not self.against:
             return None
-        shifts = Counter(case.shift for case in self.cases)
-        together = overall([case.sample for case in self.cases if case.baseline])
+        cases = [case for case in self.cases if case.baseline and not case.is_skipped]
+        shifts, together = Counter(case.shift for case in cases), overall([case.sample for case in cases])
         return Comparison(shifts[Shift.BETTER], shifts[Shift.WORSE], shifts[Shift.SAME], together)
 
     @property
@@ -303,7 +314,6 @@ class Results:
 
     def as_json(self) -> JsonObject:
         comparison = self.comparison
-        baseline = Tally.of(case.baseline.verdict for case in self.cases if case.baseline)
         return {
             "format_version": FORMAT_VERSION,
             "verdict": self.verdict,
@@ -315,8 +325,8 @@ class Results:
             "started_at": self.started_at,
             "summary": {
                 "cases": self.tally.as_json(),
-                "runs": Tally.of(run.verdict for run in self.runs).as_json(),
-                "baseline_cases": comparison and baseline.as_json(),
+                "runs": Tally.of(self.runs).as_json(),
+                "baseline_cases": comparison and self.baseline_tally.as_json(),
             },
             "comparison": comparison and comparison.as_json(),
             "judge": self.judge and asdict(self.judge),

@@ -154,11 +154,18 @@ def test_a_case_that_only_a_judge_checks_is_skipped_on_the_emulator(evals):
     for words in ("1 case passed; 1 skipped", "1 of 1 case passed", "2 passed, 2 skipped", "a  - -"):
         assert words in said
     assert said.count("2/2") == 1
+    evals.case("c", "Go.", {"answer": {"contains": "never said"}})
+    evals.run("--local", "--pass-rate=0.6", code=8)
+    for counts in map(evals.results["summary"].get, ("cases", "runs")):
+        assert [counts[it] for it in ("passed", "failed", "skipped", "pass_rate")] == [1, 1, 1, 0.5]
+    evals.project.delete("evals/c.md")
 
     evals.project.apply("--local", ".")
     compare = ("eval", "--local", "--runs=1", "--against=deployed")
     assert "No case is worse than what is deployed; 1 skipped." in evals.project.ant(*compare).out
-    assert "No case was compared with what is deployed" in evals.project.ant(*compare, "--case=a").out
+    said = evals.project.ant(*compare, "--case=a").out
+    assert "No case was compared with what is deployed" in said
+    assert "0 the same" in said
 
 
 def test_results_from_the_released_version_still_open(project):

@@ -32,9 +32,9 @@ def report_page(
         "headline": words.headline(results),
         "tone": words.MARKS[results.verdict][1],
         "startedAt": local_time(results.started_at),
-        "sides": [results.subject, *([words.baseline_name(results)] if results.against else [])],
+        "sides": [name for name, _ in words.sides(results)],
         "against": results.against and printable(results.against),
-        "rates": list(map(_rate, words.checked_tallies(results))),
+        "rates": [_rate(tally) for _, tally in words.sides(results)],
         "perRun": [
             _per_run(results, "Cost", lambda run: run.cost_cents, _dollars),
             _per_run(results, "Time", lambda run: run.seconds, duration),
@@ -125,7 +125,7 @@ def _side(attempts: Attempts, places: JsonObject) -> JsonObject:
 def _run(run: RunResult, places: JsonObject) -> JsonObject:
     outcomes = {True: Verdict.PASS, False: Verdict.FAIL, None: Verdict.NONE}
     return {
-        "verdict": run.verdict,
+        "verdict": "skipped" if run.is_skipped else run.verdict,
         "folder": run.folder,
         "figures": words.figures([run])[:2] if run.verdict is not Verdict.NONE else (),
         "answers": list(map(_whole, run.answers)),

@@ -176,7 +176,7 @@ def _test(case: CaseResult, results: Results) -> ElementTree.Element:
         outcome = ElementTree.SubElement(test, tag or "skipped", message=_xml(message), type=word)
         outcome.text = "\n".join(_xml(f"{fault.heading}: {fault.why}") for fault in faults)
     ElementTree.SubElement(test, "system-out").text = "\n".join(
-        _xml(f"run {number}: {words.VERDICTS[run.verdict]} {run.session_id or ''}")
+        _xml(f"run {number}: {words.verdict_word(run)} {run.session_id or ''}")
         for number, run in enumerate(runs, 1)
     )
     return test

@@ -1,6 +1,8 @@
 """An eval's results in words, which all of its reports share. Whoever shows them makes them safe."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import astuple
 from statistics import fmean
 from typing import NamedTuple
 
@@ -23,7 +25,7 @@ from ant_cli.views.text import duration
 
 MARKS = {Verdict.PASS: ("✓", "green"), Verdict.FAIL: ("✗", "red"), Verdict.NONE: ("?", "yellow")}
 EXCUSED = ("-", "yellow")
-VERDICTS = {Verdict.PASS: "passed", Verdict.FAIL: "failed", Verdict.NONE: "no verdict"}
+_VERDICTS = {Verdict.PASS: "passed", Verdict.FAIL: "failed", Verdict.NONE: "no verdict"}
 _SHIFT_TONES = {Shift.WORSE: "red", Shift.BETTER: "green"}
 FIGURES = ("cost", "time", "calls")
 _UNKNOWN = "-"
@@ -58,29 +60,31 @@ def baseline_name(results: Results) -> str:
 
 
 def headline(results: Results) -> str:
-    tally, outcomes = results.tally, Tally.of(case.outcome for case in results.cases)
+    tally, outcomes = results.tally, Counter(case.outcome for case in results.cases)
+    skipped = f"; {tally.skipped:,} skipped" if tally.skipped else ""
     if results.verdict is Verdict.NONE:
-        unknown = f"{count(outcomes.no_verdict, 'case')} {'has' if outcomes.no_verdict == 1 else 'have'}"
-        return f"{unknown} no verdict" + (f"; {tally.failed:,} failed" if tally.failed else "")
+        unknown = outcomes[Verdict.NONE]
+        said = f"{count(unknown, 'case')} {'has' if unknown == 1 else 'have'} no verdict"
+        return said + (f"; {tally.failed:,} failed" if tally.failed else "")
     if any(case.baseline for case in results.cases):
-        return _compared_headline(results)
+        return _compared_headline(results, skipped)
     if results.against:
-        return f"No case has a baseline; {tally.passed:,} passed and {tally.failed:,} failed"
-    if results.pass_rate and tally.passed < len(results.cases):
-        said = f"{tally.passed:,} of {count(len(results.cases), 'case')} passed"
-        said += f", and {results.pass_rate * 100:g}% must"
+        return f"No case has a baseline; {tally.passed:,} passed and {tally.failed:,} failed{skipped}"
+    if results.pass_rate and tally.passed < tally.unskipped:
+        said = f"{tally.passed:,} of {count(tally.unskipped, 'case')} passed"
+        said += f", and {results.pass_rate * 100:g}% must{skipped}"
         strict = sum(case.breaks_strict for case in results.cases)
         return f"{count(strict, 'strict case')} failed; {said}" if strict else said
-    if outcomes.failed:
-        return f"{outcomes.failed:,} of {count(len(results.cases), 'case')} failed"
-    if skipped := sum(case.is_skipped for case in results.cases):
-        return f"{count(tally.passed - skipped, 'case')} passed; {skipped:,} skipped"
+    if failed := outcomes[Verdict.FAIL]:
+        return f"{failed:,} of {count(tally.unskipped, 'case')} failed{skipped}"
+    if skipped:
+        return f"{count(tally.passed, 'case')} passed{skipped}"
     return {1: "The case passed", 2: "Both cases passed"}.get(
         tally.passed, f"All {tally.passed:,} cases passed"
     )
 
 
-def _compared_headline(results: Results) -> str:
+def _compared_headline(results: Results, skipped: str) -> str:
     other = "what is deployed" if results.against == DEPLOYED else "the baseline"
     failing = [case for case in results.cases if case.outcome is Verdict.FAIL]
     worse, new = (sum(case.shift is shift for case in failing) for shift in (Shift.WORSE, Shift.NEW))
@@ -93,9 +97,8 @@ def _compared_headline(results: Results) -> str:
     )
     still = sum(map(still_fails, results.cases))
     already = f"; {still:,} failed on both sides" if still else ""
-    skipped = sum(case.is_skipped for case in results.cases)
-    found = "was compared with" if skipped == len(results.cases) else "is worse than"
-    no_worse = f"No case {found} {other}{already}" + (f"; {skipped:,} skipped" if skipped else "")
+    found = "is worse than" if results.tally.unskipped else "was compared with"
+    no_worse = f"No case {found} {other}{already}{skipped}"
     return "; ".join(str(reason) for reason in reasons if reason) or no_worse
 
 
@@ -104,11 +107,10 @@ def still_fails(case: CaseResult) -> bool:
     return case.outcome is Verdict.PASS and case.verdict is before is Verdict.FAIL
 
 
-def checked_tallies(results: Results) -> list[Tally]:
-    """Ours, and the baseline's if there is one. A skipped case is not among the passes."""
-    cases = [case for case in results.cases if not case.is_skipped]
-    baseline = Tally.of(case.baseline.verdict for case in cases if case.baseline)
-    return [Tally.of(case.verdict for case in cases), *([baseline] if results.against else [])]
+def sides(results: Results) -> list[tuple[str, Tally]]:
+    """The name and the cases of ours, and of the baseline if there is one."""
+    baseline = [(baseline_name(results), results.baseline_tally)] if results.against else []
+    return [(results.subject, results.tally), *baseline]
 
 
 def pass_rate(tally: Tally) -> str:
@@ -133,7 +135,7 @@ def comparison(results: Results) -> str:
 
 
 def summary(results: Results) -> Iterator[tuple[str, str]]:
-    for side, tally in zip((results.subject, baseline_name(results)), checked_tallies(results), strict=False):
+    for side, tally in sides(results):
         yield side.capitalize(), pass_rate(tally)
     yield from totals(results)
 
@@ -141,11 +143,10 @@ def summary(results: Results) -> Iterator[tuple[str, str]]:
 def totals(results: Results) -> Iterator[tuple[str, str]]:
     if results.against:
         yield "Overall", comparison(results)
-    runs = Tally.of(run.verdict for run in results.runs if not run.is_skipped)
-    counts = {"passed": runs.passed, "failed": runs.failed, "with no verdict": runs.no_verdict}
-    counts["skipped"] = sum(run.is_skipped for run in results.runs)
     if len(results.runs) > len(results.cases):
-        yield "Runs", ", ".join(f"{number:,} {what}" for what, number in counts.items() if number)
+        names = ("passed", "failed", "with no verdict", "skipped")
+        counts = zip(astuple(Tally.of(results.runs)), names, strict=True)
+        yield "Runs", ", ".join(f"{number:,} {what}" for number, what in counts if number)
     yield "Cost", money(results.cost_cents) + ", on both sides" * (results.against == DEPLOYED)
     if judge := results.judge:
         yield "Judge", "; ".join(_judge_usage(judge))
@@ -205,7 +206,7 @@ def _notes_on_runs(results: Results) -> Iterator[str]:
 
 def status(case: CaseResult, results: Results) -> tuple[str, str]:
     """A word for the case, and its colour."""
-    word, tone = VERDICTS[case.verdict], MARKS[case.outcome][1]
+    word, tone = _VERDICTS[case.verdict], MARKS[case.outcome][1]
     if case.shift in _SHIFT_TONES:
         return case.shift, _SHIFT_TONES[case.shift]
     if case.breaks_strict:
@@ -221,6 +222,10 @@ def status(case: CaseResult, results: Results) -> tuple[str, str]:
     if case.shift is Shift.SAME and case.verdict is Verdict.FAIL:
         return ("still fails", "yellow") if still_fails(case) else ("not worse", tone)
     return f"{word}, new" if results.against and case.shift is Shift.NEW else word, tone
+
+
+def verdict_word(run: RunResult) -> str:
+    return "skipped" if run.is_skipped else _VERDICTS[run.verdict]
 
 
 def mark(case: CaseResult) -> tuple[str, str]:
@@ -243,15 +248,15 @@ def passes(attempts: Attempts) -> str:
 
 def passes_in_full(attempts: Attempts) -> str:
     tally, total, extra = attempts.tally, len(attempts.runs), attempts.extra_runs
-    if not tally.decided:
-        return "no run has a verdict"
     if attempts.is_skipped:
         return "nothing was checked"
+    if not tally.decided:
+        return "no run has a verdict"
     undecided = f", {tally.no_verdict} with no verdict" if tally.no_verdict else ""
     needs = f"; {attempts.needed} must" if attempts.needed < total else ""
     if not extra:
         return f"{tally.passed} of {count(total, 'run')} passed{undecided}{needs}"
-    more = Tally.of(run.verdict for run in extra)
+    more = Tally.of(extra)
     lost = f", {more.no_verdict} with no verdict" if more.no_verdict else ""
     return (
         f"passed {tally.passed} of {total}{undecided}, then {more.passed} of {len(extra)} more{lost}{needs}"
