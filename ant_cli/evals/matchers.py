@@ -7,7 +7,7 @@ It and `jsonschema` are slow to import, so each waits until a case needs it.
 import json
 import re
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cache, partial
@@ -83,7 +83,7 @@ class TextTests:
             if not is_found(composed(pattern), text):
                 return Finding(False, f"a match for /{pattern}/", excerpt(text))
         try:
-            fault = self.schema and _mismatch(self.schema, json.loads(text, parse_constant=_not_json))
+            fault = self.schema and _mismatch(self.schema, text)
         except (ValueError, RecursionError, OverflowError):
             return Finding(False, "JSON and nothing else", excerpt(text))
         if fault:
@@ -139,40 +139,63 @@ def is_found(pattern: str, text: str) -> bool:
 
 def schema_error(schema: JsonObject) -> str | None:
     from jsonschema import SchemaError, validators
-    from referencing import Registry
     from referencing.exceptions import Unresolvable
-    from referencing.jsonschema import DRAFT202012
 
     try:
         validators.Draft202012Validator.check_schema({"$schema": schema.get("$schema", "")})
         (draft := validators.validator_for(schema)).check_schema(schema)
-        root = DRAFT202012.detect(schema).create_resource(schema)
-        resolver, parts = Registry().resolver_with_root(root), [root]
-        for part in parts:
-            parts += part.subresources()
-            if isinstance(part.contents, dict):
-                resolver.lookup(part.contents.get("$ref", "#"))
-                if fault := _ignored_in(part.contents, [*draft.VALIDATORS, *_WITHOUT_RULES]):
-                    return fault
+        keywords = [*draft.VALIDATORS, *_WITHOUT_RULES]
+        return next(filter(None, (_ignored_in(part, keywords) for part in _parts(schema))), None)
     except SchemaError as error:
         return f"{error.json_path}: {error.message}"
     except Unresolvable as error:
         return f"the $ref {error.ref} is not within it"
-    return None
 
 
-def _mismatch(schema: JsonObject, value: Json) -> str | None:
-    """How the value fails to fit. Raises TimeoutError if a pattern takes too long."""
+def _parts(schema: JsonObject) -> list[JsonObject]:
+    """The schema and each one within it, also those that only a `$ref` leads to."""
+    from referencing import Registry
+    from referencing.jsonschema import DRAFT202012
+
+    draft = DRAFT202012.detect(schema)
+    root, found = draft.create_resource(schema), dict[int, JsonObject]()
+    resolver, queue = Registry().resolver_with_root(root), [root]
+    for part in queue:
+        if isinstance(part.contents, dict) and id(part.contents) not in found:
+            found[id(part.contents)] = part.contents
+            targets = (resolver.lookup(part.contents.get(it, "#")) for it in ("$ref", "$dynamicRef"))
+            queue += [*part.subresources(), *(draft.create_resource(it.contents) for it in targets)]
+    return list(found.values())
+
+
+def _mismatch(schema: JsonObject, text: str) -> str | None:
+    """How the JSON fails to fit. Raises TimeoutError if a pattern takes too long."""
     from jsonschema import exceptions, validators
     from referencing import Registry
 
-    # A `$ref` to a root that names its draft would bring the library's own rules back.
-    unnamed = {keyword: it for keyword, it in schema.items() if keyword != "$schema"}
-    draft = _with_timed_patterns(validators.validator_for(schema))
+    names: dict[str, Json] = {}
+    value = json.loads(text, parse_constant=_not_json, object_hook=lambda it: names.update(it) or it)
+    draft = _with_timed_pattern(validators.validator_for(schema))
     # With a registry of its own, the validator fetches nothing.
-    validator = draft(unnamed, registry=Registry(), format_checker=_format_checker())
+    validator = draft(_spelled_out(schema, names), registry=Registry(), format_checker=_format_checker())
     error = exceptions.best_match(validator.iter_errors(value))
     return None if error is None else f"{error.json_path}: {error.message}"
+
+
+def _spelled_out(schema: JsonObject, names: Collection[str]) -> JsonObject:
+    """A copy with the names that match in place of `patternProperties`, which several rules try with `re`."""
+    copy: JsonObject = json.loads(json.dumps(schema))
+    for part in _parts(copy):
+        # A part that names its draft would bring the library's own `pattern` back.
+        part.pop("$schema", None)
+        if "$ref" in part:
+            part["$ref"] = part["$ref"].replace("/patternProperties/", "/$defs/")
+        for pattern, inner in part.pop("patternProperties", {}).items():
+            matched = [name for name in names if is_found(pattern, name)]
+            part["properties"] = {name: {} for name in matched} | part.get("properties", {})
+            part.setdefault("allOf", []).append({"properties": dict.fromkeys(matched, inner)})
+            part.setdefault("$defs", {}).setdefault(pattern, inner)
+    return copy
 
 
 def _ignored_in(schema: JsonObject, keywords: list[str]) -> str | None:
@@ -206,23 +229,13 @@ def _format_checker() -> Any:
 
 
 @cache
-def _with_timed_patterns(draft: Any) -> Any:
+def _with_timed_pattern(draft: Any) -> Any:
     from jsonschema import ValidationError, validators
 
     def pattern(validator: Any, wanted: str, value: Json, schema: JsonObject) -> Iterator[ValidationError]:
         if isinstance(value, str) and not is_found(wanted, value):
             yield ValidationError(f"{value!r} does not match {wanted!r}")
 
-    def by_name(validator: Any, patterns: JsonObject, value: Json, schema: JsonObject) -> Iterator[Any]:
-        for wanted, inner in patterns.items() if isinstance(value, dict) else ():
-            for name in filter(partial(is_found, wanted), value):
-                yield from validator.descend(value[name], inner, path=name, schema_path=wanted)
-
-    def others(validator: Any, inner: Json, value: Json, schema: JsonObject) -> Iterator[Any]:
-        if isinstance(value, dict):
-            patterns, named = schema.get("patternProperties", ()), schema.get("properties", {})
-            rest = {name: it for name, it in value.items() if not any(is_found(p, name) for p in patterns)}
-            yield from draft.VALIDATORS["additionalProperties"](validator, inner, rest, {"properties": named})
-
     extend: Callable[..., Any] = validators.extend
-    return extend(draft, {"pattern": pattern, "patternProperties": by_name, "additionalProperties": others})
+    # The oldest draft has no `allOf` of its own.
+    return extend(draft, {"pattern": pattern, "allOf": validators.Draft7Validator.VALIDATORS["allOf"]})

@@ -64,6 +64,7 @@ MISTAKES = [
     ("checks: [answer: {matches: '('}]", "not a regular expression"),
     ("checks: [answer: {schema: {type: obj}}]", "not a JSON Schema"),
     ("checks: [answer: {schema: {$ref: 'other.json'}}]", "is not within it"),
+    ("checks: [answer: {schema: {$dynamicRef: '#nowhere'}}]", "is not within it"),
     ("checks: [tool: {name: bash, min: 2, max: 1}]", "can never pass"),
     ("checks: [tool: {name: bash, min: 0}]", "can never fail"),
     ("checks: [thread: {agent: ../agents/led.md}]", "did you mean ../agents/lead.md?"),

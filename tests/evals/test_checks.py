@@ -96,13 +96,19 @@ FORMATS = {
     "uri": ("https://example.com/a?b=1", "example com"),
     "uuid": ("123e4567-e89b-12d3-a456-426614174000", "123"),
 }
+DRAFT_7 = "http://json-schema.org/draft-07/schema#"
+EXTENSIONS = {"patternProperties": {"^x-": {"type": "null"}}}
 FITS = [
     *(({"format": name}, json.dumps(good), json.dumps(bad)) for name, (good, bad) in FORMATS.items()),
     ({"maximum": 100, "x-note": 1}, "5", "NaN"),
     ({"properties": {"format": {"const": {"$ref": "x", "any": 1}}}}, "{}", '{"format": 1}'),
     ({"patternProperties": {"^a": {"pattern": "^x"}}}, '{"a": "x", "b": "y"}', '{"a": "y"}'),
     ({"patternProperties": {"^a": {}}, "additionalProperties": False}, '{"a": 1}', '{"b": 1}'),
-    ({"$schema": "http://json-schema.org/draft-07/schema#", "items": [{"type": "null"}]}, "[null]", "[1]"),
+    ({"$schema": DRAFT_7, "items": [{"type": "null"}]}, "[null]", "[1]"),
+    ({"allOf": [EXTENSIONS], "unevaluatedProperties": False}, '{"x-a": null}', '{"a": null}'),
+    ({**EXTENSIONS, "properties": {"x-a": {}}}, '{"x-a": null}', '{"x-a": 1}'),
+    ({**EXTENSIONS, "items": {"$ref": "#/patternProperties/^x-"}}, "[null]", "[1]"),
+    ({"$schema": DRAFT_7, "$ref": "#/$defs/a", "$defs": {"a": EXTENSIONS}}, '{"x-a": null}', '{"x-a": 1}'),
 ]
 
 
@@ -129,11 +135,13 @@ def test_a_check_that_cannot_run_or_finish_gives_no_verdict(evals, monkeypatch):
         {"answer": {"matches": f'"{slow[1:]}'}},
         {"answer": {"schema": {"additionalProperties": {"pattern": slow}}}},
         {"answer": {"schema": {"patternProperties": {slow: {}}}}},
+        {"answer": {"schema": {"unevaluatedProperties": False, "patternProperties": {slow: {}}}}},
+        {"answer": {"schema": {"additionalProperties": {"$schema": DRAFT_7, "pattern": slow}}}},
     )
 
     checks = evals.checks("--against=deployed", code=6)
 
-    assert outcomes(checks) == [None] * 5
+    assert outcomes(checks) == [None] * 7
     assert "not found" in checks[0]["why"]
     assert all("ran out of time" in check["why"] for check in checks[2:])
 
