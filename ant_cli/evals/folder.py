@@ -56,6 +56,8 @@ class Manifest:
     draft: str = ""
     # Of the agents under test, which must not change between a start and a resume.
     agents_digest: str = ""
+    # The keys of all that the digest covers, which stay the same when a case is deleted.
+    resources: Sequence[str] = ()
     files: Mapping[str, str] = field(default_factory=dict)
     changes: Sequence[str] = ()
     edited_agents: Sequence[str] = ()

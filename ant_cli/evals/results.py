@@ -301,6 +301,17 @@ class Results:
         return bool(self.comparison and self.comparison.overall.shift is Shift.WORSE)
 
     @property
+    def unpassed_cases(self) -> list[CaseResult]:
+        """If the cases are worse together, each that lost a pass is among them."""
+        return [
+            case
+            for case in self.cases
+            if (case.verdict, case.outcome) != (Verdict.PASS, Verdict.PASS)
+            or case.is_skipped
+            or (self.is_worse_overall and case.sample.first.drop > 0)
+        ]
+
+    @property
     def untested_agents(self) -> list[str]:
         reached = {key for run in self.runs for key in run.agent_files}
         return [key for key in self.edited_agents if key not in reached]

@@ -35,7 +35,7 @@ def _interleaved(
 ) -> Iterator[Job]:
     """Round by round, so that a cap or a slow spell falls on every case and on both sides alike."""
     with_baseline = set(manifest.deployed_cases)
-    for turn in range(max(len(numbers) for _, numbers in wanted)):
+    for turn in range(max((len(numbers) for _, numbers in wanted), default=0)):
         for index, (case, numbers) in enumerate(wanted):
             sides = [RUNS, BASELINE] if case.name in with_baseline else [RUNS]
             for number in numbers[turn : turn + 1]:

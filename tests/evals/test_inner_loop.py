@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from ant_cli.evals.gate import Decision, Shift
 from ant_cli.evals.results import Attempts, CaseResult, Results, RunResult, Verdict, tolerating
 from tests.evals.test_judge import ruling
 
@@ -47,8 +48,23 @@ def test_only_what_did_not_pass_is_run_again(evals):
 
     assert evals.verdicts("--failed=first", "--out=second") == {"b": "pass", "c": "pass"}
 
-    assert "every case passed in second" in evals.project.ant("eval", "--failed=second", code=1).err
+    assert evals.run("--failed=second", "--out=third") == evals.run("--failed=third", "--against=first") == {}
+    assert ("no case failed in third" in evals.last.err, len(evals.creates)) == (True, 5)
+    assert "No case was run" in evals.project.ant("eval", "--failed=second", "--against=deployed").out
     assert "those that did are b" in evals.project.ant("eval", "--failed=first", "--case=a", code=1).err
+
+
+def test_cases_that_pass_alone_but_are_worse_together_did_not_pass():
+    def case(name, *verdicts):
+        ours, theirs = (
+            Attempts([RunResult(Verdict(it), []) for it in its], 1) for its in (verdicts, ["pass"] * 2)
+        )
+        return CaseResult(name, ours, theirs, decision=Decision(Shift.SAME))
+
+    cases = [case("steady", "pass", "pass"), *(case(str(it), "pass", "fail") for it in range(8))]
+
+    assert Results(cases, 0, against="deployed").unpassed_cases == cases[1:]
+    assert Results(cases[:2], 0, against="deployed").unpassed_cases == []
 
 
 def test_every_report_agrees_with_the_exit_code_of_a_pass_rate(evals):

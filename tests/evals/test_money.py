@@ -7,6 +7,7 @@ import signal
 import pytest
 
 from ant_cli.evals.folder import RunFolder
+from ant_cli.quantities import money
 from tests.support.terminal import Terminal, wait_until
 
 SLOW = "Go. [emulate: slow]"
@@ -208,17 +209,35 @@ def test_resuming_gives_a_run_with_no_verdict_a_new_session_and_counts_both(eval
     assert (len(evals.creates), evals.results["cost_cents"]) == (3, spent(evals))
 
 
-def test_the_sessions_of_a_deleted_case_are_ended_and_counted(evals):
+@pytest.mark.parametrize("flags", [[], ["--deployed"], ["evals/a.md", "evals/b.md"]])
+def test_the_sessions_of_a_deleted_case_are_ended_and_counted(evals, flags):
     evals.case("a", SLOW, agent="clerk")
     evals.case("b")
     evals.project.network.fail("GET .*/events", 403)
-    evals.run("--out=r", "--concurrency=1", code=6)
+    evals.run("--out=r", "--concurrency=1", *flags, code=6)
     assert "running" in statuses(evals)
     evals.project.delete("evals/a.md")
+    evals.project.delete("agents/clerk.md")
 
     assert evals.verdicts("--resume=r") == {"b": "pass"}
 
     assert (statuses(evals), evals.results["cost_cents"]) == (["idle"] * 2, spent(evals))
+
+
+def test_sessions_are_ended_and_counted_even_if_no_case_is_left(evals):
+    evals.project.replace("agents/solo.md", "Work.", "Work well.")
+    evals.case("a", SLOW)
+    evals.project.network.fail("GET .*/events", 403)
+    evals.project.network.fail("POST /v1/agents/.*/archive", 403)
+    evals.run("--out=r", code=6)
+    assert (statuses(evals), len(evals.drafts)) == (["running"], 1)
+    results = evals.project.read("r/results.json")
+    evals.project.delete("evals/a.md")
+
+    said = evals.project.ant("eval", "--resume=r", code=1).err
+
+    assert f"no case of this eval is left to run; its sessions cost {money(spent(evals))}" in said
+    assert (statuses(evals), evals.drafts, evals.project.read("r/results.json")) == (["idle"], [], results)
 
 
 def test_a_folder_that_was_filled_after_the_question_is_refused(evals, monkeypatch):

@@ -13,7 +13,6 @@ from ant_cli.evals.judge import check_model
 from ant_cli.evals.schedule import planned_jobs
 from ant_cli.kinds import AGENT
 from ant_cli.ops.checkout import Checkout
-from ant_cli.ops.draft_files import load_files
 from ant_cli.ops.evals.execution import Execution
 from ant_cli.ops.evals.options import DEFAULT_JUDGE_MODEL, EvalOptions
 from ant_cli.ops.evals.results import (
@@ -30,9 +29,8 @@ from ant_cli.ops.evals.results import (
 from ant_cli.ops.evals.selection import chosen_cases, secrets_for, stored_cases
 from ant_cli.ops.evals.subjects import Subjects, find_subjects
 from ant_cli.problems import Location, Problem, failure, notice, warning
-from ant_cli.project.layout import is_url
 from ant_cli.project.names import join_names
-from ant_cli.quantities import parse_cents
+from ant_cli.quantities import money, parse_cents
 from ant_cli.reconcile.plan.planner import Plan
 from ant_cli.reconcile.records import edited_keys
 
@@ -86,6 +84,12 @@ class PreparedEval:
             def conclude(notes: Sequence[Problem]) -> Evaluated:
                 graded, judged = execution.graded, execution.judge_usage
                 results = results_of(checkout, folder, manifest, cases, graded, judged)
+                if options.resume and not cases:
+                    # Results with no case would pass, and would replace those that it has.
+                    said = (
+                        f"no case of this eval is left to run; its sessions cost {money(results.cost_cents)}"
+                    )
+                    raise failure(said, "put its cases back, or start a new eval", Location(folder.path))
                 return Evaluated(results, folder, cases, notes).saved(checkout)
 
             try:
@@ -165,9 +169,10 @@ def _new(checkout: Checkout, options: EvalOptions) -> tuple[ResultsFolder, Manif
         lockfile=layout.lockfile.name,
         started_at=datetime.now(UTC).isoformat(timespec="seconds"),
         draft=draft or "",
-        agents_digest=subjects.digest(with_files=bool(draft)),
+        resources=list(subjects.project.resources),
         files=subjects.file_digests if draft else {},
     )
+    manifest = replace(manifest, agents_digest=subjects.digest(manifest))
     return new_folder(checkout, options.out), manifest, cases, subjects
 
 
@@ -182,12 +187,7 @@ def _resumed(checkout: Checkout, path: str) -> tuple[ResultsFolder, Manifest, li
     if left_out := join_names(sorted(manifest.runs.keys() - {case.name for case in cases})):
         checkout.warn(warning(f"left out, since they are no longer cases: {left_out}"))
     subjects = find_subjects(checkout, cases, manifest.draft or None)
-    began_with = subjects
-    # The agents of a deleted case are part of the digest too.
-    if manifest.files.keys() - subjects.project.resources.keys():
-        keys = [key for key in manifest.files if not is_url(key) and checkout.layout.path_for(key).exists()]
-        began_with = replace(subjects, project=load_files(checkout, *keys))
-    if began_with.digest(with_files=bool(manifest.draft)) != manifest.agents_digest:
+    if subjects.digest(manifest) != manifest.agents_digest:
         regrade = checkout.options.command("eval", "--regrade", checkout.layout.relative(folder.path))
         remedy = f"put the files and the lockfile back; or `{regrade}` reports what it has"
         if manifest.draft:

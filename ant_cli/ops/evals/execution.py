@@ -100,7 +100,7 @@ class Execution:
     async def _work(self, at_once: int, is_resumed: bool) -> None:
         checkout, subjects, manifest = self._checkout, self._subjects, self._manifest
         deployed, orphan_cents = subjects.deployed(manifest.deployed_versions), await self._stop_orphans()
-        own = await self._push(is_new=not is_resumed) if manifest.draft else deployed
+        own = await self._push(is_new=not is_resumed) if manifest.draft and self._cases else deployed
 
         def add(jobs: Sequence[Job]) -> None:
             for job in jobs:

@@ -39,7 +39,7 @@ from ant_cli.ops.evals.results import (
     results_of,
 )
 from ant_cli.ops.evals.selection import secrets_for, stored_cases
-from ant_cli.problems import Failure, failure, warning
+from ant_cli.problems import Failure, Location, failure, warning
 from ant_cli.project.names import join_names
 from ant_cli.quantities import parse_cents
 
@@ -91,6 +91,11 @@ async def prepare_regrade(checkout: Checkout, source: str, options: EvalOptions)
     folder = folder_at(checkout, source)
     manifest = folder.manifest()
     cases = stored_cases(checkout, folder, manifest, options)
+    if not cases:
+        remedy = (
+            f"it has {join_names(manifest.runs) or 'none'}; run this from the project that it was made in"
+        )
+        raise failure("this eval has none of today's cases", remedy, Location(folder.path))
     if options.against and manifest.against:
         raise failure(f"this eval has a baseline already: {manifest.against}", "drop --against")
     earlier = read_baseline(checkout, options.against, cases) if options.against else None

@@ -113,7 +113,7 @@ def read_earlier(checkout: Checkout, path: str, cases: Sequence[Case]) -> Earlie
 def read_baseline(checkout: Checkout, against: str, cases: Sequence[Case]) -> EarlierEval:
     earlier = read_earlier(checkout, against, cases)
     digests = {case.name: case.digest for case in earlier.results.cases}
-    if digests.keys().isdisjoint(case.name for case in cases):
+    if cases and digests.keys().isdisjoint(case.name for case in cases):
         remedy = f"it has {join_names(digests)}; a case is named after its path"
         raise failure(f"{against} has none of these cases, so there is nothing to compare", remedy)
     if edited := [case.name for case in cases if not case.fits(digests.get(case.name, ""))]:

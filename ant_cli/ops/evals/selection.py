@@ -1,17 +1,19 @@
 """Choosing the cases of an eval: by path, tag, name or earlier failure, or as it began."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from ant_cli.evals.cases import Case, stored_names
 from ant_cli.evals.folder import DEPLOYED, RUNS, Manifest, ResultsFolder
-from ant_cli.evals.results import Verdict, compared
+from ant_cli.evals.results import compared
 from ant_cli.ops.checkout import Checkout
 from ant_cli.ops.evals.cases import suite_at, unknown_names_in
 from ant_cli.ops.evals.options import EvalOptions
 from ant_cli.ops.evals.results import read_earlier
-from ant_cli.problems import Failure, Location, failure, has_errors, warning
+from ant_cli.problems import Failure, Problem, failure, has_errors, notice, warning
+from ant_cli.project.discover import expand
 from ant_cli.project.layout import absolute
 from ant_cli.project.names import join_names
 from ant_cli.redaction import Secrets
@@ -19,23 +21,33 @@ from ant_cli.validation.findings import did_you_mean
 
 
 def chosen_cases(checkout: Checkout, paths: Sequence[str], options: EvalOptions) -> list[Case]:
-    """Raises what is wrong with any case under the paths. To choose none is an error, as it would pass."""
-    suite = suite_at(checkout, paths)
-    if has_errors(suite.problems):
-        raise Failure(*suite.problems)
-    checkout.warn(*suite.problems)
-    if not suite.cases:
+    """To find none is an error, as it would pass. Only --failed can choose none, on evidence."""
+    if not (cases := _sound_cases(checkout, paths)):
         where = join_names(map(checkout.layout.relative, paths))
         remedy = "a case is a Markdown file with `agent:` and `checks:` in its frontmatter, then a message"
         raise failure(f"there are no cases in {'this folder' if where == '.' else where}", remedy)
-    tags, known = options.tags, sorted({tag for case in suite.cases for tag in case.tags})
+    return _chosen(checkout, cases, options)
+
+
+def _sound_cases(checkout: Checkout, paths: Sequence[str]) -> Sequence[Case]:
+    suite = suite_at(checkout, paths)
+    _raise_or_warn(checkout, suite.problems)
+    return suite.cases
+
+
+def _raise_or_warn(checkout: Checkout, problems: Sequence[Problem]) -> None:
+    if has_errors(problems):
+        raise Failure(*problems)
+    checkout.warn(*problems)
+
+
+def _chosen(checkout: Checkout, found: Sequence[Case], options: EvalOptions) -> list[Case]:
+    tags, known = options.tags, sorted({tag for case in found for tag in case.tags})
     if unknown := [tag for tag in tags if tag not in known]:
         remedy = f"the tags are {join_names(known)}" if known else "add `tags: [NAME]` to a case"
         raise failure(f"no case has the tag {join_names(unknown)}", remedy)
-    tagged = [case for case in suite.cases if not tags or not set(tags).isdisjoint(case.tags)]
-    if has_errors(problems := unknown_names_in(checkout, tagged)):
-        raise Failure(*problems)
-    checkout.warn(*problems)
+    tagged = [case for case in found if not tags or not set(tags).isdisjoint(case.tags)]
+    _raise_or_warn(checkout, unknown_names_in(checkout, tagged))
     cases = _named(tagged, options.cases)
     if options.failed:
         cases = _failed(checkout, cases, options.failed)
@@ -45,17 +57,18 @@ def chosen_cases(checkout: Checkout, paths: Sequence[str], options: EvalOptions)
 def stored_cases(
     checkout: Checkout, folder: ResultsFolder, manifest: Manifest, options: EvalOptions
 ) -> list[Case]:
-    """Today's version of the cases that the eval began with."""
-    paths = options.paths or [str(absolute(checkout.layout.root, key)) for key in manifest.paths]
-    todays = chosen_cases(checkout, paths, options)
+    """Today's version of the cases that the eval began with, but for those that are gone."""
+    paths = list(options.paths)
+    for key in () if paths else manifest.paths:
+        with suppress(Failure):
+            expand(checkout.layout.root, key, None)
+            paths.append(str(absolute(checkout.layout.root, key)))
+    todays = _chosen(checkout, _sound_cases(checkout, paths), options)
     records = {name: folder.run(RUNS, name, 1).read() for name in manifest.runs}
     digests = {name: record.input_digest if record else "" for name, record in records.items()}
     renamed = stored_names(todays, digests)
     todays = [replace(case, name=renamed.get(case.name, case.name)) for case in todays]
     cases = [case.repeated(manifest.runs[case.name]) for case in todays if case.name in manifest.runs]
-    if not cases:
-        remedy = f"it has {join_names(manifest.runs)}; run this from the project that it was made in"
-        raise failure("this eval has none of today's cases", remedy, Location(folder.path))
     if edited := join_names(case.name for case in cases if not case.fits(digests[case.name])):
         said = f"the stored runs were given another message, file, canned result or rubric: {edited}"
         checkout.warn(warning(said, "a new eval runs them as they are now"))
@@ -79,10 +92,10 @@ def _is_called(case: Case, pattern: str) -> bool:
 
 def _failed(checkout: Checkout, cases: list[Case], folder: str) -> list[Case]:
     earlier = read_earlier(checkout, folder, cases).results
-    judged = compared(earlier.cases, paired=earlier.against == DEPLOYED)
-    failed = {it.name for it in judged if (it.verdict, it.outcome) != (Verdict.PASS, Verdict.PASS)}
-    if not failed:
-        raise failure(f"every case passed in {folder}, so there is nothing to run", "drop --failed")
+    earlier = replace(earlier, cases=compared(earlier.cases, paired=earlier.against == DEPLOYED))
+    if not (failed := {case.name for case in earlier.unpassed_cases}):
+        checkout.warn(notice(f"no case failed in {folder}, so there is nothing to run"))
+        return []
     if not (chosen := [case for case in cases if case.name in failed]):
         remedy = f"those that did are {join_names(sorted(failed))}; name their files"
         raise failure(f"none of these cases failed in {folder}", remedy)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from ant_cli.api.errors import explained
 from ant_cli.api.resources import endpoint
 from ant_cli.evals.cases import Case
+from ant_cli.evals.folder import Manifest
 from ant_cli.evals.running import Subject
 from ant_cli.kinds import AGENT, MEMORY_STORE, kind_of_id
 from ant_cli.kinds.remote import EVAL_MARK
@@ -63,9 +64,11 @@ class Subjects:
         unpinned = {key: Pin(key) for key in self.project.resources}
         return {key: resource.hash(unpinned) for key, resource in self.project.resources.items()}
 
-    def digest(self, *, with_files: bool) -> str:
-        applied = {key: vars(pin) for key, pin in self.deployed({}).items() if key in self.project.resources}
-        return body_hash([applied, self.file_digests if with_files else None])
+    def digest(self, manifest: Manifest) -> str:
+        """What only a deleted case needed counts as it was when the eval began."""
+        keys = {*manifest.resources, *manifest.files, *self.project.resources}
+        applied = {key: vars(pin) for key, pin in self.deployed({}).items() if key in keys}
+        return body_hash([applied, {**manifest.files, **self.file_digests} if manifest.draft else None])
 
     async def deployed_secrets(self) -> set[str]:
         """What variables held at the last apply, which only its place in a deployed agent gives away."""

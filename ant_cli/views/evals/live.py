@@ -32,7 +32,7 @@ class LiveProgress:
         self._err, self._is_stopping = err, is_stopping
         self._runs: Mapping[Job, Run] = {}
         self._jobs: dict[str, dict[Job, None]] = {name: {} for name in names}
-        self._width = min(max(cell_len(printable(name)) for name in names), _WIDEST_NAME)
+        self._width = min(max((cell_len(printable(name)) for name in names), default=0), _WIDEST_NAME)
         self._working: set[Job] = set()
         self._graded: dict[Job, RunResult] = {}
         self._began = time.monotonic()

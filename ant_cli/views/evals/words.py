@@ -68,7 +68,7 @@ def headline(results: Results) -> str:
         return said + (f"; {tally.failed:,} failed" if tally.failed else "")
     if any(case.baseline for case in results.cases):
         return _compared_headline(results, skipped)
-    if results.against:
+    if results.against and results.cases:
         return f"No case has a baseline; {tally.passed:,} passed and {tally.failed:,} failed{skipped}"
     if results.pass_rate and tally.passed < tally.unskipped:
         said = f"{tally.passed:,} of {count(tally.unskipped, 'case')} passed"
@@ -79,9 +79,8 @@ def headline(results: Results) -> str:
         return f"{failed:,} of {count(tally.unskipped, 'case')} failed{skipped}"
     if skipped:
         return f"{count(tally.passed, 'case')} passed{skipped}"
-    return {1: "The case passed", 2: "Both cases passed"}.get(
-        tally.passed, f"All {tally.passed:,} cases passed"
-    )
+    few = {0: "No case was run", 1: "The case passed", 2: "Both cases passed"}
+    return few.get(tally.passed, f"All {tally.passed:,} cases passed")
 
 
 def _compared_headline(results: Results, skipped: str) -> str:
