@@ -12,7 +12,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Annotated, TypeVar
 
-from msgspec import Meta, ValidationError, convert
+from msgspec import DecodeError, Meta, ValidationError, convert
+from msgspec.json import format as format_json
 
 from ant_cli import __version__
 from ant_cli.atomic import write_atomically
@@ -23,7 +24,7 @@ from ant_cli.project.hashing import body_hash
 from ant_cli.project.layout import RESULTS_MARKER
 from ant_cli.project.text_files import read_text
 from ant_cli.sessions.trace.export import ExportFile
-from ant_cli.values import Json, JsonObject, as_object
+from ant_cli.values import Json, JsonObject, as_object, parse_json
 
 Stored = TypeVar("Stored")
 RESULTS, REPORT = "results.json", "report.html"
@@ -150,7 +151,7 @@ class RunFolder:
         with self._reading_export(), self.export.open("rb") as file:
             made_from = f"{__version__} {hashlib.file_digest(file, 'sha256').hexdigest()}"
         with suppress(OSError, ValueError):
-            if (stored := as_object(json.loads(kept.read_bytes()))).get("made_from") == made_from:
+            if (stored := as_object(parse_json(kept.read_bytes()))).get("made_from") == made_from:
                 return as_object(stored.get(name))
         with self.opened_export() as export:
             made = make(export)
@@ -257,7 +258,10 @@ def _folder_name(case: str) -> str:
 
 
 def _write_json(path: Path, content: JsonObject) -> None:
-    text = json.dumps({"format_version": FORMAT_VERSION, **content}, indent=2)
+    text = json.dumps({"format_version": FORMAT_VERSION, **content})
+    # Far quicker than `indent=`. It refuses half of a surrogate pair, and such a file stays on one line.
+    with suppress(DecodeError):
+        text = format_json(text)
     with writing(path):
         write_atomically(path, f"{text}\n".encode())
 
