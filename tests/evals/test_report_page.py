@@ -114,6 +114,11 @@ def test_a_link_to_a_call_outlives_a_regrade_and_the_filter_reads_whole_texts(ev
             page.locator("#report input").fill(query)
             expect(page.locator(".case:visible .title bdi")).to_have_text([name])
             expect(page.locator(".match mark")).to_have_text(re.compile(re.escape(query), re.IGNORECASE))
+        for query in ("order: ", "shipped"):
+            page.locator("#report input").fill(query)
+            expect(page.locator(".match a")).to_have_text("Run 1, lookup")
+        page.locator(".match a").click()
+        expect(page.locator("#panel pre").last).to_have_text("shipped")
 
 
 def test_the_top_compares_cost_and_time_in_the_cases_that_both_sides_ran(tmp_path):

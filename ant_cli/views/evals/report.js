@@ -112,13 +112,22 @@ function caseRow(it, pattern) {
     it.faults.length ? make("ul", "checks", ...it.faults.map((fault) => faultLine(it, fault))) : "");
 }
 
-/** Everything that the filter looks in: what it is, the text, and the run that it is from. */
+/** The calls and messages of every thread. A trace is parsed for them once, when the filter first needs it. */
+const itemsOf = (run) => (run.items ??= column(run).trace?.lanes.flatMap((lane) => lane.transcript) ?? []);
+
+/** Everything that the filter looks in: what it is, the text, and the run and the item that it is from. */
 function* textsOf(it) {
   yield* [it.name, it.status[0]].map((text) => ["", text]);
   yield* it.messages.map((text) => ["Message", text, tellingRun(it)]);
   for (const run of runsOf(it)) {
     yield* run.answers.map((text) => [runName(run), text, run]);
     yield* run.checks.map(({ label, why }) => [runName(run), `${label}: ${why}`, run]);
+  }
+  for (const run of runsOf(it)) {
+    for (const item of itemsOf(run)) {
+      const texts = isCall(item) ? [item.name, ...item.input.map((field) => field.join(": ")), item.result] : [item.text];
+      yield* texts.filter(Boolean).map((text) => [`${runName(run)}, ${item.name ?? item.who}`, text, run, item]);
+    }
   }
 }
 
@@ -128,14 +137,15 @@ function firstMatch(it, pattern) {
 
 /** A row quotes its match, which may be deep in a text that the grid does not show. */
 function matchLine(it, pattern) {
-  const [where, text, run] = firstMatch(it, pattern), at = text.search(pattern), from = Math.max(at - 30, 0);
+  const [where, text, run, item] = firstMatch(it, pattern), at = text.search(pattern), from = Math.max(at - 30, 0);
   if (!run) return "";
-  return make("p", "match quiet", link("", runAddress(run), where), from ? ": \u2026" : ": ", marked(text.slice(from, at + 200), pattern));
+  const address = runAddress(run, null, item && addressOf(placeOf(item)));
+  return make("p", "match quiet", link("", address, where), from ? ": \u2026" : ": ", marked(text.slice(from, at + 200), pattern));
 }
 
 function casesSection() {
   const rows = make("div", "rows"), heading = Object.assign(make("h2"), { ariaLive: "polite" });
-  const placeholder = "Filter by name, message, answer or check";
+  const placeholder = "Filter by name, message, call or check";
   const filter = Object.assign(make("input"), { type: "search", placeholder, ariaLabel: placeholder });
   filter.oninput = () => {
     const pattern = patternFor(filter.value.trim().slice(0, 1000));
