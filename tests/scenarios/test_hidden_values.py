@@ -9,7 +9,7 @@ import tracemalloc
 import pytest
 
 from ant_cli.redaction import mask_credentials, mask_text
-from tests.support.workspace import ASKING, MODEL, REPOSITORY, TOOLSET
+from tests.support.workspace import ASKING, MODEL, ONE_CALL, REPOSITORY, TOOLSET
 
 MCP = "tools: [{type: mcp_toolset, mcp_server_name: docs}]\n"
 AGENT = f"model: {MODEL}\n"
@@ -329,3 +329,16 @@ def test_masking_a_long_word_takes_little_memory(mask):
     tracemalloc.stop()
     assert masked == text
     assert peak < 5 * len(text)
+
+
+def test_a_secret_in_a_tool_s_error_or_a_session_s_title_is_not_shown(crew, monkeypatch):
+    monkeypatch.setenv("DSN", "very-hush")
+    crew.replace("agents/caller.md", "model:", "description: !env DSN\nmodel:")
+    crew.apply()
+    tool = "--tool=lookup=sh -c 'echo no route to $DSN >&2; exit 1'"
+
+    ran = crew.ant("run", "caller", ONE_CALL, tool, "--title=About very-hush").text
+    listed = crew.ant("sessions", "list").text
+
+    assert ("exited with 1: no route to ***" in ran, "About " in listed) == (True, True)
+    assert "very-hush" not in ran + listed

@@ -327,6 +327,8 @@ def test_broken_sessions_and_tools_that_hang_hold_up_no_other(simulated):
             assert sound.answer["content"] == text("shipped")
             await asyncio.sleep(60)
             assert all("timed out after 60 s" in it.answer["content"][0]["text"] for it in hung)
+            timed_out = [it.partition(":")[0] for it in watcher.said if "timed out" in it]
+            assert sorted(timed_out) == sorted(it.id for it in hung)
 
 
 def test_it_answers_no_evals_call_and_leaves_other_calls_waiting(simulated):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from ant_cli.api.errors import ApiError
 from ant_cli.cli import flags
@@ -66,7 +67,8 @@ async def list_sessions(cli: Invocation, filters: Filters, archived: bool, limit
     screen, filters = cli.screen, replace(filters, archived=archived)
     found = find_sessions(cli.checkout, filters, limit, with_calls=not screen.wants_text)
     noun = "sessions" if filters == Filters() else "such sessions"
-    await show_as_they_come(screen, found, noun, HEADINGS, session_row, lambda it: session_as_json(it.state))
+    as_row = partial(session_row, cli.checkout.secrets)
+    await show_as_they_come(screen, found, noun, HEADINGS, as_row, lambda it: session_as_json(it.state))
 
 
 @commands.command(example='ant sessions create lead "Fix the failing test" --budget 2', formats=OBJECT)
@@ -284,7 +286,7 @@ def archive(cli: Invocation, sessions: Sequence[str], filters: Filters, dry_run:
         )
 
     found = chosen()
-    listed, rows = [each.state.session for each in found], map(session_row, found)
+    listed, rows = [each.state.session for each in found], [session_row(checkout.secrets, it) for it in found]
     if dry_run or not found:
         return screen.listing(listed, "sessions to archive", lambda: show_table(screen.out, HEADINGS, rows))
     show_table(screen.out if screen.wants_text else screen.err, HEADINGS, rows)

@@ -9,7 +9,7 @@ from ant_cli.kinds import AGENT, DEPLOYMENT
 from ant_cli.ops.checkout import Checkout
 from ant_cli.ops.sessions.finding import Filters, Found, find_sessions, last_state
 from ant_cli.ops.sessions.lookup import about_session, find_thread, open_session, read_session
-from ant_cli.problems import Failure, Problem, notice
+from ant_cli.problems import Failure, Problem, failure, notice
 from ant_cli.project.names import join_names
 from ant_cli.sessions.follow import follower
 from ant_cli.sessions.follow.threads import WORKING
@@ -64,8 +64,10 @@ async def archive(checkout: Checkout, name: str) -> JsonObject:
 
 async def archive_thread(checkout: Checkout, name: str, thread_name: str) -> JsonObject:
     session, state = await read_session(checkout, name)
-    thread = find_thread(checkout, state, thread_name).id
-    return await _once_idle(checkout, session, f"archive {thread}", lambda: session.archive(thread))
+    if (thread := find_thread(checkout, state, thread_name)) is state.threads.primary:
+        whole = checkout.options.command("sessions", "archive", session.id)
+        raise failure("the primary thread cannot be archived", f"`{whole}` archives the whole session")
+    return await _once_idle(checkout, session, f"archive {thread.id}", lambda: session.archive(thread.id))
 
 
 async def delete(checkout: Checkout, session: SessionApi) -> JsonObject:

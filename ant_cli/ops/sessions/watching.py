@@ -17,7 +17,7 @@ from ant_cli.ops.checkout import Checkout
 from ant_cli.ops.sessions.following import Selection, SessionEvents
 from ant_cli.ops.sessions.lookup import how_to_answer
 from ant_cli.ops.sessions.running import STOPPED_SHORT, check_tools, claiming
-from ant_cli.problems import Failure, failure, notice, warning
+from ant_cli.problems import Failure, Problem, failure, notice, warning
 from ant_cli.quantities import count, parse_moment
 from ant_cli.sessions.driver.answers import Answering, Rules
 from ant_cli.sessions.driver.tools import DEFAULT_SECONDS, ToolCommand
@@ -112,7 +112,7 @@ class _Watch:
     def __init__(
         self, checkout: Checkout, options: WatchOptions, wanted: Wanted, rules: Rules, scope: Scope
     ) -> None:
-        self.checkout, self.scope, self.rules = checkout, scope, replace(rules, warn=self.emit)
+        self.checkout, self.scope, self.rules = checkout, scope, rules
         self.filter = Selection(types=options.types).as_filter(checkout)
         self._wanted, self._finder = wanted, Finder(checkout.api, wanted, self.emit)
         self._followed: set[_Watched] = set()
@@ -232,8 +232,10 @@ class _Watched:
         self._watch, self._opened, self._patience = watch, opened, watch.scope.patience
         self._session = SessionApi(watch.checkout.api, lead.id)
         # An eval's tools are canned, and ours have real effects.
-        is_eval = trial_of(lead.session) == "eval"
-        self._rules = Rules() if is_eval else replace(watch.rules, otherwise=self._explain)
+        ours = replace(
+            watch.rules, otherwise=self._explain, warn=self._warn, scrub=watch.checkout.secrets.scrub
+        )
+        self._rules = Rules() if trial_of(lead.session) == "eval" else ours
         self._explained: set[object] = set()
         # By log, how many events have been read: in any attempt, and in this one.
         self._ever_read: Counter[str | None] = Counter()
@@ -262,7 +264,7 @@ class _Watched:
         self._read.clear()
         async with (
             follow(session, self.state, watch.scope) as follower,
-            Answering(session, follower, self._rules, watch.emit) as answering,
+            Answering(session, follower, self._rules, self._warn) as answering,
         ):
             try:
                 while True:
@@ -311,6 +313,9 @@ class _Watched:
         self._ever_read[log] += 1
         self.newest = max(self.newest, event.time)
         return event.time > self._shown_until
+
+    def _warn(self, problem: Problem) -> None:
+        self._watch.emit(replace(problem, message=f"{self._session.id}: {problem.message}"))
 
     async def _explain(self, call: Call, state: SessionState) -> None:
         if (call.id, call.need) not in self._explained:

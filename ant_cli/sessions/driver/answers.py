@@ -58,6 +58,8 @@ class Rules:
     tools: Mapping[str, ToolCommand | ToolFunction] = field(default_factory=dict)
     otherwise: Answerer | None = None
     warn: Callable[[Problem], object] = lambda _: None
+    # Masks what a tool printed, for a warning.
+    scrub: Callable[[str], str] = str
     # Without it, nothing stops another process from running a tool for the same call.
     claims: Claims | None = None
 
@@ -83,7 +85,7 @@ class Rules:
         finished = await self.tools[call.name].run(call, str(state.session.get("id")))
         if not finished.fault:
             return Outcome(finished.stdout)
-        last_line = "".join(f": {line[-200:]}" for line in finished.stderr.splitlines()[-1:])
+        last_line = "".join(f": {line[-200:]}" for line in self.scrub(finished.stderr).splitlines()[-1:])
         self.warn(warning(f"the command for {call.name} {finished.fault}{last_line}"))
         return Outcome(f"The command {finished.fault}.\n{finished.stderr}".strip(), is_error=True)
 

@@ -7,6 +7,7 @@ from ant_cli.kinds.remote import trial_of
 from ant_cli.ops.sessions.finding import Found
 from ant_cli.ops.sessions.running import TurnResult
 from ant_cli.quantities import count, money
+from ant_cli.redaction import Secrets
 from ant_cli.sessions.follow.ending import ARCHIVED, Ending, ending_for, state_word, stop_of
 from ant_cli.sessions.follow.state import SessionState
 from ant_cli.sessions.follow.threads import WORKING, Thread
@@ -146,7 +147,7 @@ def _named(resource_id: Json, names: Mapping[str, str]) -> str:
     return names.get(str(resource_id), str(resource_id or ""))
 
 
-def session_row(found: Found) -> list[Cell]:
+def session_row(secrets: Secrets, found: Found) -> list[Cell]:
     state, session = found.state, found.state.session
     return [
         str(session.get("id")),
@@ -154,7 +155,7 @@ def session_row(found: Found) -> list[Cell]:
         state.threads.primary.agent + (" (eval)" if trial_of(session) == "eval" else ""),
         local_time(session.get("created_at")),
         money(Usage.read(session.get("usage")).cents),
-        str(session.get("title") or ""),
+        secrets.scrub(str(session.get("title") or "")),
         (found.match, "dim"),
     ]
 
