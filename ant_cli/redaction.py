@@ -28,7 +28,8 @@ _FREE_TEXT = {
     *("description", "system", "instructions", "metadata", "allowed_domains", "blocked_domains", "title"),
     *("text", "content", "input", "message", "explanation", "deny_message"),
 }
-_IDENTIFYING = re.compile(r"(\w+_)?(type|id|ids|name|model|version|agent|expression|timezone)")
+# Checks, filters and scripts match on these, and an eval's judge runs in the region that an export names.
+_IDENTIFYING = re.compile(r"(\w+_)?(type|id|ids|name|version|agent|geo)")
 REPEAT_SETTINGS = ("session.updated", "session.error")
 SHORTEST_SECRET = 6
 
@@ -83,7 +84,7 @@ class Secrets:
     """What is secret in one project. Whatever the server returns passes through this before it is shown."""
 
     variables: Sequence[EnvValue] = field(default=(), repr=False)
-    # Keys and tokens that this command holds.
+    # Secret whatever their key, as are the tokens that this command holds.
     credentials: Sequence[str] = field(default=(), repr=False)
     # Which of a server's object's fields have come from `!env`, or None if it is not one of the project's.
     fields_of: Callable[[JsonObject], Collection[str] | None] | None = None
@@ -107,7 +108,7 @@ class Secrets:
         return text
 
     def mask(self, stored: Json) -> Json:
-        """A server's object. Ids and names stay, wherever they came from, since scripts need them."""
+        """A server's object. Ids and names stay, wherever they came from."""
         is_plain = not (self.variables or self.values or self.fields_of)
         return mask_value(stored if is_plain else self._masked(stored, "", ()))
 
@@ -133,11 +134,8 @@ class Secrets:
         if not (value and isinstance(value, str)):
             return value
         is_free = _is_address(steps[-1]) or not _FREE_TEXT.isdisjoint(steps)
-        if (
-            path in fields
-            and value not in self.written
-            and (is_free or not _IDENTIFYING.fullmatch(steps[-1]))
-        ):
+        is_identifying = not is_free and steps[-2:] != ["model", "id"] and _IDENTIFYING.fullmatch(steps[-1])
+        if path in fields and value not in self.written and not is_identifying:
             return shown if (shown := conceal(value, self.variables)).startswith("!env ") else MASK
         return self.scrub(conceal(value, self.variables)) if is_free and steps[-1] != "type" else value
 

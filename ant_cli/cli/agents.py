@@ -21,7 +21,11 @@ async def list_agents(cli: Invocation, archived: bool, limit: int | None) -> Non
     """List the workspace's agents, with the file of each that is tracked."""
     found, screen = await agents.list_agents(cli.checkout, archived, limit), cli.screen
     screen.listing(
-        found, "agents", lambda: view.show_agents(screen.out, found, cli.checkout.tracked.keys_by_id)
+        found,
+        "agents",
+        lambda: view.show_agents(
+            screen.out, cli.checkout.secrets.mask(found), cli.checkout.tracked.keys_by_id
+        ),
     )
 
 

@@ -25,7 +25,11 @@ async def list_deployments(cli: Invocation, archived: bool, limit: int | None) -
     """List deployments, with their status and next run."""
     found, screen = await deployments.list_deployments(cli.checkout, archived, limit), cli.screen
     screen.listing(
-        found, "deployments", lambda: show_deployments(screen.out, found, cli.checkout.tracked.keys_by_id)
+        found,
+        "deployments",
+        lambda: show_deployments(
+            screen.out, cli.checkout.secrets.mask(found), cli.checkout.tracked.keys_by_id
+        ),
     )
 
 

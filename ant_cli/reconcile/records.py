@@ -11,6 +11,7 @@ from ant_cli.project.resources import Pin, Resource
 from ant_cli.reconcile.changes import Unchanged
 from ant_cli.reconcile.content import has_hash
 from ant_cli.reconcile.diff.masking import env_fields
+from ant_cli.redaction import MASK
 
 # A kind, and a digest of the name, because a name can come from `!env` and this is written to the journal.
 Name = tuple[Kind, str]
@@ -18,6 +19,14 @@ Name = tuple[Kind, str]
 
 def name_of(named: Resource | Remote) -> Name:
     return named.kind, body_hash(str(named.name))
+
+
+def with_name_masked(remote: Remote, entry: Entry | None) -> Remote:
+    """For a message about a resource that has no file to say what is secret."""
+    field = remote.kind.name_field
+    return (
+        replace(remote, body=remote.body | {field: MASK}) if entry and field in entry.env_fields else remote
+    )
 
 
 def recorded_pin(record: Entry | Remote) -> Pin:

@@ -159,8 +159,9 @@ def test_an_error_that_dooms_the_rest_stops_the_eval_and_resuming_asks_before_ju
     assert evals.verdicts("--resume=one") == {"a": "pass"}
 
 
-def test_a_reply_that_was_cut_is_asked_for_again_in_the_agents_region(evals):
-    evals.project.agent("solo", model={"id": MODEL, "inference_geo": "us"})
+def test_a_reply_that_was_cut_is_asked_for_again_in_the_agents_region(evals, monkeypatch):
+    monkeypatch.setenv("REGION", "us")
+    evals.project.write("agents/solo.md", f"---\nmodel: {{id: {MODEL}, inference_geo: !env REGION}}\n---\n")
     replies = [ruling(True), message("", "max_tokens", 16_000)]
     asked = evals.judge(lambda request: replies.pop())
     evals.case("a", "Go.", POLITE)

@@ -342,3 +342,42 @@ def test_a_secret_in_a_tool_s_error_or_a_session_s_title_is_not_shown(crew, monk
 
     assert ("exited with 1: no route to ***" in ran, "About " in listed) == (True, True)
     assert "very-hush" not in ran + listed
+
+
+@pytest.mark.parametrize("is_rotated", [False, True])
+def test_a_model_and_a_schedule_from_variables_are_in_no_output(base, monkeypatch, is_rotated):
+    monkeypatch.setenv("MODEL", "claude-sonnet-4-6")
+    monkeypatch.setenv("CRON", "17 3 * * *")
+    base.write("agents/a.yaml", "model: !env MODEL")
+    base.write(
+        "deployments/d.yaml", DEPLOYMENT + "schedule: {type: cron, expression: !env CRON, timezone: UTC}"
+    )
+    base.apply()
+    base.ant("run", "a", "Go.")
+    if is_rotated:
+        monkeypatch.setenv("MODEL", "claude-haiku-4-5")
+        monkeypatch.setenv("CRON", "0 0 * * *")
+
+    commands = ("agents list", "agents show a", "deployments list", "usage --by model", "sessions show last")
+    shown = base.ant("sessions", "export", "last").text
+    for command in (*commands, "threads show last a"):
+        shown += "".join(base.ant(*command.split(), f"--format={form}").text for form in ("text", "json"))
+
+    assert re.findall(r".{0,60}(?:sonnet|17 3 )", shown) == []
+    assert (MODEL in shown, "!env MODEL" in shown) == (True, not is_rotated)
+
+
+def test_a_label_from_a_variable_is_secret_whatever_its_key(base, monkeypatch):
+    monkeypatch.setenv("CUSTOMER", "hush-hush")
+    base.write("agents/a.yaml", f"{AGENT}metadata: {{customer_id: !env CUSTOMER}}")
+    base.apply()
+    assert "Say ***." in base.ant("run", "a", "Say hush-hush.").out
+
+
+def test_a_blocked_prune_hides_a_name_from_a_variable(base, monkeypatch):
+    monkeypatch.setenv("NAME", "hush-hush")
+    base.write("agents/a.yaml", f"{AGENT}name: !env NAME")
+    base.apply()
+    base.change_on_server("agents/a.yaml", description="Theirs.")
+    base.delete("agents/a.yaml")
+    assert '("***"), which is not as it was recorded' in base.plan("--prune", code=1).out

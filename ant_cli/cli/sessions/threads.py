@@ -31,7 +31,9 @@ async def show(cli: Invocation, session: str, thread: str) -> None:
     """Show a thread's agent, status and usage."""
     found, resource = await inspecting.read_thread(cli.checkout, session, thread)
     names = cli.checkout.tracked.keys_by_id
-    cli.screen.show(resource, lambda: view.show_thread(cli.screen.out, found, resource, names))
+    cli.screen.show(
+        resource, lambda: view.show_thread(cli.screen.out, found, cli.checkout.secrets.mask(resource), names)
+    )
 
 
 commands.add_command(

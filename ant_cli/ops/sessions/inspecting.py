@@ -23,7 +23,7 @@ from ant_cli.sessions.driver.outputs import download_outputs, downloadable, list
 from ant_cli.sessions.follow.ending import Ending, work_word
 from ant_cli.sessions.follow.state import SessionState
 from ant_cli.sessions.follow.threads import Thread
-from ant_cli.sessions.trace.spending import Reading, Spending
+from ant_cli.sessions.trace.spending import Grouping, Reading, Spending
 from ant_cli.values import Json, JsonObject, as_list, as_object, value_at
 
 _OVERRIDABLE = ("model", "system", "tools", "mcp_servers", "skills")
@@ -116,6 +116,8 @@ async def usage(checkout: Checkout, options: UsageOptions) -> Spending:
         if options.states:
             last = await unless_missing(last_state(session_api, session))
             state = work_word(last) if last else Ending.DELETED.value
+        if options.by == Grouping.MODEL:
+            session, threads = checkout.secrets.mask([session, threads])
         return Reading(session, threads or [], state, await label_of(session) if key else "")
 
     query = {"include_archived": "true", **period(options.since, options.until)}

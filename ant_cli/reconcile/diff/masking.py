@@ -96,7 +96,10 @@ def project_secrets(
 
     of_files = (variable for resource in resources.values() for variable in resource.variables)
     written = {text for it in resources.values() for text in _written(it, anywhere)} if anywhere else set()
-    return Secrets([*of_files, *variables], (), fields_of if anywhere else None, written)
+    # A key of metadata is the user's own word, so one such as `customer_id` does not make its value an id.
+    labels = (it for file in resources.values() for it in as_object(file.template.get("metadata")).values())
+    secret_labels = [str(label) for label in labels if isinstance(label, EnvValue) and label.is_set]
+    return Secrets([*of_files, *variables], secret_labels, fields_of if anywhere else None, written)
 
 
 def _settings(resource: Resource) -> JsonObject:

@@ -19,7 +19,7 @@ from ant_cli.reconcile.diff.masking import env_fields
 from ant_cli.reconcile.plan.claims import Duplicates, adoptions, check_name, likely_origins, moves
 from ant_cli.reconcile.plan.decide import decide
 from ant_cli.reconcile.plan.pruning import removals
-from ant_cli.reconcile.records import entry_for, recorded_pin
+from ant_cli.reconcile.records import entry_for, recorded_pin, with_name_masked
 from ant_cli.reconcile.remote_state import RemoteState
 from ant_cli.values import Json, value_at
 
@@ -244,7 +244,8 @@ def _lockfile_warnings(project: Project, known: RemoteState) -> Iterator[Problem
 def _twins(known: RemoteState) -> Iterator[Problem]:
     for key, twin in known.recovery.twins:
         if twin.id not in known.keys_by_id:
-            yield _untracked(twin, f"is an untracked twin of {key}, made by a create that landed late")
+            what = f"is an untracked twin of {key}, made by a create that landed late"
+            yield _untracked(with_name_masked(twin, known.entries.get(key)), what)
 
 
 def _untracked(remote: Remote, what: str) -> Problem:

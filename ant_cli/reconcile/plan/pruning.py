@@ -12,7 +12,7 @@ from ant_cli.project.names import join_names
 from ant_cli.project.resources import Pin
 from ant_cli.reconcile.changes import Remove
 from ant_cli.reconcile.plan.decide import shared_problem
-from ant_cli.reconcile.records import is_as_recorded
+from ant_cli.reconcile.records import is_as_recorded, with_name_masked
 from ant_cli.reconcile.remote_state import RemoteState
 from ant_cli.values import JsonObject, value_at
 
@@ -53,7 +53,8 @@ def removals(
             fault = f"is still used by {join_names(users[entry.id])}", "change or archive those first"
         elif not force and not is_as_recorded(entry, remote):
             remedy = "check the id against the lockfile's history; --force removes it all the same"
-            fault = f'has the id {entry.id} ("{remote.name}"), which is not as it was recorded', remedy
+            name = with_name_masked(remote, entry).name
+            fault = f'has the id {entry.id} ("{name}"), which is not as it was recorded', remedy
         else:
             yield Remove(key, entry, destroys=_destroys(entry, known))
             continue

@@ -10,7 +10,7 @@ from ant_cli.api.resources import endpoint
 from ant_cli.kinds import KINDS, Kind
 from ant_cli.kinds.remote import Remote
 from ant_cli.project.lockfile import Entry
-from ant_cli.reconcile.records import Name, has_drifted, name_of
+from ant_cli.reconcile.records import Name, has_drifted, name_of, with_name_masked
 
 # Seconds before each further look for a write that a read or a list does not show yet.
 LOOKS_AFTER = (0.0, 1.0, 2.0)
@@ -35,9 +35,10 @@ async def read_tracked(api: Api, entries: Mapping[str, Entry], edited: Container
 
 
 async def read_live(api: Api, entries: Mapping[str, Entry]) -> dict[str, Remote]:
-    """Of entries that are no longer in the lockfile, and so are likely to be gone."""
+    """Of entries that are no longer in the lockfile, and so are likely to be gone. They are only named."""
     found = await asyncio.gather(*(endpoint(api, entry.kind).read(entry.id) for entry in entries.values()))
-    return {key: remote for key, remote in zip(entries, found, strict=True) if remote and remote.is_live}
+    pairs = zip(entries, found, strict=True)
+    return {key: with_name_masked(it, entries[key]) for key, it in pairs if it and it.is_live}
 
 
 async def _up_to_date(api: Api, entry: Entry, remote: Remote | None) -> Remote | None:
