@@ -93,6 +93,9 @@ def test_a_link_to_a_call_outlives_a_regrade_and_the_filter_reads_whole_texts(ev
     shutil.copy(root / "r/report.html", root / "before.html")
     export = root / "r/runs/c/1/export.jsonl"
     export.write_text(export.read_text().replace('"placeholder"', json.dumps(long("(Damson)"))))
+    # The emulator's answer repeats the result, and the filter would find it there first.
+    export = root / "r/runs/b/1/export.jsonl"
+    export.write_text(export.read_text().replace("returned: shipped", "returned."))
     lookups(9)
     evals.run("--regrade=r")
 

@@ -380,4 +380,4 @@ def test_a_blocked_prune_hides_a_name_from_a_variable(base, monkeypatch):
     base.apply()
     base.change_on_server("agents/a.yaml", description="Theirs.")
     base.delete("agents/a.yaml")
-    assert '("***"), which is not as it was recorded' in base.plan("--prune", code=1).out
+    assert '("***"), which is not as it was recorded' in base.plan("--prune").text
