@@ -12,8 +12,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Annotated, TypeVar
 
-from msgspec import DecodeError, Meta, ValidationError, convert
-from msgspec.json import format as format_json
+from msgspec import Meta, ValidationError, convert
 
 from ant_cli import __version__
 from ant_cli.atomic import write_atomically
@@ -258,10 +257,7 @@ def _folder_name(case: str) -> str:
 
 
 def _write_json(path: Path, content: JsonObject) -> None:
-    text = json.dumps({"format_version": FORMAT_VERSION, **content})
-    # Far quicker than `indent=`. It refuses half of a surrogate pair, and such a file stays on one line.
-    with suppress(DecodeError):
-        text = format_json(text)
+    text = json.dumps({"format_version": FORMAT_VERSION, **content}, indent=2)
     with writing(path):
         write_atomically(path, f"{text}\n".encode())
 
