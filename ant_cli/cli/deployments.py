@@ -68,10 +68,8 @@ async def runs(
     if status is not None:
         raise failure("a run has no status", f"use `--state {status or 'STATE'}` to choose by how it ended")
     found = deployments.list_runs(cli.checkout, deployment, failed, states, since, limit)
-    noun, as_row = (
-        "such runs" if states or since else "runs",
-        partial(run_row, names=cli.checkout.tracked.keys_by_id),
-    )
+    noun = "such runs" if states or since else "runs"
+    as_row = partial(run_row, cli.checkout.secrets, names=cli.checkout.tracked.keys_by_id)
     await show_as_they_come(cli.screen, found, noun, RUN_HEADINGS, as_row, lambda run: run)
 
 

@@ -50,9 +50,7 @@ def list_runs(
         state: str = Ending.FAILED
         if run.get("session_id"):
             state = await unless_missing(_work_of(SessionApi(api, run["session_id"]))) or Ending.DELETED
-        return (
-            checkout.secrets.mask(run) | {"ant": {"state": state}} if state in states or not states else None
-        )
+        return run | {"ant": {"state": state}} if state in states or not states else None
 
     return examine_each(checkout, "run", deployment_run_pages(api, query), with_state, limit)
 

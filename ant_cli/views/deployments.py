@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from ant_cli.redaction import Secrets
 from ant_cli.values import Json, JsonObject, as_list, as_object, value_at
 from ant_cli.views.screen import Stream
 from ant_cli.views.sessions.listings import state_cell
@@ -26,7 +27,8 @@ def show_deployments(out: Stream, deployments: list[JsonObject], names: Mapping[
     show_table(out, ("id", "name", "status", "schedule", "next run", "tracked as"), rows)
 
 
-def run_row(run: JsonObject, names: Mapping[str, str]) -> list[Cell]:
+def run_row(secrets: Secrets, run: JsonObject, names: Mapping[str, str]) -> list[Cell]:
+    run = secrets.mask(run)
     return [
         local_time(run.get("created_at")),
         names.get(str(run.get("deployment_id")), str(run.get("deployment_id"))),

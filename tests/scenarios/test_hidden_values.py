@@ -8,7 +8,8 @@ import tracemalloc
 
 import pytest
 
-from ant_cli.redaction import mask_credentials, mask_text
+from ant_cli.redaction import Secrets, mask_credentials, mask_text
+from ant_cli.views.deployments import run_row
 from tests.support.workspace import ASKING, MODEL, ONE_CALL, REPOSITORY, TOOLSET
 
 MCP = "tools: [{type: mcp_toolset, mcp_server_name: docs}]\n"
@@ -381,3 +382,9 @@ def test_a_blocked_prune_hides_a_name_from_a_variable(base, monkeypatch):
     base.change_on_server("agents/a.yaml", description="Theirs.")
     base.delete("agents/a.yaml")
     assert '("***"), which is not as it was recorded' in base.plan("--prune").text
+
+
+def test_the_row_of_a_run_that_never_started_hides_a_secret_in_its_error():
+    run = {"error": {"type": "unknown_error", "message": "no route to hush-hush"}, "ant": {"state": "failed"}}
+    said, _ = run_row(Secrets().including("hush-hush"), run, {})[-1]
+    assert "no route to ***" in said
