@@ -157,6 +157,7 @@ def test_ctrl_c_interrupts_the_session_that_run_started(crew):
 def test_one_thread_can_be_interrupted_followed_and_archived(crew):
     crew.ant("sessions", "create", "lead", "[emulate: slow]")
     assert "sends no report" in crew.ant("threads", "interrupt", "last", "agents/reader.md").err
+    assert "archives the whole session" in crew.ant("threads", "archive", "last", "lead", code=1).err
     crew.ant("threads", "archive", "last", "reader")
     lines = crew.ant("threads", "tail", "last", "reader", "--format=jsonl").jsonl()
     assert {line["agent"] for line in lines} == {"reader"}
