@@ -83,6 +83,11 @@ class Checkout:
         for problem in in_reading_order(problems):
             self.emit(problem)
 
+    def raise_or_warn(self, problems: Sequence[Problem]) -> None:
+        if has_errors(problems):
+            raise Failure(*problems)
+        self.warn(*problems)
+
     def counter(self, verb: str, noun: str, total: int | None = None) -> Callable[[int], None]:
         """A function to call with each number of items that are done."""
         done = 0

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from ant_cli.ops.checkout import Checkout
 from ant_cli.ops.evals.cases import split_off_cases, validate_cases
-from ant_cli.problems import Failure, Problem, Severity, UnsetVariable, failure, has_errors
+from ant_cli.problems import Failure, Problem, Severity, UnsetVariable, failure
 from ant_cli.project.discover import untracked_keys
 from ant_cli.reconcile.diff.access import ProjectAccess, project_access
 from ant_cli.reconcile.records import likely_written
@@ -38,10 +38,7 @@ def review_access(checkout: Checkout, paths: Sequence[str]) -> ProjectAccess:
     project = checkout.read(paths or _every_file(checkout), with_tracked=not paths, offline=True)
     written = likely_written(project.resources, checkout.readable_entries)
     found = [*project.problems, *Faults(project.resources).if_written(written)]
-    problems = [_weighed(problem, strict=False) for problem in found]
-    if has_errors(problems):
-        raise Failure(*problems)
-    checkout.warn(*problems)
+    checkout.raise_or_warn([_weighed(problem, strict=False) for problem in found])
     return project_access(project.resources.values())
 
 

@@ -1,9 +1,9 @@
 """Choosing the cases of an eval: by path, tag, name or earlier failure, or as it began."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 from ant_cli.evals.cases import Case, stored_names
 from ant_cli.evals.folder import DEPLOYED, RUNS, Manifest, ResultsFolder
@@ -12,7 +12,7 @@ from ant_cli.ops.checkout import Checkout
 from ant_cli.ops.evals.cases import suite_at, unknown_names_in
 from ant_cli.ops.evals.options import EvalOptions
 from ant_cli.ops.evals.results import read_earlier
-from ant_cli.problems import Failure, Problem, failure, has_errors, notice, warning
+from ant_cli.problems import Failure, failure, notice, warning
 from ant_cli.project.discover import expand
 from ant_cli.project.layout import absolute
 from ant_cli.project.names import join_names
@@ -31,14 +31,8 @@ def chosen_cases(checkout: Checkout, paths: Sequence[str], options: EvalOptions)
 
 def _sound_cases(checkout: Checkout, paths: Sequence[str]) -> Sequence[Case]:
     suite = suite_at(checkout, paths)
-    _raise_or_warn(checkout, suite.problems)
+    checkout.raise_or_warn(suite.problems)
     return suite.cases
-
-
-def _raise_or_warn(checkout: Checkout, problems: Sequence[Problem]) -> None:
-    if has_errors(problems):
-        raise Failure(*problems)
-    checkout.warn(*problems)
 
 
 def _chosen(checkout: Checkout, found: Sequence[Case], options: EvalOptions) -> list[Case]:
@@ -47,7 +41,7 @@ def _chosen(checkout: Checkout, found: Sequence[Case], options: EvalOptions) -> 
         remedy = f"the tags are {join_names(known)}" if known else "add `tags: [NAME]` to a case"
         raise failure(f"no case has the tag {join_names(unknown)}", remedy)
     tagged = [case for case in found if not tags or not set(tags).isdisjoint(case.tags)]
-    _raise_or_warn(checkout, unknown_names_in(checkout, tagged))
+    checkout.raise_or_warn(unknown_names_in(checkout, tagged))
     cases = _named(tagged, options.cases)
     if options.failed:
         cases = _failed(checkout, cases, options.failed)
@@ -58,11 +52,8 @@ def stored_cases(
     checkout: Checkout, folder: ResultsFolder, manifest: Manifest, options: EvalOptions
 ) -> list[Case]:
     """Today's version of the cases that the eval began with, but for those that are gone."""
-    paths = list(options.paths)
-    for key in () if paths else manifest.paths:
-        with suppress(Failure):
-            expand(checkout.layout.root, key, None)
-            paths.append(str(absolute(checkout.layout.root, key)))
+    root = checkout.layout.root
+    paths = options.paths or [str(absolute(root, key)) for key in manifest.paths if _exists(root, key)]
     todays = _chosen(checkout, _sound_cases(checkout, paths), options)
     records = {name: folder.run(RUNS, name, 1).read() for name in manifest.runs}
     digests = {name: record.input_digest if record else "" for name, record in records.items()}
@@ -82,6 +73,13 @@ def _named(cases: list[Case], patterns: Sequence[str]) -> list[Case]:
             remedy = did_you_mean(pattern, names) or f"the cases are {join_names(names)}"
             raise failure(f"no case is called {pattern}", remedy)
     return [case for case in cases if not patterns or any(_is_called(case, it) for it in patterns)]
+
+
+def _exists(root: Path, pattern: str) -> bool:
+    try:
+        return bool(expand(root, pattern, None))
+    except Failure:
+        return False
 
 
 def _is_called(case: Case, pattern: str) -> bool:

@@ -71,6 +71,7 @@ class Run(Following):
         super().__init__(checkout, driver)
         self.rules, self.saver = rules, saver
         rules.warn, rules.otherwise = checkout.warn, self.explain
+        # Finding the secrets reads the project, so that waits until a tool fails.
         rules.scrub = lambda text: checkout.secrets.scrub(text)
         # Whether a create may be on its way, or a turn of ours at work.
         self.may_be_running = False

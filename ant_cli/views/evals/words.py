@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import astuple
 from statistics import fmean
 from typing import NamedTuple
 
@@ -143,9 +142,14 @@ def totals(results: Results) -> Iterator[tuple[str, str]]:
     if results.against:
         yield "Overall", comparison(results)
     if len(results.runs) > len(results.cases):
-        names = ("passed", "failed", "with no verdict", "skipped")
-        counts = zip(astuple(Tally.of(results.runs)), names, strict=True)
-        yield "Runs", ", ".join(f"{number:,} {what}" for number, what in counts if number)
+        runs = Tally.of(results.runs)
+        counts = {
+            "passed": runs.passed,
+            "failed": runs.failed,
+            "with no verdict": runs.no_verdict,
+            "skipped": runs.skipped,
+        }
+        yield "Runs", ", ".join(f"{number:,} {what}" for what, number in counts.items() if number)
     yield "Cost", money(results.cost_cents) + ", on both sides" * (results.against == DEPLOYED)
     if judge := results.judge:
         yield "Judge", "; ".join(_judge_usage(judge))
